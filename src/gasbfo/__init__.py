@@ -1,0 +1,40 @@
+"""An optimizer for expensive black-box functions. Start with `minimize` or `Study`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gasbfo.colony.settings import Settings
+    from gasbfo.evaluate.context import current_trial
+    from gasbfo.evaluate.minimize import minimize
+    from gasbfo.pheromone.llm import LLM
+    from gasbfo.space.parameters import Choice, Float, Int
+    from gasbfo.store.trial import Trial
+    from gasbfo.study.result import Result
+    from gasbfo.study.study import Study
+
+__all__ = ["LLM", "Choice", "Float", "Int", "Result", "Settings", "Study", "Trial", "current_trial", "minimize"]
+
+# Names load on first use, so that the command answers without importing SciPy.
+_HOMES = {
+    "LLM": "pheromone.llm",
+    "Choice": "space.parameters",
+    "Float": "space.parameters",
+    "Int": "space.parameters",
+    "Result": "study.result",
+    "Settings": "colony.settings",
+    "Study": "study.study",
+    "Trial": "store.trial",
+    "current_trial": "evaluate.context",
+    "minimize": "evaluate.minimize",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gasbfo' has no attribute {name!r}")
+    return getattr(import_module(f"gasbfo.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Running the objective: ask, submit, wait, tell."""

@@ -1,0 +1,1 @@
+"""Thin shells for Optuna, SciPy and scikit-learn."""

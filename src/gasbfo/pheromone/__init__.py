@@ -1,0 +1,1 @@
+"""The language channel: memory, digest, condensers, vote, field, guards and cost ledger."""

@@ -1,0 +1,1 @@
+"""Parameters, constraints and goals, to and from the unit box."""

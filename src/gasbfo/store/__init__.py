@@ -1,0 +1,1 @@
+"""Trials, the SQLite file that keeps them, and tables in and out."""

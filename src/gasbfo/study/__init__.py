@@ -1,0 +1,1 @@
+"""Ask and tell: joins the store, the colony and the condenser."""
