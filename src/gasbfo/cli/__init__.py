@@ -1,1 +1,38 @@
 """The gasbfo command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+COMMANDS = ("init", "run", "ask", "tell", "import_", "export", "status", "amend", "report", "bench")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code. Bad input gets one line on standard error, and code 1."""
+    parser = argparse.ArgumentParser(prog="gasbfo", description="Optimise expensive black-box functions.")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        if find_spec(f"gasbfo.cli.{name}"):
+            import_module(f"gasbfo.cli.{name}").add_parser(subparsers)
+    args = parser.parse_args(argv)
+    try:
+        code = args.handler(args) or 0
+        sys.stdout.flush()
+        return code
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        from gasbfo.evaluate.outcome import printable
+        from gasbfo.study.study import StudyFinished
+
+        if not isinstance(error, ValueError | TypeError | OSError | ModuleNotFoundError | StudyFinished):
+            raise
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        print(f"gasbfo: error: {printable(named or str(error))}", file=sys.stderr)
+        return 1

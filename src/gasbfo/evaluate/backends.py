@@ -1,0 +1,64 @@
+"""Choosing where jobs run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from itertools import count, islice
+from typing import Any, TypeVar
+
+from gasbfo.evaluate.outcome import Backend, Outcome, attempt
+
+T = TypeVar("T")
+
+
+class Inline:
+    """The backend that runs each job in the calling thread."""
+
+    slots = 1
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+        self._waiting: dict[int, Any] = {}
+
+    def submit(self, slot: int, argument: Any) -> None:
+        self._waiting[slot] = argument
+
+    def wait(self, seconds: float) -> dict[int, Outcome]:
+        if not (seconds and self._waiting):
+            return {}
+        slot, argument = self._waiting.popitem()
+        return {slot: attempt(self._function, argument)}
+
+    def close(self) -> None:
+        self._waiting.clear()
+
+
+def open_backend(
+    function: Callable[[Any], Any], *, workers: int | None = None, executor: Any = None, timeout: float | None = None
+) -> "closing[Backend]":
+    """A context that runs `function` on `executor`, in `workers` local processes, or else in the calling thread."""
+    if executor is not None:
+        from gasbfo.evaluate.executor import ExecutorBackend
+
+        return closing(ExecutorBackend(function, executor, workers, timeout))
+    if (workers or 1) > 1 or timeout is not None:
+        from gasbfo.evaluate.pool import Pool
+
+        return closing(Pool(function, workers or 1, timeout))
+    return closing(Inline(function))
+
+
+def free_slots(backend: Backend, running: dict[int, Any]) -> Iterator[int]:
+    """The lowest slots that can take a job now."""
+    return islice((slot for slot in count() if slot not in running), max(0, backend.slots - len(running)))
+
+
+def run_jobs(backend: Backend, arguments: Iterable[T]) -> Iterator[tuple[T, Outcome]]:
+    """Run a job for each argument, and yield each argument with its outcome as it ends."""
+    waiting = list(arguments)[::-1]
+    running: dict[int, T] = {}
+    while waiting or running:
+        for slot in islice(free_slots(backend, running), len(waiting)):
+            running[slot] = waiting.pop()
+            backend.submit(slot, running[slot])
+        for slot, outcome in backend.wait(1.0).items():
+            yield running.pop(slot), outcome

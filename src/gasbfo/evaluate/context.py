@@ -1,0 +1,39 @@
+"""What an objective can learn about the evaluation that it is running."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class RunningTrial(NamedTuple):
+    number: int
+    """The trial's number, which stays the same when an interrupted trial runs again."""
+    slot: int
+    """From 0 to workers - 1. No two evaluations of a run hold the same slot at once."""
+
+
+_running: ContextVar[RunningTrial] = ContextVar("running_trial")
+
+
+def current_trial() -> RunningTrial:
+    """Inside an objective: the trial's number and the worker's slot, for naming checkpoints and picking a GPU."""
+    try:
+        return _running.get()
+    except LookupError:
+        raise RuntimeError("current_trial() works only inside an objective that minimize is running") from None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """An objective as a backend's job: it takes (trial, parameters), and sets `current_trial` during the call."""
+
+    objective: Callable[[Any], Any]
+
+    def __call__(self, job: tuple[RunningTrial, Any]) -> Any:
+        trial, params = job
+        token = _running.set(trial)
+        try:
+            return self.objective(params)
+        finally:
+            _running.reset(token)

@@ -1,0 +1,142 @@
+"""Jobs on an executor that the user owns: a standard one, a Dask client, or one that submits batch jobs."""
+
+import logging
+import multiprocessing
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from gasbfo.evaluate.outcome import BackendBroken, Outcome, attempt, describe
+from gasbfo.extras import needs_extra
+
+_log = logging.getLogger("gasbfo")
+_SUBMISSIONS = 3  # A job that is lost this often is taken to be what brings its machines down.
+_POLL_SECONDS = 0.1  # For jobs that cannot call back.
+
+
+def dask_client(address: str) -> Any:
+    """Connect to the Dask scheduler at `address`, such as "tcp://head-node:8786"."""
+    with needs_extra("dask"):
+        from distributed import Client
+    return Client(address, set_as_default=False)
+
+
+@dataclass
+class _Job:
+    argument: Any
+    future: Any
+    submissions: int
+
+
+class ExecutorBackend:
+    """A backend on anything whose `submit(function, *args)` returns an object with `done()` and `result()`.
+
+    A job catches its own errors, so a future that raises means a lost machine, and the job is submitted again.
+    """
+
+    def __init__(
+        self, function: Callable[[Any], Any], executor: Any, slots: int | None = None, timeout: float | None = None
+    ) -> None:
+        from loky import wrap_non_picklable_objects
+
+        if not callable(getattr(executor, "submit", None)) or isinstance(executor, type):
+            raise TypeError(f"executor must be an object with a submit method, such as a Dask client: got {executor!r}")
+        self._executor = executor
+        self._is_dask = hasattr(executor, "nthreads") and hasattr(executor, "scheduler_info")
+        self._slots = slots or getattr(executor, "_max_workers", None)
+        if self._slots is None and not self._is_dask:
+            raise ValueError(f"give workers=N to say how many jobs this {type(executor).__name__} should run at once")
+        self._function = wrap_non_picklable_objects(function, keep_wrapper=False)
+        self._timeout = timeout
+        self._jobs: dict[int, _Job] = {}
+        self._wake = threading.Event()
+
+    @property
+    def slots(self) -> int:
+        if self._slots:
+            return self._slots
+        try:
+            # One job waits on a cluster without workers, which is what makes an adaptive cluster grow.
+            return max(1, sum(self._executor.nthreads().values()))
+        except Exception as error:
+            raise BackendBroken(f"the Dask scheduler does not answer ({describe(error)})") from error
+
+    def submit(self, slot: int, argument: Any, submissions: int = 1) -> None:
+        options = {"pure": False} if self._is_dask else {}  # Dask would merge replicates into one call.
+        try:
+            future = self._executor.submit(_run, _Call(self._function, argument, self._timeout), **options)
+        except Exception as error:
+            raise BackendBroken(f"the executor takes no more jobs ({describe(error)})") from error
+        self._jobs[slot] = _Job(argument, future, submissions)
+        if hasattr(future, "add_done_callback"):
+            future.add_done_callback(lambda _: self._wake.set())
+
+    def wait(self, seconds: float) -> dict[int, Outcome]:
+        end = time.monotonic() + seconds
+        while True:
+            self._wake.clear()
+            if (ended := self._collect()) or time.monotonic() >= end:
+                return ended
+            self._wake.wait(_POLL_SECONDS)
+
+    def close(self) -> None:
+        while self._jobs:
+            with suppress(Exception):  # The executor may be gone already.
+                self._jobs.popitem()[1].future.cancel()
+
+    def _collect(self) -> dict[int, Outcome]:
+        ended: dict[int, Outcome] = {}
+        lost: dict[int, str] = {}
+        for slot, job in sorted(self._jobs.items()):
+            if job.future.done():
+                fetched = attempt(_fetch, job.future)
+                if fetched.error is None:
+                    ended[slot] = fetched.value
+                elif job.submissions >= _SUBMISSIONS:
+                    ended[slot] = Outcome(error=f"the executor lost this job {_SUBMISSIONS} times ({fetched.error})")
+                else:
+                    lost[slot] = fetched.error
+        for slot in ended:
+            del self._jobs[slot]
+        if not ended:  # Results are handed over first, since a broken executor raises here.
+            for slot, error in lost.items():
+                self.submit(slot, self._jobs[slot].argument, self._jobs[slot].submissions + 1)
+                _log.warning("The executor lost a job, which was submitted again (%s)", error)
+        return ended
+
+
+@dataclass(eq=False)
+class _Call:
+    """Keeps a job's argument from Dask, which searches tuples and dicts for tasks of its own."""
+
+    function: Callable[[Any], Any]
+    argument: Any
+    timeout: float | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Call, (self.function, self.argument, self.timeout)
+
+
+def _fetch(future: Any) -> Outcome:
+    from asyncio import CancelledError
+
+    try:
+        return future.result()
+    except CancelledError as error:  # Not an Exception.
+        raise RuntimeError("the job was cancelled") from error
+
+
+def _run(call: _Call) -> Outcome:
+    """A job on its worker. No executor can stop a running call, so one with a timeout gets its own process."""
+    if call.timeout is None:
+        return attempt(call.function, call.argument)
+    from gasbfo.evaluate.pool import Pool
+
+    # Dask's workers are daemons, which may have no children for fear of orphans. Ours die with their parent.
+    multiprocessing.current_process().daemon = False
+    with closing(Pool(call.function, 1, call.timeout)) as pool:
+        pool.submit(0, call.argument)
+        return pool.wait(float("inf"))[0]

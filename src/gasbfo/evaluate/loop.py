@@ -1,0 +1,112 @@
+"""The one loop: ask, submit, wait, tell."""
+
+import logging
+import signal
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
+
+from gasbfo.evaluate.backends import free_slots
+from gasbfo.evaluate.context import RunningTrial
+from gasbfo.evaluate.outcome import Backend, BackendBroken, Outcome, printable
+from gasbfo.evaluate.progress import Progress
+from gasbfo.evaluate.signals import Interruptions
+from gasbfo.evaluate.stopping import Limits, Stop, Watch
+from gasbfo.study.study import Study, StudyFinished
+
+if TYPE_CHECKING:
+    from gasbfo.store.trial import Trial
+    from gasbfo.study.result import Result
+
+_log = logging.getLogger("gasbfo")
+_TICK_SECONDS = 1.0  # How often a waiting run redraws its bar and looks for new machines.
+STANDARD_ERROR = "standard_error"
+
+
+class Run:
+    """One sitting of a study, on a backend whose function is an `Evaluation`."""
+
+    def __init__(self, study: Study, backend: Backend, limits: Limits, progress: bool | None = None) -> None:
+        self._study, self._backend = study, backend
+        self._watch = Watch(study, limits)
+        self._show_progress = progress
+        self._running: dict[int, Trial] = {}
+        self._signals = Interruptions()
+        self._warned = False
+        self.interrupted_by: int | None = None
+        """The signal that ended the run, if one did."""
+
+    def finish(self) -> "Result":
+        """Evaluate until something stops the run. Running evaluations are awaited, unless a signal was the cause."""
+        with self._signals, self._study.owner() as owner, closing(Progress(self._study, self._show_progress)) as bar:
+            try:
+                stop = self._loop(owner, bar)
+            except KeyboardInterrupt:
+                self.interrupted_by = self._signals.received or signal.SIGINT
+                stop = self._cut_short(
+                    "Interrupted by " + ("SIGTERM" if self.interrupted_by == signal.SIGTERM else "Ctrl-C")
+                )
+            except BackendBroken as error:
+                stop = self._cut_short(f"Stopped because {error}")
+            finally:
+                self._backend.close()
+                for trial in self._running.values():
+                    self._study.release(trial)
+        if not stop.success:
+            _log.warning("%s", printable(stop.reason))
+        return self._study.result(stop.reason, success=None if stop.success else False)
+
+    def _loop(self, owner: str, bar: Progress) -> Stop:
+        while True:
+            stop = self._start_trials(owner)
+            if stop is not None and not self._running:
+                return self._watch.all_failed() or stop
+            ended = self._signals.allow(self._backend.wait, _TICK_SECONDS)
+            # All are stored before the callback sees any, since it may raise.
+            for trial in [self._tell(slot, outcome) for slot, outcome in ended.items()]:
+                self._signals.allow(self._watch.see, trial)
+            bar.update()
+
+    def _start_trials(self, owner: str) -> Stop | None:
+        """Fill the free slots, or say why not."""
+        for slot in free_slots(self._backend, self._running):
+            if stop := self._watch.stop():
+                return stop
+            try:
+                # Only a run that evaluates one trial at a time can wait for the model at no cost to other workers.
+                trial = self._signals.allow(self._study.ask, owner=owner, wait=self._backend.slots == 1)
+            except StudyFinished as finished:
+                return Stop(finished.reason)
+            self._running[slot] = trial
+            self._backend.submit(slot, (RunningTrial(trial.number, slot), trial.params))
+        return None
+
+    def _tell(self, slot: int, outcome: Outcome) -> "Trial":
+        trial, value, error = self._running[slot], outcome.value, None
+        if outcome.error is None:
+            if isinstance(value, Mapping) and STANDARD_ERROR in value:
+                value = dict(value)
+                error = value.pop(STANDARD_ERROR)
+            try:
+                trial = self._study.tell(trial, value, error=error)
+            except (TypeError, ValueError) as refusal:
+                outcome = Outcome(error=f"the result was refused: {refusal}")
+        if outcome.error is not None:
+            trial = self._study.fail(trial, outcome.error)
+        del self._running[slot]
+        if trial.state == "failed" and not self._warned:
+            self._warned = True
+            cause = printable(outcome.details.rstrip() or trial.message)
+            _log.warning(
+                "Trial %d failed. The run goes on, and records later failures quietly.\n%s", trial.number, cause
+            )
+        return trial
+
+    def _cut_short(self, cause: str) -> Stop:
+        """Keep the results that are already in. A failure at this moment may be the signal's doing, so it is not kept."""
+        with suppress(BackendBroken):
+            for slot, outcome in self._backend.wait(0).items():
+                if outcome.error is None:
+                    self._tell(slot, outcome)
+        resume = " Run it again to resume: unfinished trials go first." if self._study.path else ""
+        return Stop(f"{cause}. The results so far are kept.{resume}", False)

@@ -1,0 +1,43 @@
+"""Checks on a run's options, made before anything is created or evaluated."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or else all of them."""
+    names = list(known)
+    near = difflib.get_close_matches(word.lower(), names, n=1)
+    return f"did you mean {near[0]!r}?" if near else f"known are {', '.join(names)}"
+
+
+def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:
+    if value is None:
+        return
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not least <= int(value) <= most:
+        raise ValueError(f"{name} must be at {f'least {least}' if int(value) < least else f'most {most}'}, not {value}")
+
+
+def check_number(name: str, value: Any) -> None:
+    if value is None:
+        return
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, not {value}")
+
+
+def check_seconds(name: str, value: Any) -> None:
+    check_number(name, value)
+    if value is not None and value <= 0:
+        raise ValueError(f"{name} must be a positive number of seconds, not {value}")
+
+
+def check_workers(workers: Any, timeout: Any) -> None:
+    check_count("workers", workers, most=10_000)
+    check_seconds("timeout", timeout)

@@ -1,0 +1,57 @@
+"""What every backend offers, and what comes back from a job."""
+
+import traceback
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+
+class Outcome(NamedTuple):
+    value: Any = None
+    error: str | None = None
+    """Why the job failed, or None if it returned `value`."""
+    details: str = ""
+    """The traceback of a job that raised."""
+
+
+class JobFailed(Exception):
+    """Raised by a job whose message says it all, with no need for a type or a traceback."""
+
+
+class BackendBroken(RuntimeError):
+    """No more jobs can run, through no fault of the jobs."""
+
+
+class Backend(Protocol):
+    """Runs one function on many arguments, each in a numbered slot that holds one job at a time."""
+
+    @property
+    def slots(self) -> int:
+        """How many jobs can run at once. A cluster's number changes as machines come and go."""
+
+    def submit(self, slot: int, argument: Any) -> None:
+        """Start a job in a free slot."""
+
+    def wait(self, seconds: float) -> dict[int, Outcome]:
+        """The jobs that have ended, by slot, waiting up to `seconds` for the first. Their slots are free again."""
+
+    def close(self) -> None:
+        """Give up the jobs that are left."""
+
+
+def attempt(function: Callable[[Any], Any], argument: Any) -> Outcome:
+    """Call a job. Its errors come back as text, since an exception may not survive the trip between processes."""
+    try:
+        return Outcome(function(argument))
+    except JobFailed as error:
+        return Outcome(error=str(error))
+    except (Exception, SystemExit) as error:
+        return Outcome(error=describe(error), details=traceback.format_exc())
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def printable(text: str) -> str:
+    """Text for a terminal, with control characters other than new lines written as escapes."""
+    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)

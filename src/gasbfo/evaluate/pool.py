@@ -1,0 +1,167 @@
+"""Local worker processes, one for each slot, so that a crash or a timeout costs only its own job."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing import connection
+from typing import Any
+
+import cloudpickle
+import loky
+import psutil
+from loky.backend import get_context
+
+from gasbfo.evaluate.outcome import BackendBroken, Outcome, attempt, describe
+from gasbfo.evaluate.processes import describe_exit, end_group
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# A pipe does not close while a crashed worker's forked children hold it, so processes are also checked this often.
+_POLL_SECONDS = 0.2
+
+
+class Pool:
+    """A backend whose workers start on first use, keep their state between jobs and die with this process."""
+
+    def __init__(self, function: Callable[[Any], Any], slots: int, timeout: float | None = None) -> None:
+        try:
+            self._function = cloudpickle.dumps(function)
+        except Exception as error:
+            raise TypeError(
+                f"workers and timeout run the objective in another process, but it cannot be sent there "
+                f"({describe(error)}). Open files, locks and connections inside the objective."
+            ) from error
+        self.slots = slots
+        self._timeout = timeout
+        self._workers: dict[int, _Worker] = {}
+        self._busy: set[int] = set()
+        threads = str(max(1, loky.cpu_count() // slots))
+        self._environment = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS if slots > 1}
+
+    def submit(self, slot: int, argument: Any) -> None:
+        if slot in self._workers and not self._workers[slot].process.is_alive():
+            self._workers.pop(slot).end()
+        if slot not in self._workers:
+            self._workers[slot] = _Worker(self._function, self._environment, self._timeout)
+        self._workers[slot].give(argument)
+        self._busy.add(slot)
+
+    def wait(self, seconds: float) -> dict[int, Outcome]:
+        end = time.monotonic() + seconds
+        while True:
+            polled = {slot: self._workers[slot].poll() for slot in sorted(self._busy)}
+            ended = {slot: outcome for slot, outcome in polled.items() if outcome is not None}
+            if ended or time.monotonic() >= end:
+                break
+            busy = [self._workers[slot] for slot in self._busy]
+            until = min([end, *(worker.deadline for worker in busy)])
+            connection.wait([worker.pipe for worker in busy], min(until - time.monotonic(), _POLL_SECONDS))
+        self._busy -= ended.keys()
+        return ended
+
+    def close(self) -> None:
+        idle = [worker for slot, worker in self._workers.items() if slot not in self._busy]
+        for worker in idle:
+            worker.pipe.close()  # It leaves by itself, flushing its files.
+        end = time.monotonic() + 1
+        for worker in idle:
+            worker.process.join(max(0.0, end - time.monotonic()))
+        while self._workers:
+            self._workers.popitem()[1].end()
+
+
+class _Worker:
+    """The driver's end of one worker. The worker says when it has started, then when it has loaded the function."""
+
+    def __init__(self, function: bytes, environment: dict[str, str], timeout: float | None) -> None:
+        context = get_context("loky")  # Unlike "spawn", it does not run the user's script again.
+        self.pipe, far_end = context.Pipe()
+        self.process = context.Process(target=_serve, args=(far_end, os.getpid()), env=environment)
+        self.process.start()
+        far_end.close()
+        self.deadline = float("inf")
+        self._function = function
+        self._timeout = timeout
+        self._ready = False
+        self._job = b""
+        self._outcome: Outcome | None = None
+
+    def give(self, argument: Any) -> None:
+        self._job, self._outcome = cloudpickle.dumps(argument), None
+        if self._ready:
+            self._start_job()
+
+    def poll(self) -> Outcome | None:
+        """The outcome of the job, if it has ended."""
+        if self._outcome is None:
+            self._outcome = self._advance()
+        return self._outcome
+
+    def end(self) -> None:
+        if not self.pipe.closed or self.process.is_alive():
+            end_group(self.process.pid)
+        self.process.kill()  # In case it does not lead a group yet.
+        self.process.join()
+        self.pipe.close()
+
+    def _start_job(self) -> None:
+        with suppress(OSError):  # A worker that has died is noticed by `poll`.
+            self.pipe.send_bytes(self._job)
+        self.deadline = time.monotonic() + (self._timeout or float("inf"))
+
+    def _advance(self) -> Outcome | None:
+        alive = self.process.is_alive()
+        try:
+            if self.pipe.poll():
+                return self._receive(self.pipe.recv_bytes())
+        except (EOFError, OSError):
+            self.process.join(1)
+            alive = False
+        if alive and time.monotonic() < self.deadline:
+            return None
+        self.end()
+        if alive:
+            return Outcome(error=f"timed out after {self._timeout:g} s")
+        error = f"the worker process {describe_exit(self.process.exitcode)}"
+        if not self._ready:
+            raise BackendBroken(f"{error} while starting")
+        return Outcome(error=error)
+
+    def _receive(self, message: bytes) -> Outcome | None:
+        if not message:
+            self.pipe.send_bytes(self._function)
+            return None
+        loaded = attempt(cloudpickle.loads, message)
+        outcome: Outcome = loaded if loaded.error else loaded.value
+        if self._ready:
+            return outcome
+        if outcome.error:
+            raise BackendBroken(f"a worker process could not load the objective ({outcome.error})")
+        self._ready = True
+        self._start_job()
+        return None
+
+
+def _serve(pipe: connection.Connection, driver: int) -> None:
+    """A worker's life. It leads a process group, out of reach of Ctrl-C, so that its children can end with it."""
+    if os.name == "posix":
+        os.setsid()
+    threading.Thread(target=_die_with, args=(psutil.Process(driver),), daemon=True).start()
+    with suppress(EOFError, OSError):
+        pipe.send_bytes(b"")
+        loaded = attempt(cloudpickle.loads, pipe.recv_bytes())
+        pipe.send_bytes(cloudpickle.dumps(Outcome(error=loaded.error)))
+        while True:
+            outcome = attempt(lambda job: loaded.value(cloudpickle.loads(job)), pipe.recv_bytes())
+            sys.stdout.flush()
+            packed = attempt(cloudpickle.dumps, outcome)
+            pipe.send_bytes(packed.value or cloudpickle.dumps(packed))
+
+
+def _die_with(driver: psutil.Process) -> None:
+    with suppress(psutil.Error):
+        while driver.is_running() and driver.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_POLL_SECONDS)
+    end_group(os.getpid())

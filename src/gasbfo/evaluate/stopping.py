@@ -1,0 +1,109 @@
+"""When a run stops before its budget, and why."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gasbfo.evaluate.options import check_count, check_number, check_seconds
+
+if TYPE_CHECKING:
+    from gasbfo.store.trial import Trial
+    from gasbfo.study.study import Study
+
+# If a third of the space fails, this many independent points all fail in one run of 59,000.
+_HOPELESS_FAILURES = 10
+
+
+class Stop(NamedTuple):
+    reason: str
+    success: bool = True
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The stopping options of `minimize`, besides the budget."""
+
+    max_time: float | None = None
+    target: float | None = None
+    patience: int | None = None
+    callback: "Callable[[Study, Trial], Any] | None" = None
+
+    def __post_init__(self) -> None:
+        check_seconds("max_time", self.max_time)
+        check_number("target", self.target)
+        check_count("patience", self.patience)
+        if self.callback is not None and not callable(self.callback):
+            raise TypeError(f"callback must be a function of the study and the finished trial, not {self.callback!r}")
+
+
+class Watch:
+    """Follows one run's results, and says when a limit is reached. A resumed run counts the earlier results too."""
+
+    def __init__(self, study: "Study", limits: Limits) -> None:
+        if study.budget is None and limits == Limits():
+            raise ValueError("budget is missing: give the number of evaluations, or max_time, target or patience")
+        if limits.target is not None and len(study.goals.names) > 1:
+            raise ValueError("target needs a single objective; with several, stop by budget, max_time or patience")
+        self._study, self._limits = study, limits
+        self._start = time.monotonic()
+        self._stop: Stop | None = None
+        self._front: list[np.ndarray] = []
+        self._stale = 0
+        self._first_error = ""
+        self._failures = 0
+        self._any_complete = False
+        finished = (trial for trial in study.trials if trial.state in ("complete", "failed"))
+        for trial in sorted(finished, key=lambda trial: trial.order or 0):
+            self._follow(trial)
+
+    def see(self, trial: "Trial") -> None:
+        """Take in a trial that this run finished, and hand it to the callback."""
+        self._follow(trial)
+        if trial.state == "failed":
+            self._failures += 1
+            self._first_error = self._first_error or trial.message
+        if self._limits.callback is not None:
+            try:
+                answer = self._limits.callback(self._study, trial)
+            except StopIteration:
+                answer = True
+            if answer is True or answer is np.True_:  # Not any true value: `file.write(...)` returns a count.
+                self._stop = Stop("The callback asked to stop.")
+
+    def stop(self) -> Stop | None:
+        """Why no further evaluation should start, if so."""
+        limits = self._limits
+        if self._stop is not None:
+            return self._stop
+        if self._failures >= _HOPELESS_FAILURES and (hopeless := self.all_failed()):
+            return hopeless
+        best = None if limits.target is None else self._study.best
+        if best is not None and self._study.goals.signs[0] * (best.metrics[self._name] - limits.target) <= 0:
+            return Stop(f"The target of {limits.target:g} was reached.")
+        if limits.patience is not None and self._stale >= limits.patience:
+            return Stop(f"No progress in the last {self._stale} evaluations (patience={limits.patience}).")
+        if limits.max_time is not None and time.monotonic() - self._start >= limits.max_time:
+            return Stop(f"The time limit was reached (max_time={limits.max_time:g} s).")
+        return None
+
+    def all_failed(self) -> Stop | None:
+        if self._any_complete or not self._failures:
+            return None
+        return Stop(f"Every evaluation failed ({self._failures} tried). The first error: {self._first_error}", False)
+
+    @property
+    def _name(self) -> str:
+        return self._study.goals.names[0]
+
+    def _follow(self, trial: "Trial") -> None:
+        """Progress is a feasible result that no earlier one equals or beats in every objective."""
+        self._any_complete |= trial.state == "complete"
+        self._stale += 1
+        if self._limits.patience is not None and trial.feasible:
+            losses = self._study.goals.losses(trial.metrics)
+            if not any(np.all(earlier <= losses) for earlier in self._front):
+                self._front = [earlier for earlier in self._front if np.any(earlier < losses)] + [losses]
+                self._stale = 0
