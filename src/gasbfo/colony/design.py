@@ -1,0 +1,40 @@
+"""Points that need no model: the initial Latin hypercube, and space-filling ones."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from gasbfo.arrays import Bools, Floats
+from gasbfo.space.box import Box
+
+SAME = 1e-11  # points this near on every axis of the unit box differ by round-off alone
+LARGEST_GRID = 200_000
+
+
+def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> Floats:
+    """n points of the unit box, one in each n-th of every axis."""
+    return (rng.random((n, d)).argsort(0) + rng.random((n, d))) / n
+
+
+def untried(points: Floats, tried: Floats) -> Bools:
+    """Which of the points (m, d) are not among the tried ones (n, d)."""
+    return cdist(points, tried, "chebyshev").min(1, initial=np.inf) > SAME
+
+
+def spread(box: Box, tried: Floats, rng: np.random.Generator) -> Floats | None:
+    """A feasible point far from the tried ones, or None if none is left."""
+    for size in (32, 1024):
+        points = box.sample(size, rng)
+        if (point := _farthest(points, tried)) is not None:
+            return point
+    if box.size <= LARGEST_GRID:
+        rest = rng.permutation(box.grid())
+    else:
+        rest = np.vstack([points, *(box.neighbours(u) for u in tried[-200:])])
+        rest = box.repair(rest)
+    found = (_farthest(rest[i : i + 1024], tried) for i in range(0, len(rest), 1024))
+    return next((point for point in found if point is not None), None)
+
+
+def _farthest(points: Floats, tried: Floats) -> Floats | None:
+    points = points[untried(points, tried)]
+    return points[cdist(points, tried).min(1, initial=np.inf).argmax()] if len(points) else None

@@ -1,0 +1,102 @@
+"""The paper's strain: agents that run and tumble on one Gaussian process and the pheromone field."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from gasbfo.arrays import Floats
+from gasbfo.colony import swarm as life
+from gasbfo.colony.chemotaxis import directions, reflect, step_length
+from gasbfo.colony.state import Bet, Fit, Swarm
+from gasbfo.colony.strain import Offer, Scene, categories
+from gasbfo.pheromone.field import Field
+from gasbfo.pheromone.memory import author
+from gasbfo.surrogate.acquisition import log_expected_improvement
+from gasbfo.surrogate.gp import GP, fit
+from gasbfo.surrogate.kernel import Kernel
+
+GROWTH = 1.15  # hyperparameters are refitted when the archive has grown by this factor
+LARGEST_MODEL = 1000
+
+
+class Forager:
+    """Lines 11 to 18 and 21 to 25 of Algorithm 1."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+
+    @cached_property
+    def model(self) -> GP:
+        """The GP on the results, with each pending point believed to be no better than predicted or than the best."""
+        scene = self.scene
+        x, y, n = scene.archive.x, scene.values.y, len(scene.values.y)
+        if n > LARGEST_MODEL:
+            ranked, half = np.argsort(y, kind="stable"), LARGEST_MODEL // 2
+            kept = np.append(ranked[:half], ranked[np.linspace(half, n - 1, half).astype(int)])
+            x, y = x[kept], y[kept]
+        kernel, last = Kernel(categories(scene.box)), scene.state.fits.get("forager")
+        if last is None or n >= GROWTH * last.size:
+            model = fit(kernel, x, y, None if last is None else last.theta, 20 if last is None else 6)
+            scene.state.fits["forager"] = Fit(model.theta, n)
+        else:
+            model = GP(kernel, last.theta, x, y)
+        pending = scene.archive.pending[-LARGEST_MODEL // 2 :]
+        if len(pending):
+            believed = np.maximum(model.predict(pending)[0], 0)
+            model = GP(kernel, model.theta, np.vstack([x, pending]), np.append(y, believed))
+        return model
+
+    def offer(self, rng: np.random.Generator) -> Offer:
+        """Move every agent one step, and price the new positions and the condenser's focus point."""
+        scene, settings, box = self.scene, self.scene.settings, self.scene.box
+        advice = scene.state.channel.field
+        field = Field(advice.regions, box.d)
+        swarm = scene.state.swarm = scene.state.swarm or life.hatch(rng.random((settings.agents, box.d)))
+        if swarm.moves and swarm.moves % settings.cadence == 0:
+            life.reproduce(swarm, settings, rng)
+            life.disperse(swarm, field, settings, rng)
+
+        pull = field.pull(swarm.position)
+        heading, guarded = directions(pull, self.model.gradient(box.snap(swarm.position)), settings, rng)
+        moved = reflect(swarm.position + step_length(scene.progress, box.d, settings) * heading)
+        aligned = ((moved - swarm.position) * pull).sum(1) > 0
+        swarm.position = moved
+        swarm.moves += 1
+
+        x = self._candidates(swarm)
+        if not len(x):
+            return Offer(x, np.empty(0), np.empty(0))
+        if advice.focus is not None:
+            x = np.vstack([x, box.repair(np.array([advice.focus]))])
+        mean, sd = self.model.predict(x)
+        n = len(moved)
+        estimates = scene.values.natural(mean[:n])
+        posts = author(x[:n], estimates, 1 - np.minimum(sd[:n], 1), swarm.trail, scene.values.scale)
+        life.remember(swarm, estimates)
+        return Offer(x, log_expected_improvement(mean, sd, 0.0), mean, posts, pull.any(1), aligned, int(guarded.sum()))
+
+    def learn(self, bet: Bet, row: int) -> None:
+        """Pay the evaluated agent for its surprise, and let it remember the true value."""
+        scene, swarm = self.scene, self.scene.state.swarm
+        if swarm is None:
+            return
+        value = float(scene.values.natural(scene.values.y[row]))
+        life.reward(swarm, bet.agent, (bet.mean - value) / scene.values.scale, scene.settings.health_decay)
+        remembered = swarm.trail[..., -1]
+        remembered[remembered == bet.mean] = value
+
+    def _candidates(self, swarm: Swarm) -> Floats:
+        """The agents' positions, rounded. Those that break a constraint move to a point that does not."""
+        box = self.scene.box
+        x = box.snap(swarm.position)
+        if box.constrained and (broken := ~box.feasible(x)).any():
+            best = box.snap(self.scene.archive.x[[self.scene.values.y.argmin()]])
+            repaired = box.repair(x[broken], best[0] if box.feasible(best)[0] else None)
+            if len(repaired) < broken.sum():
+                homes = np.vstack([repaired, x[~broken]])
+                if not len(homes):
+                    return homes
+                repaired = homes[cdist(x[broken], homes).argmin(1)]
+            x[broken] = swarm.position[broken] = repaired
+        return x

@@ -1,0 +1,121 @@
+"""The one settings type. The paper's algorithm, its ablations and the default are values of it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from typing import Any, Literal
+
+STRAINS = ("forager",)
+CONDENSERS = ("evidence", "random", "none")
+RANGES: dict[str, tuple[float, float]] = {
+    "design": (2, 100_000),
+    "agents": (2, 1000),
+    "cadence": (1, 100_000),
+    "draws": (1, 100),
+    "memory": (1, 100_000),
+    "attraction": (0, math.inf),
+    "min_agreement": (-1, 1),
+    "min_tumble": (0, 1),
+    "max_tumble": (0, 1),
+    "first_step": (1e-9, 1),
+    "last_step": (1e-9, 1),
+    "health_decay": (0, 1),
+    "selection": (0, math.inf),
+    "dispersal": (0, 1),
+    "threshold": (0, math.inf),
+    "patience": (0, 100),
+    "dropout": (0, 0.75),
+    "latency": (0, 1000),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How a colony searches. The fields' defaults are the paper's; docs/paper.md explains each."""
+
+    strains: tuple[str, ...] = ("forager",)
+    design: int = 10  # points in the initial Latin hypercube
+    agents: int = 30  # N
+
+    cadence: int = 10  # L: iterations between condensations
+    draws: int = 5  # k
+    memory: int = 500  # posts kept
+    collective_memory: bool = True  # False: a digest holds the latest iteration's posts alone
+    condenser: Literal["evidence", "random", "none"] = "evidence"  # "evidence": the model if named, else numeric
+    anonymous: bool = True  # prompts hide the problem's description, names and units
+
+    attraction: float = 0.5  # gamma in Eq. 5
+    guard: bool = True  # Eq. 12
+    min_agreement: float = 0.2
+    min_tumble: float = 0.1  # Eq. 6
+    max_tumble: float = 0.7
+    first_step: float = 0.08  # shares of the box's diagonal
+    last_step: float = 0.01
+
+    health_decay: float = 0.9  # lambda in Eq. 7
+    selection: float = 1.0  # beta in Eq. 8
+    dispersal: float = 0.25  # chance of a restart from Eq. 9
+
+    threshold: float = 0.01  # the first tau of Eq. 10, in standard deviations of the values
+    patience: int = 5  # iterations without an evaluation before the stall guard admits one
+
+    dropout: float = 0.0  # long-run share of iterations whose posts are lost, in bursts
+    latency: int = 0  # iterations before a post can be read
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            name, value, kind = field.name, getattr(self, field.name), type(field.default)
+            if kind is bool and not isinstance(value, bool):
+                raise TypeError(f"The setting {name} must be True or False, not {value!r}.")
+            if name in RANGES:
+                object.__setattr__(self, name, _number(name, value, kind))
+        if self.condenser not in CONDENSERS:
+            raise ValueError(f"The setting condenser must be one of {CONDENSERS}, not {self.condenser!r}.")
+        if (
+            not isinstance(self.strains, tuple | list)
+            or not self.strains
+            or any(s not in STRAINS for s in self.strains)
+        ):
+            raise ValueError(f"The setting strains must list one or more of {STRAINS}, not {self.strains!r}.")
+        object.__setattr__(self, "strains", tuple(self.strains))
+        if self.min_tumble > self.max_tumble:
+            raise ValueError(f"The setting min_tumble ({self.min_tumble}) exceeds max_tumble ({self.max_tumble}).")
+
+
+def _number(name: str, value: Any, kind: type) -> float:
+    if not isinstance(value, Integral if kind is int else Real) or isinstance(value, bool):
+        raise TypeError(f"The setting {name} must be {'a whole' if kind is int else 'a'} number, not {value!r}.")
+    low, high = RANGES[name]
+    number = kind(value)
+    if not low <= number <= high or number == math.inf:
+        raise ValueError(f"The setting {name} must be finite and lie between {low} and {high}, not {value!r}.")
+    return number
+
+
+PAPER = Settings()
+PRESETS: dict[str, Settings] = {"default": PAPER, "paper": PAPER}
+ABLATIONS: dict[str, Settings] = {
+    "no-guard": replace(PAPER, guard=False),
+    "no-self-consistency": replace(PAPER, draws=1),
+    "no-memory": replace(PAPER, collective_memory=False),
+    "random-aggregation": replace(PAPER, condenser="random"),
+    "bfo-gp": replace(PAPER, condenser="none"),
+}
+
+
+def resolve(strategy: str | Settings | Mapping[str, Any]) -> Settings:
+    """The settings that a preset's name, a table of fields, or a settings object stands for."""
+    if isinstance(strategy, Settings):
+        return strategy
+    if isinstance(strategy, Mapping):
+        known = [field.name for field in fields(Settings)]
+        for name in strategy:
+            if name not in known:
+                raise ValueError(f"There is no setting {name!r}. The settings are: {', '.join(known)}.")
+        return Settings(**strategy)
+    if not isinstance(strategy, str):
+        raise TypeError(f"strategy must be a preset's name or a Settings object, not {strategy!r}.")
+    if strategy not in PRESETS:
+        raise ValueError(f"There is no strategy {strategy!r}. Choose from: {', '.join(PRESETS)}.")
+    return PRESETS[strategy]

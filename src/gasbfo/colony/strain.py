@@ -1,0 +1,56 @@
+"""What the loop and its strains say to each other."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.colony.archive import Archive
+from gasbfo.colony.settings import Settings
+from gasbfo.colony.state import Bet, ColonyState
+from gasbfo.colony.values import Values
+from gasbfo.space.box import Box
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What holds throughout one ask. Strains keep whatever must outlast it in `state`."""
+
+    box: Box
+    settings: Settings
+    state: ColonyState
+    archive: Archive
+    values: Values
+    tried: Floats  # (n + p, d) finished and pending points
+    progress: float  # the share of the budget that is spent
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A strain's m candidates, snapped and feasible; m may be 0. The first k <= m are agents' positions."""
+
+    x: Floats  # (m, d)
+    log_improvement: Floats  # (m,) log EI, in the units of Values.y
+    mean: Floats  # (m,) in the units of Values.y
+    posts: Floats | None = None  # (k, ...) the agents' posts
+    pulled: Bools | None = None  # (k,) whether the field pulled at the agent
+    aligned: Bools | None = None  # (k,) whether its step climbed the field
+    guarded: int = 0  # how many pulls the hallucination guard rejected
+
+
+class Strain(Protocol):
+    """A way of proposing points. It is made from a Scene and lives for one ask, so it may cache a model."""
+
+    def __init__(self, scene: Scene) -> None: ...
+
+    def offer(self, rng: np.random.Generator) -> Offer:
+        """Make one iteration's candidates."""
+
+    def learn(self, bet: Bet, row: int) -> None:
+        """Hear that the archive's row is the result of one of its bets."""
+
+
+def categories(box: Box) -> Ints:
+    """The number of labels on each axis, or 0 on an ordered one, as kernels take it."""
+    return np.where(box.categorical, box.levels, 0)
