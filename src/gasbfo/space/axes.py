@@ -1,0 +1,241 @@
+"""One parameter's map to and from the unit interval.
+
+A discrete axis is cut into one cell a level, and a level's position lies inside its cell. Errors raised here do not
+name the parameter: the space adds that.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gasbfo.arrays import Floats
+from gasbfo.space.messages import listed, shown, suggestion
+from gasbfo.space.parameters import Choice, Float, Int, Parameter
+from gasbfo.space.plain import from_plain, to_plain
+
+MOST_CHOICES = 10_000
+LARGEST_BOUND = 1e300
+ROUNDING = 1e-9  # how far off a step or a bound, as a share of the step or the range, still counts as on it
+
+
+class Continuous:
+    """A Float without a step."""
+
+    levels = 0
+
+    def __init__(self, parameter: Float) -> None:
+        self.parameter = parameter
+        self._scale = np.log if parameter.log else np.asarray
+        self._start = float(self._scale(parameter.low))
+        self._span = float(self._scale(parameter.high)) - self._start
+
+    def encode(self, values: Sequence[Any]) -> Floats:
+        return (self._scale(np.array(values, dtype=float)) - self._start) / self._span
+
+    def values(self, u: Floats) -> NDArray[Any]:
+        low, high = self.parameter.low, self.parameter.high
+        x = self._start + u * self._span
+        if self.parameter.log:
+            x = np.where(u <= 0, low, np.exp(x))
+        return np.where(u >= 1, high, np.minimum(np.maximum(x, low), high))
+
+    def check(self, value: Any, outside: bool) -> float:
+        return _bounded(float(_number(value)), self.parameter, outside)
+
+
+class Stepped:
+    """An Int, a Float with a step, or a Float whose bounds are equal."""
+
+    def __init__(self, parameter: Float | Int) -> None:
+        self.parameter = parameter
+        self.step = parameter.step or abs(parameter.low) or 1.0
+        steps = (Fraction(str(parameter.high)) - Fraction(str(parameter.low))) / Fraction(str(self.step))
+        self.levels = math.floor(steps + Fraction(0 if isinstance(parameter, Int) else ROUNDING)) + 1
+        if self.levels > LARGEST_BOUND:
+            raise ValueError(f"step {self.step} is too small for its range")
+        # Steps of 0.1 give 0.3, not 0.30000000000000004, where doubles have the digits for that.
+        digits = max(-int(Decimal(str(number)).as_tuple().exponent) for number in (parameter.low, self.step))
+        largest = max(abs(parameter.low), abs(parameter.high))
+        self._digits = digits if 0 <= digits <= 22 and largest * 10**digits < 1e15 else None
+        if parameter.log:
+            self._growth = self.step / parameter.low
+            self._start = math.log1p(max(-0.5 * self._growth, -0.5))
+            self._span = math.log1p((self.levels - 0.5) * self._growth) - self._start
+
+    def level(self, u: Floats) -> Floats:
+        if self.parameter.log:
+            level = np.floor(np.expm1(self._start + u * self._span) / self._growth + 0.5)
+        else:
+            level = np.floor(u * float(self.levels))
+        return np.minimum(np.maximum(level, 0.0), float(self.levels - 1))
+
+    def position(self, level: Floats) -> Floats:
+        if self.parameter.log:
+            return (np.log1p(level * self._growth) - self._start) / self._span
+        return (level + 0.5) / float(self.levels)
+
+    def encode(self, values: Sequence[Any]) -> Floats:
+        level = np.array([value - self.parameter.low for value in values], dtype=float) / float(self.step)
+        whole = np.rint(level)
+        return self.position(np.where(np.abs(level - whole) < 1e-6, whole, level))
+
+    def values(self, u: Floats) -> NDArray[Any]:
+        return self._at(self.level(u))
+
+    def _at(self, level: Floats) -> NDArray[Any]:
+        low, high = self.parameter.low, self.parameter.high
+        if isinstance(self.parameter, Float):
+            x = low + level * self.step
+            return np.minimum(x if self._digits is None else np.round(x, self._digits) + 0.0, high)
+        if max(abs(low), abs(high), self.step) < 2**52:
+            return low + level.astype(np.int64) * self.step
+        return np.array([low + min(int(each), self.levels - 1) * self.step for each in level], dtype=object)
+
+    def check(self, value: Any, outside: bool) -> float:
+        parameter, number = self.parameter, _number(value)
+        if isinstance(parameter, Int):
+            number = _bounded(_whole(number), parameter, outside)
+            if outside or (number - parameter.low) % self.step == 0:
+                return number
+        else:
+            number = _bounded(float(number), parameter, outside)
+            level = float(np.rint((number - parameter.low) / self.step))
+            if 0 <= level < self.levels:
+                nearest = float(self._at(np.array([level]))[0])
+                if abs(number - nearest) <= ROUNDING * self.step + 2 * math.ulp(number):
+                    return nearest
+            if outside:
+                return number
+        raise ValueError(f"{number} is not {parameter.low} plus a multiple of the step {self.step}")
+
+
+class Categorical:
+    """A Choice. Values are told apart by their plain form, so True is not 1, and objects match by their label."""
+
+    def __init__(self, parameter: Choice) -> None:
+        self.parameter = parameter
+        self.levels = len(parameter.choices)
+        self._objects = np.fromiter(parameter.choices, dtype=object, count=self.levels)
+        self._by_identity = {id(choice): level for level, choice in enumerate(parameter.choices)}
+        self._by_key: dict[str, int] = {}
+        self.plains: list[Any] = []
+        for level, choice in enumerate(parameter.choices):
+            plain = to_plain(choice)
+            if repr(plain) in self._by_key:
+                if "{'object': " not in repr(plain) or self._by_identity[id(parameter.choices[level])] != level:
+                    raise ValueError(f"the choice {shown(choice)} is listed twice")
+                plain = {"object": f"{from_plain(plain)!r} #{level + 1}"}
+            self._by_key[repr(plain)] = level
+            self.plains.append(plain)
+        if len(self._by_identity) < self.levels:
+            raise ValueError("one object is listed twice among the choices")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Categorical, (self.parameter,)  # a copy's objects have other identities
+
+    def find(self, value: Any) -> int | None:
+        """The level of a value, or None if it is not a choice."""
+        if id(value) in self._by_identity:
+            return self._by_identity[id(value)]
+        plain = to_plain(value)
+        forms = [plain]
+        if type(plain) in (int, float) and abs(plain) < 2**53 and plain == int(plain):
+            forms += [int(plain), float(plain)]
+        elif type(plain) is list:
+            forms.append({"tuple": plain})
+        return next((self._by_key[key] for key in map(repr, forms) if key in self._by_key), None)
+
+    def index(self, value: Any) -> int:
+        level = self.find(value)
+        if level is None:
+            choices = self.parameter.choices
+            raise ValueError(f"{shown(value)} is not among its choices: {listed(choices)}.{suggestion(value, choices)}")
+        return level
+
+    def level(self, u: Floats) -> Floats:
+        return np.minimum(np.maximum(np.floor(u * self.levels), 0.0), self.levels - 1)
+
+    def position(self, level: Floats) -> Floats:
+        return (level + 0.5) / self.levels
+
+    def encode(self, values: Sequence[Any]) -> Floats:
+        return self.position(np.array([self.index(value) for value in values], dtype=float))
+
+    def values(self, u: Floats) -> NDArray[Any]:
+        return self._objects[self.level(u).astype(np.intp)]
+
+    def check(self, value: Any, outside: bool) -> Any:
+        return self.parameter.choices[self.index(value)]
+
+
+Axis = Continuous | Stepped | Categorical
+
+
+def make_axis(parameter: Parameter) -> Axis:
+    """Check a declaration. The axis holds it in canonical form, as `.parameter`."""
+    if not isinstance(parameter.note, str) or not isinstance(getattr(parameter, "unit", ""), str):
+        raise TypeError("its unit and note must be text")
+    if isinstance(parameter, Choice):
+        return Categorical(replace(parameter, choices=_choices(parameter.choices)))
+    convert: Any = _whole if isinstance(parameter, Int) else float
+    low, high = convert(_number(parameter.low, "low ")), convert(_number(parameter.high, "high "))
+    step = None if parameter.step is None and convert is float else convert(_number(parameter.step, "step "))
+    if low > high:
+        raise ValueError(f"low {low} is above high {high}")
+    if not isinstance(parameter.log, bool | np.bool_):
+        raise TypeError(f"log must be True or False, not {shown(parameter.log)}")
+    if parameter.log and low <= 0:
+        raise ValueError(f"a log scale needs bounds above 0, but low is {low}")
+    if step is not None and step <= 0:
+        raise ValueError(f"step must be above 0, not {step}")
+    if step is not None and 0 < high - low < step * (1 - ROUNDING):
+        raise ValueError(f"step {step} is wider than the range from {low} to {high}")
+    parameter = replace(parameter, low=low, high=high, step=step, log=bool(parameter.log))  # type: ignore[arg-type]
+    if isinstance(parameter, Float) and step is None and low < high:
+        return Continuous(parameter)
+    return Stepped(parameter)
+
+
+def _choices(choices: Any) -> tuple[Any, ...]:
+    if isinstance(choices, str | bytes | set | frozenset | Mapping) or not isinstance(choices, Iterable):
+        raise TypeError(f"choices must be a list, not {shown(choices)}")
+    first = tuple(choice for choice, _ in zip(choices, range(MOST_CHOICES + 1), strict=False))
+    if not 0 < len(first) <= MOST_CHOICES:
+        raise ValueError(f"it needs from 1 to {MOST_CHOICES:,} choices")
+    return tuple(choices.tolist()) if isinstance(choices, np.ndarray) and choices.ndim == 1 else first
+
+
+def _number(value: Any, role: str = "") -> float:
+    if type(value) not in (float, int):
+        if isinstance(value, bool) or not isinstance(value, Real | Decimal):
+            raise TypeError(f"{role}{shown(value)} is not a number")
+        value = int(value) if isinstance(value, Integral) else float(value)
+    if not abs(value) <= LARGEST_BOUND:
+        raise ValueError(f"{role or 'it '}must be finite, and within ±{LARGEST_BOUND}")
+    return value
+
+
+def _whole(number: float) -> int:
+    if number != int(number):
+        raise ValueError(f"{number} is not a whole number")
+    return int(number)
+
+
+def _bounded(number: float, parameter: Float | Int, outside: bool) -> float:
+    """The number, put on a bound that it misses only by rounding."""
+    low, high = parameter.low, parameter.high
+    if low <= number <= high:
+        return number
+    bound = low if number < low else high
+    if isinstance(parameter, Float) and abs(number - bound) <= 1e-14 * (bound if parameter.log else max(-low, high)):
+        return bound
+    if not outside or (parameter.log and number <= 0):
+        raise ValueError(f"{number} is outside its bounds, {low} to {high}")
+    return number

@@ -1,0 +1,194 @@
+"""The space as the search sees it: a unit box whose axes are continuous, ordered or categorical."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gasbfo.arrays import Bools, Floats
+from gasbfo.space.axes import Axis, Categorical, Continuous, Stepped
+from gasbfo.space.conditions import Conditions
+from gasbfo.space.feasibility import Feasibility
+from gasbfo.space.messages import listed
+from gasbfo.space.parameters import Float
+from gasbfo.space.repair import bisect, project
+
+LARGEST_GRID = 200_000
+MOST_LEVELS = 2**53  # `levels` says no more than this: doubles tell no more positions apart
+
+
+class Box:
+    """Methods take (m, d) arrays; `snap` and `active` also take one point, (d,).
+
+    Level i of k lies at (i + 0.5) / k, except on a log scale, where levels crowd towards 1.
+    """
+
+    def __init__(
+        self,
+        axes: Mapping[str, Axis],
+        conditions: Conditions,
+        feasibility: Feasibility | None = None,
+        held: Mapping[int, float] | None = None,
+    ) -> None:
+        self._axes: list[Any] = list(axes.values())
+        self._conditions = conditions
+        self._held = dict(held or {})
+        self.feasibility = feasibility
+        self.constrained = feasibility is not None
+        self.d = len(axes)
+        self.levels = np.array([min(axis.levels, MOST_LEVELS) for axis in self._axes], dtype=np.intp)
+        self.categorical = np.array([isinstance(axis, Categorical) for axis in self._axes])
+        self.free = np.array([axis.levels != 1 and j not in self._held for j, axis in enumerate(self._axes)])
+        self._uneven = [j for j, axis in enumerate(self._axes) if isinstance(axis, Stepped) and axis.parameter.log]
+        self._even = np.array([j for j in np.flatnonzero(self.levels) if j not in self._uneven], dtype=np.intp)
+        self._counts = np.array([float(self._axes[j].levels) for j in self._even])
+        self.resting = self._round(np.full(self.d, 0.5))  # where an inactive axis lies
+        self._witnesses = self._find_feasible() if feasibility else np.empty((0, self.d))
+
+    @classmethod
+    def unit(cls, d: int) -> "Box":
+        axes = {f"x{j}": Continuous(Float(0.0, 1.0)) for j in range(d)}
+        return cls(axes, Conditions(axes))
+
+    @cached_property
+    def size(self) -> float:
+        """The number of distinct points, feasible or not; inf if an axis is continuous."""
+        return self._conditions.count(self._held)
+
+    def snap(self, u: Floats) -> Floats:
+        """The nearest point that the space holds, whether or not it is feasible."""
+        u = self._round(u)
+        if self._held:
+            u[..., list(self._held)] = list(self._held.values())
+        return np.where(self.active(u), u, self.resting) if self._conditions.rules else u
+
+    def _round(self, u: Floats) -> Floats:
+        u = np.fmin(np.fmax(u, 0.0), 1.0)
+        if len(self._even):
+            level = np.minimum(np.floor(u[..., self._even] * self._counts), self._counts - 1)
+            u[..., self._even] = (level + 0.5) / self._counts
+        for j in self._uneven:
+            u[..., j] = self._axes[j].position(self._axes[j].level(u[..., j]))
+        return u
+
+    def active(self, u: Floats) -> Bools:
+        return self._conditions.active(np.asarray(u))
+
+    def feasible(self, u: Floats) -> Bools:
+        """(m,)"""
+        u = np.atleast_2d(u)
+        if self.feasibility is None:
+            return np.ones(len(u), dtype=bool)
+        return self.feasibility.met(self.feasibility.residuals(u)).all(axis=1)
+
+    def repair(self, u: Floats, anchor: Floats | None = None) -> Floats:
+        """Snapped and feasible rows, in order; those that cannot be repaired cheaply are left out.
+
+        An infeasible row moves to the nearest point just inside the boundary, or, failing that, to where the line to
+        the feasible `anchor` (one point, or one for each row) crosses it.
+        """
+        u, repaired = self.repair_rows(u, anchor)
+        return u[repaired] if self.constrained else u
+
+    def repair_rows(self, u: Floats, anchor: Floats | None = None) -> tuple[Floats, Bools]:
+        """As `repair`, but every row is returned, with (m,) flags that say which are feasible."""
+        start = self.snap(np.atleast_2d(u))
+        if self.feasibility is None:
+            return start, np.ones(len(start), dtype=bool)
+        u, repaired, tried = project(self, self.feasibility, start)
+        rest = np.flatnonzero(tried & ~repaired)
+        if len(rest):
+            anchors = self._witnesses[np.arange(len(u)) % len(self._witnesses)] if anchor is None else anchor
+            u[rest], repaired[rest] = bisect(self, start[rest], self.snap(np.broadcast_to(anchors, u.shape)[rest]))
+        return u, repaired
+
+    def sample(self, n: int, rng: np.random.Generator) -> Floats:
+        """n feasible points: uniform where enough of the box is feasible, and spread over the region otherwise."""
+        u = self.snap(rng.random((n, self.d)))
+        if self.feasibility is None or n == 0:
+            return u
+        found = u[self.feasible(u)]
+        if len(found) < n and not self.feasibility.rows.equality.any():
+            u = self.snap(rng.random((min(8 * n, 4_000), self.d)))
+            found = np.vstack([found, u[self.feasible(u)]])
+        if len(found) >= n:
+            return found[:n]
+        # Repair lands on the boundary, so go on to points between those on it.
+        edge = np.vstack([self.repair(rng.random((n, self.d))), self._witnesses])
+        ends = edge[np.arange(n - len(found)) % len(edge)]
+        others = edge[rng.integers(len(edge), size=len(ends))]
+        between = ends + rng.random((len(ends), 1)) ** 2 * (others - ends)
+        loose = self.categorical | ~self.feasibility.involved
+        between[:, loose] = np.where(self.feasibility.involved, ends, rng.random(ends.shape))[:, loose]
+        between, repaired = self.repair_rows(between, ends)
+        return np.vstack([found, np.where(repaired[:, None], between, ends)])
+
+    def shifted(self, u: Floats, j: int, levels: Floats | float) -> Floats:
+        """Positions on discrete axis j, that many levels from the positions u, and within the axis."""
+        axis = self._axes[j]
+        return axis.position(np.minimum(np.maximum(axis.level(u) + levels, 0.0), float(axis.levels - 1)))
+
+    def neighbours(self, u: Floats) -> Floats:
+        """The feasible points one level up or down an ordered axis from u, or at another level of a categorical one."""
+        u = self.snap(u)
+        blocks = [np.empty((0, self.d))]
+        for j in np.flatnonzero((self.levels > 0) & self.free & self.active(u)).tolist():
+            if self.categorical[j]:
+                positions = self._axes[j].position(np.arange(self.levels[j]))
+            else:
+                positions = self.shifted(u[j], j, np.array([-1.0, 1.0]))
+            blocks.append(_spread(u[None], j, positions[positions != u[j]]))
+        rows = self.snap(np.vstack(blocks))
+        return rows[self.feasible(rows)]
+
+    def grid(self) -> Floats:
+        """Every feasible point of a finite space. The array is shared, and read-only."""
+        return self._grid
+
+    @cached_property
+    def _grid(self) -> Floats:
+        if self.size > LARGEST_GRID:
+            raise ValueError(f"Only a space of at most {LARGEST_GRID:,} points can be listed")
+        rows = self.snap(self.resting[None])
+        for j in self._conditions.order:
+            active = self.active(rows)[:, j]
+            if self.free[j] and active.any():
+                positions = self._axes[j].position(np.arange(self.levels[j]))
+                rows = self.snap(np.vstack([rows[~active], _spread(rows[active], j, positions)]))
+        rows = rows[self.feasible(rows)]
+        rows.flags.writeable = False
+        return rows
+
+    def _find_feasible(self) -> Floats:
+        """Some feasible points, the same in every run."""
+        assert self.feasibility
+        rng = np.random.default_rng(0)
+        found = np.empty((0, self.d))
+        never_met = np.ones(len(self.feasibility.rows.owner), dtype=bool)
+        for count in (256, 1_024, 4_096, 16_384, 65_536):
+            if self.size <= min(4 * count, LARGEST_GRID):
+                found = rng.permutation(self.grid())
+                break
+            u = rng.random((min(count, 2_000_000 // self.d), self.d))
+            u[1::2] = 1.5 * u[1::2] - 0.25  # reaches faces and corners too
+            u, repaired, _ = project(self, self.feasibility, self.snap(u), patient=True)
+            found = np.vstack([found, u[repaired]])
+            never_met &= ~self.feasibility.met(self.feasibility.residuals(u[:1_024])).any(axis=0)
+            if len(found) >= 8 or (len(found) and count > 1_024):
+                break
+        if not len(found):
+            labels = self.feasibility.labels(never_met if never_met.any() else ~never_met)
+            held = ", with the fixed values," if self._held else ""
+            together = " together" if len(labels) > 1 else ""
+            raise ValueError(
+                f"No feasible point was found: nothing within the bounds{held} meets {listed(labels)}{together}"
+            )
+        return found[:64]
+
+
+def _spread(rows: Floats, j: int, positions: Floats) -> Floats:
+    """Each row at each of the positions on axis j."""
+    spread = np.repeat(rows, len(positions), axis=0)
+    spread[:, j] = np.tile(positions, len(rows))
+    return spread

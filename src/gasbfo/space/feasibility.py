@@ -1,0 +1,80 @@
+"""All of a space's constraints, as a function of positions in the unit box."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.space.axes import Axis
+from gasbfo.space.conditions import Conditions
+from gasbfo.space.constraints import Columns, Constraint, Function
+
+PROBES = 256
+
+
+class Rows(NamedTuple):
+    """What is known of the k residuals."""
+
+    owner: Ints  # the constraint that each belongs to
+    equality: Bools
+    rounding: Floats  # a residual this small is rounding error
+
+
+class Feasibility:
+    """Inequalities must hold exactly, and equalities up to rounding."""
+
+    def __init__(self, axes: Mapping[str, Axis], conditions: Conditions, constraints: Sequence[Constraint]) -> None:
+        self.constraints = constraints
+        self.calls_functions = any(isinstance(each, Function) for each in constraints)
+        named = {name for each in constraints for name in each.names}
+        self._used = [(j, name, axis) for j, (name, axis) in enumerate(axes.items()) if name in named]
+        self.involved = np.array([name in named for name in axes])
+        self._names = list(axes)
+        self._conditions = conditions
+
+    def residuals(self, u: Floats) -> Floats:
+        """(m, k), on the very values that the objective would receive. Undefined ones are NaN."""
+        self.rows  # noqa: B018  (functions show how many numbers they return only when called)
+        return np.hstack(self._blocks(u))
+
+    def _blocks(self, u: Floats) -> list[Floats]:
+        columns = {name: axis.values(u[:, j]) for j, name, axis in self._used}
+        return self._evaluate(columns, self._conditions.active(u))
+
+    def _evaluate(self, columns: Columns, active: Bools) -> list[Floats]:
+        with np.errstate(all="ignore"):
+            return [each.residuals(columns, active) for each in self.constraints]
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Rounding is judged against each residual's own scale, measured on fixed points, so units do not matter."""
+        sizes = np.abs(np.hstack(self._blocks(np.random.default_rng(0).random((PROBES, len(self._names))))))
+        usable = [np.sort(size[np.isfinite(size) & (size > 0)]) for size in sizes.T]
+        rounding = 1e-11 * np.array([size[len(size) // 10] if len(size) else 0.0 for size in usable])
+        described = [each.rows() for each in self.constraints]
+        target = np.concatenate([targets for _, targets in described])
+        return Rows(
+            owner=np.repeat(np.arange(len(described)), [len(flags) for flags, _ in described]),
+            equality=np.concatenate([flags for flags, _ in described]).astype(bool),
+            rounding=np.where(target > 0, np.clip(rounding, 1e-15 * target, 1e-9 * target), rounding),
+        )
+
+    def met(self, residuals: Floats) -> Bools:
+        """(m, k)"""
+        return np.where(self.rows.equality, np.abs(residuals) <= self.rows.rounding, residuals <= 0)
+
+    def labels(self, rows: Bools) -> list[str]:
+        return [self.constraints[i].label for i in np.unique(self.rows.owner[rows])]
+
+    def broken(self, params: Mapping[str, Any]) -> list[str]:
+        """For points that people give, which may have been typed with fewer digits than we hold ourselves to."""
+        rows = self.rows
+        columns = {
+            name: np.fromiter([params[name]], dtype=object) if name in params else axis.values(np.zeros(1))
+            for _, name, axis in self._used
+        }
+        residuals = np.hstack(self._evaluate(columns, np.array([[name in params for name in self._names]])))[0]
+        met = np.where(rows.equality, np.abs(residuals) <= 1e4 * rows.rounding, residuals <= 1e-2 * rows.rounding)
+        return self.labels(~met | ((residuals > 0) & (residuals < 1e-290)))  # equal sides break a strict inequality

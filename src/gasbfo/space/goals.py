@@ -1,0 +1,180 @@
+"""What a study is after: the metrics to minimise or maximise, and constraints on metrics."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gasbfo.arrays import Bools, Floats
+from gasbfo.space.constraints import as_list, parse
+from gasbfo.space.expression import Expression
+from gasbfo.space.messages import listed, shown, suggestion
+from gasbfo.space.space import Space
+
+MOST_OBJECTIVES = 4
+VALUE = "value"  # the metric's name when the objective returns a bare number
+
+_SIGNS = {"min": 1.0, "minimize": 1.0, "minimise": 1.0, "max": -1.0, "maximize": -1.0, "maximise": -1.0}
+
+
+class Goals:
+    """`objectives` is like {"drag": "min"}; None, "min" or "max" mean the one number that the objective returns."""
+
+    def __init__(self, objectives: Any = None, metric_constraints: Any = ()) -> None:
+        signs = _signs(objectives)
+        self.names = tuple(signs)
+        self.signs: Floats = np.array(list(signs.values()))  # 1 to minimise, -1 to maximise
+        self.objectives = {name: "min" if sign > 0 else "max" for name, sign in signs.items()}
+        self.constraints: tuple[str, ...] = tuple(as_list(metric_constraints))
+        self._expressions = [Expression(text, {}) for text in self.constraints]
+        # One for each entry of `violations`: a chain such as 1 < a < 2 has two.
+        self.constraint_labels = tuple(each.text for each in self._expressions for _ in each.equality)
+        self._parameters: frozenset[str] = frozenset()
+
+    def bind(self, space: Space) -> "Goals":
+        """Learn which names are parameters, so that an inactive one is not taken for a missing metric."""
+        self._parameters = frozenset(space.names)
+        self._expressions = [parse(text, space.axes) for text in self.constraints]
+        return self
+
+    def read(self, returned: Any) -> dict[str, float]:
+        """The metrics in what an objective returned. NaN and infinity pass; entries that are not numbers are left out."""
+        if hasattr(returned, "_asdict") and set(self.names) <= set(returned._fields):
+            returned = returned._asdict()
+        if hasattr(returned, "keys"):
+            metrics = self._read_mapping(dict(returned))
+        else:
+            metrics = dict(zip(self.names, self._read_numbers(returned), strict=True))
+        if all(math.isfinite(metrics[name]) for name in self.names):
+            for expression in self._expressions:
+                self._require(expression, metrics)
+        return metrics
+
+    def _read_numbers(self, returned: Any) -> list[float]:
+        several = len(self.names) > 1 and isinstance(returned, Iterable) and getattr(returned, "ndim", 1) > 0
+        numbers = [_number(each) for each in (returned if several else [returned])]
+        if len(numbers) == 1 and numbers[0] is not None and not math.isfinite(numbers[0]):
+            numbers *= len(self.names)  # one NaN is a failure, however many objectives there are
+        if len(numbers) != len(self.names) or None in numbers:
+            wanted = f"{len(self.names)} numbers ({listed(self.names)})" if len(self.names) > 1 else "a number"
+            hint = " Is a return statement missing?" if returned is None else ""
+            raise TypeError(f"The objective must return {wanted} or a dict of metrics, not {shown(returned)}.{hint}")
+        return numbers  # type: ignore[return-value]
+
+    def _read_mapping(self, returned: dict[Any, Any]) -> dict[str, float]:
+        metrics = {str(name): number for name, value in returned.items() if (number := _number(value)) is not None}
+        if self.names == (VALUE,) and VALUE not in returned and len(metrics) == 1 and not self.constraints:
+            metrics[VALUE] = next(iter(metrics.values()))
+        for name in self.names:
+            if name in returned and name not in metrics:
+                raise TypeError(f"The metric {name!r} must be a number, not {shown(returned[name])}")
+            if name not in metrics:
+                hint = suggestion(name, metrics)
+                if name == VALUE and metrics:
+                    hint = f' Say which to optimise, as in objectives={{"{next(iter(metrics))}": "min"}}.'
+                raise ValueError(f"The result has no metric {name!r}; it has {listed(returned) or 'none'}.{hint}")
+        return metrics
+
+    def _require(self, expression: Expression, metrics: Mapping[str, float]) -> None:
+        for name in expression.names:
+            if self._parameters and name not in metrics and name not in self._parameters:
+                raise ValueError(
+                    f"Constraint {shown(expression.text)}: {name!r} is neither a parameter nor among the numbers that "
+                    f"the objective returned, {listed(metrics)}.{suggestion(name, [*metrics, *self._parameters])}"
+                )
+
+    def losses(self, metrics: Mapping[str, float]) -> Floats:
+        """(m,), all to be minimised."""
+        return self.signs * [metrics[name] for name in self.names]
+
+    def violations(self, params: Mapping[str, Any], metrics: Mapping[str, float]) -> Floats:
+        """(k,) finite numbers, met at <= 0.
+
+        A constraint that names an inactive parameter does not apply, and gives 0. One that is undefined, or whose
+        metric is missing, gives 1.
+        """
+        known = {**metrics, **params}
+        blocks = [np.empty(0)]
+        for expression in self._expressions:
+            missing = expression.names.keys() - known.keys()
+            if missing:
+                blocks.append(np.full(len(expression.equality), 0.0 if missing & self._parameters else 1.0))
+            else:
+                row = expression.residuals({name: np.fromiter([known[name]], object) for name in expression.names})[0]
+                blocks.append(np.where(expression.equality, np.abs(row), row))
+        return (
+            np.nan_to_num(np.concatenate(blocks), nan=1.0, posinf=1e100, neginf=-1e100)
+            if self.constraints
+            else blocks[0]
+        )
+
+    def to_plain(self) -> dict[str, Any]:
+        return {"objectives": [list(pair) for pair in self.objectives.items()], "constraints": list(self.constraints)}
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Goals":
+        return cls(dict(plain["objectives"]), plain["constraints"])
+
+
+def split_constraints(constraints: Any, spec: Any) -> tuple[list[Any], list[str]]:
+    """The constraints on parameters alone, and those that name a metric. `spec` is anything that `Space` takes."""
+    space = spec if isinstance(spec, Space) else Space(spec)
+    on_parameters, on_metrics = [], []
+    for constraint in as_list(constraints):
+        others = parse(constraint, space.axes).names.keys() - space.names if isinstance(constraint, str) else set()
+        # In an array space, x7 past the last parameter is a slip rather than a metric, and Space will say so.
+        if others and not (space.is_array and any(re.fullmatch(r"x\d+", name) for name in others)):
+            on_metrics.append(constraint)
+        else:
+            on_parameters.append(constraint)
+    return on_parameters, on_metrics
+
+
+def define(spec: Any, objectives: Any = None, constraints: Any = ()) -> tuple[Space, Goals]:
+    """A study's space and goals, from the arguments as users give them."""
+    space = spec if isinstance(spec, Space) else Space(spec)
+    on_parameters, on_metrics = split_constraints(constraints, space)
+    if on_parameters:
+        space = Space(space, on_parameters)
+    return space, Goals(objectives, on_metrics).bind(space)
+
+
+def pareto_mask(losses: Floats) -> Bools:
+    """(n,) which rows of (n, m) finite losses no other row dominates. Equal rows are all kept."""
+    front = np.zeros(len(losses), dtype=bool)
+    left = np.lexsort(losses.T)
+    while len(left):  # the first in lexical order is never dominated
+        rest, first = losses[left], losses[left[0]]
+        front[left[(rest == first).all(axis=1)]] = True
+        left = left[(rest < first).any(axis=1)]
+    return front
+
+
+def _signs(objectives: Any) -> dict[str, float]:
+    if objectives is None or (isinstance(objectives, str) and objectives.lower() in _SIGNS):
+        objectives = {VALUE: objectives or "min"}
+    if not isinstance(objectives, Mapping):
+        raise TypeError(f'objectives must be like {{"drag": "min", "lift": "max"}}, not {shown(objectives)}')
+    if not 0 < len(objectives) <= MOST_OBJECTIVES:
+        raise ValueError(f"There must be from 1 to {MOST_OBJECTIVES} objectives, not {len(objectives)}")
+    for name, direction in objectives.items():
+        if not isinstance(name, str) or not name.strip():
+            raise TypeError(f"An objective's name must be text, not {shown(name)}")
+        if str(direction).lower() not in _SIGNS:
+            raise ValueError(f"Objective {name!r}: the direction must be 'min' or 'max', not {shown(direction)}")
+    return {name: _SIGNS[str(direction).lower()] for name, direction in objectives.items()}
+
+
+def _number(value: Any) -> float | None:
+    """The one real number in a scalar, a tensor, or an array or list of one element."""
+    if isinstance(value, list | tuple) and len(value) == 1:
+        value = value[0]
+    try:
+        value = value.item() if hasattr(value, "item") else value
+        return None if isinstance(value, str | bytes) else float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+    except (TypeError, ValueError, RuntimeError):
+        return None

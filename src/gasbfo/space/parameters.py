@@ -1,0 +1,50 @@
+"""The parameters that users declare. A `Space` checks them, since only it knows their names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Float:
+    """A real number from `low` to `high`, both included.
+
+    `log` searches its logarithm. `step` allows only low, low + step, ... `unit` and `note` are shown to people and
+    models. `when={"booster": ["dart"]}` makes it exist only for those values of another parameter.
+    """
+
+    low: float
+    high: float
+    _: KW_ONLY
+    log: bool = False
+    step: float | None = None
+    unit: str = ""
+    note: str = ""
+    when: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Int:
+    """A whole number from `low` to `high`, both included. The options are those of `Float`."""
+
+    low: int
+    high: int
+    _: KW_ONLY
+    log: bool = False
+    step: int = 1
+    unit: str = ""
+    note: str = ""
+    when: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of several values that have no order. They reach the objective unchanged."""
+
+    choices: Sequence[Any]
+    _: KW_ONLY
+    note: str = ""
+    when: Mapping[str, Any] | None = None
+
+
+Parameter = Float | Int | Choice
