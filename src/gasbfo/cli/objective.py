@@ -1,0 +1,94 @@
+"""From a study file's [run] table to a run that is ready to start."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from gasbfo.cli.study_file import RunTable, StudyFile
+from gasbfo.evaluate.backends import open_backend
+from gasbfo.evaluate.context import Evaluation
+from gasbfo.evaluate.executor import dask_client
+from gasbfo.evaluate.external.command import Command, CommandOptions
+from gasbfo.evaluate.loop import Run
+from gasbfo.evaluate.options import check_workers
+from gasbfo.evaluate.outcome import describe
+
+
+@contextmanager
+def open_run(file: StudyFile, workers: int | None, scheduler: str | None) -> Iterator[Run]:
+    """Check the objective, then open the cluster and the study. Programs that still run at the end are stopped."""
+    check_workers(workers, None)
+    table = file.run
+    workers, scheduler = workers or table.workers, scheduler or table.scheduler
+    if (table.command is None) == (table.function is None):
+        raise ValueError(
+            f"{file.path.name}: [run] needs either a command or a function. "
+            f"To evaluate by hand, use gasbfo ask and gasbfo tell"
+        )
+    objective = _function(file) if table.command is None else _command(file, is_local=not scheduler)
+    with ExitStack() as stack:
+        executor = stack.enter_context(dask_client(scheduler)) if scheduler else None
+        study = stack.enter_context(file.study(consult=True))
+        timeout = table.timeout
+        if isinstance(objective, Command):
+            from gasbfo.evaluate.external.program import Program
+
+            runs = file.path.parent / (table.directory or f"{file.path.stem}-runs")
+            runs.mkdir(parents=True, exist_ok=True)
+            objective = program = Program(objective, runs, study.id, timeout, table.retries)
+            timeout = None  # The program's supervisor keeps it.
+            executor = executor or stack.enter_context(ThreadPoolExecutor(workers or 1))
+            stack.callback(program.stop)
+        backend = open_backend(Evaluation(objective), workers=workers, executor=executor, timeout=timeout)
+        yield Run(study, stack.enter_context(backend), file.limits)
+
+
+def _command(file: StudyFile, *, is_local: bool) -> Command:
+    if os.name != "posix":
+        raise ValueError("a command needs Linux or macOS; on Windows, use WSL or give a function")
+    conditional = [name for name, parameter in file.parameters.items() if parameter.when]
+    command = Command(file.run, file.path.parent, file.parameters, conditional)
+    if is_local:
+        command.check_installed()
+    return command
+
+
+def _function(file: StudyFile) -> Callable[[Any], Any]:
+    defaults = RunTable()
+    for key in (*CommandOptions.__struct_fields__, "retries", "directory"):
+        if getattr(file.run, key) != getattr(defaults, key):
+            raise ValueError(f"{file.path.name}: run.{key} applies to a command, not to a function")
+    function = NamedFunction(file.run.function or "", file.path.parent)
+    function.load()
+    return function
+
+
+@dataclass(frozen=True)
+class NamedFunction:
+    """A function named as module:function, imported wherever it runs, with the study file's folder searched first."""
+
+    name: str
+    home: Path
+
+    def __call__(self, params: Any) -> Any:
+        return self.load()(params)
+
+    def load(self) -> Callable[[Any], Any]:
+        module, _, attribute = self.name.partition(":")
+        if not (module and attribute):
+            raise ValueError(f'function must be written "module:function", not {self.name!r}')
+        if str(self.home) not in sys.path:
+            sys.path.insert(0, str(self.home))
+        try:
+            function = resolve_name(f"{module.removesuffix('.py')}:{attribute}")
+        except Exception as error:
+            raise ValueError(f"function {self.name} cannot be loaded ({describe(error)})") from error
+        if not callable(function):
+            raise ValueError(f"{self.name} is not a function")
+        return function

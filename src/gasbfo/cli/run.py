@@ -1,0 +1,29 @@
+"""`gasbfo run`: optimise the program or function that a study file names."""
+
+import argparse
+from typing import Any
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "run",
+        help="optimise the program or function that a study file names",
+        description="Run a study to its end. The same command again resumes it.",
+    )
+    parser.add_argument("file", nargs="?", default="study.toml", help="the study file (default: study.toml)")
+    parser.add_argument("--workers", type=int, metavar="N", help="evaluations at once, instead of the file's number")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, instead of the file's")
+    parser.set_defaults(handler=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from gasbfo.cli.objective import open_run
+    from gasbfo.cli.study_file import StudyFile
+    from gasbfo.evaluate.outcome import printable
+
+    with open_run(StudyFile.read(args.file), args.workers, args.scheduler) as sitting:
+        result = sitting.finish()
+        print(printable(str(result)))
+    if sitting.interrupted_by:
+        return 128 + sitting.interrupted_by
+    return 0 if result.success else 1

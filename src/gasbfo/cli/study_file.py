@@ -1,0 +1,171 @@
+"""study.toml: what it may hold, and the study that it describes."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from gasbfo.cli.toml_tables import convert, load
+from gasbfo.evaluate.external.command import CommandOptions
+from gasbfo.evaluate.options import check_count, check_workers, suggest
+from gasbfo.evaluate.stopping import Limits
+from gasbfo.pheromone.llm import LLM
+from gasbfo.space.parameters import Choice, Float, Int
+from gasbfo.study.study import Study
+
+
+class TopTable(msgspec.Struct, frozen=True):
+    parameters: dict[str, Any] = {}
+    description: str | None = None
+    budget: int | None = None
+    seed: int | None = None
+    storage: str | None = None
+    strategy: str = "default"
+    objectives: dict[str, str] | None = None
+    constraints: str | list[str] = []
+    x0: dict[str, Any] | list[dict[str, Any]] | None = None
+    max_time: float | None = None
+    target: float | None = None
+    patience: int | None = None
+    run: dict[str, Any] = {}
+    llm: str | dict[str, Any] | None = None
+
+
+class RunTable(CommandOptions, frozen=True, kw_only=True):
+    function: str | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    timeout: float | None = None
+    retries: int = 0
+    directory: str | None = None
+
+
+class ParameterTable(msgspec.Struct, frozen=True):
+    type: str | None = None
+    low: int | float | None = None
+    high: int | float | None = None
+    log: bool | None = None
+    step: int | float | None = None
+    choices: list[Any] | None = None
+    unit: str | None = None
+    note: str | None = None
+    when: dict[str, Any] | None = None
+    past: Any = None
+
+
+# LLM checks the values itself.
+LLMTable: Any = msgspec.defstruct("LLMTable", [(field.name, Any, None) for field in dataclasses.fields(LLM)])
+
+_KINDS: dict[str, Any] = {"float": Float, "int": Int, "choice": Choice}
+_HOMES = dict.fromkeys(RunTable.__struct_fields__, "under [run]") | dict.fromkeys(
+    TopTable.__struct_fields__, "at the top of the file, above the first [table]"
+)
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """A checked study file. Reading one creates nothing and runs nothing."""
+
+    path: Path
+    top: TopTable
+    run: RunTable
+    parameters: dict[str, Any]
+    past: dict[str, Any]
+    """For parameters that were added later: the value that each had in the earlier trials."""
+    limits: Limits
+    llm: LLM | None
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        try:
+            return cls._read(Path(path).absolute())
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{path}: {error}") from error
+
+    @classmethod
+    def _read(cls, path: Path) -> Self:
+        top = convert(load(path), TopTable, "", _HOMES)
+        if not top.parameters:
+            raise ValueError("there are no [parameters], such as x = { low = 0, high = 1 }")
+        run = convert(top.run, RunTable, "run", _HOMES)
+        check_workers(run.workers, run.timeout)
+        check_count("retries", run.retries, least=0, most=100)
+        tables = {name: _parameter_table(name, table) for name, table in top.parameters.items()}
+        parameters = {name: _parameter(name, table) for name, table in tables.items()}
+        past = {name: table.past for name, table in tables.items() if table.past is not None}
+        for name, sense in (top.objectives or {}).items():
+            if name in _HOMES and not sense.lower().startswith(("min", "max")):
+                raise ValueError(f"{name} is under [objectives], but it belongs {_HOMES[name]}")
+        return cls(path, top, run, parameters, past, Limits(top.max_time, top.target, top.patience), _llm(top.llm))
+
+    @property
+    def storage(self) -> Path:
+        return self.path.parent / Path(self.top.storage or self.path.with_suffix(".db")).expanduser()
+
+    @property
+    def constraints(self) -> list[str]:
+        return [self.top.constraints] if isinstance(self.top.constraints, str) else self.top.constraints
+
+    def study(self, *, consult: bool = False) -> Study:
+        """Create or resume the study. Only with `consult` is its model used, and a key needed."""
+        return Study(
+            self.parameters,
+            budget=self.top.budget,
+            seed=self.top.seed,
+            storage=self.storage,
+            strategy=self.top.strategy,
+            objectives=self.top.objectives,
+            constraints=self.constraints,
+            x0=self.top.x0,
+            description=self.top.description,
+            llm=self.llm if consult else None,
+        )
+
+
+def open_study(path: str | Path, *, consult: bool = False) -> Study:
+    """The study that a .toml file describes, or that any other file stores."""
+    if Path(path).suffix.lower() == ".toml":
+        return StudyFile.read(path).study(consult=consult)
+    return Study.open(path)
+
+
+def _parameter_table(name: str, table: Any) -> ParameterTable:
+    if not isinstance(table, dict):
+        if name.lower() in _HOMES:
+            raise ValueError(f"{name} is under [parameters], but it belongs {_HOMES[name.lower()]}")
+        raise ValueError(f"parameter {name} must be a table: {{ low = 0, high = 1 }} or {{ choices = [...] }}")
+    return convert(table, ParameterTable, f"parameters.{name}", _HOMES)
+
+
+def _parameter(name: str, table: ParameterTable) -> Any:
+    kind = (table.type or ("float" if table.choices is None else "choice")).lower()
+    given = {key: value for key, value in _given(table).items() if key not in ("type", "past")}
+    try:
+        if kind not in _KINDS:
+            raise ValueError(f"there is no type {kind!r}: {suggest(kind, _KINDS)}")
+        needed, foreign = ["low", "high"], ["choices"]
+        if kind == "choice":
+            needed, foreign = ["choices"], ["low", "high", "log", "step"]
+            if unit := given.pop("unit", None):
+                given["note"] = f"{given.get('note', '')} (in {unit})".strip()
+        for key in needed + foreign:
+            if (key in given) != (key in needed):
+                raise ValueError(f"{key} is missing" if key in needed else f"type {kind} takes no {key}")
+        return _KINDS[kind](*(given.pop(key) for key in needed), **given)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"parameter {name}: {error}") from error
+
+
+def _llm(setting: str | dict[str, Any] | None) -> LLM | None:
+    if setting is None:
+        return None
+    given = _given(convert({"model": setting} if isinstance(setting, str) else setting, LLMTable, "llm", _HOMES))
+    if "model" not in given:
+        raise ValueError('[llm] needs a model, such as model = "anthropic:MODEL"')
+    return LLM(**given)
+
+
+def _given(table: msgspec.Struct) -> dict[str, Any]:
+    return {key: value for key, value in msgspec.structs.asdict(table).items() if value is not None}
