@@ -1,1 +1,1 @@
-"""The benchmark harness."""
+"""The benchmark harness: problems, methods, experiments and their report."""

@@ -1,0 +1,1 @@
+"""The optimizers that race. Each is a function of a `Run`."""

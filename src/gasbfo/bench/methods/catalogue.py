@@ -1,0 +1,103 @@
+"""Methods by name.
+
+`name+option=value` passes an option, as in `gas-bfo+agents=20`. A stored name ends in `@model` if a model took part.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import Any
+
+from gasbfo.bench.names import find
+from gasbfo.colony.settings import ABLATIONS
+from gasbfo.extras import needs_extra
+
+
+@dataclass(frozen=True)
+class Method:
+    target: str
+    """`module:function`. The function takes a Run, and any options as keywords."""
+    about: str
+    imports: tuple[str, ...] = ()
+    """Loaded before the clock starts."""
+    anytime: bool = False
+    """It ignores its budget, so that the start of a long run is a short run."""
+    options: dict[str, Any] = field(default_factory=dict)
+    tokens: Callable[[int], float] | None = None
+    """For a method that can use a language model: roughly its tokens for each evaluation, given the dimension."""
+    needs_model: bool = False
+
+    def load(self) -> Callable[..., None]:
+        with needs_extra("bench"):
+            for module in self.imports:
+                import_module(module)
+        return partial(resolve_name(self.target), **self.options)
+
+
+def _method(target: str, about: str, *imports: str, **options: Any) -> Method:
+    return Method(f"gasbfo.bench.methods.{target}", about, imports, True, options)
+
+
+def _colony(strategy: str, about: str, tokens: Callable[[int], float] | None = None) -> Method:
+    method = _method("ours:colony", about, "gasbfo.colony.loop", strategy=strategy)
+    return replace(method, anytime=False, tokens=tokens)
+
+
+def _rival(target: str, about: str, tokens: Callable[[int], float]) -> Method:
+    return replace(_method(target, about, "gasbfo.pheromone.provider"), anytime=False, tokens=tokens, needs_model=True)
+
+
+def _condensing(d: int) -> float:
+    """Five draws on a digest of about 100 rows, for every three evaluations or so."""
+    return 5 / 3 * (1000 + 100 * (4 * d + 12))
+
+
+METHODS = {
+    "default": _colony("default", "gasbfo's default strategy", lambda d: 100 + 25 * d),
+    "default-numeric": _colony("default", "the default strategy, never with a model"),
+    "gas-bfo": _colony("paper", "the paper's algorithm", _condensing),
+    **{
+        name: _colony(name, "an ablation of gas-bfo", _condensing if settings.condenser == "evidence" else None)
+        for name, settings in ABLATIONS.items()
+    },
+    "gas-bfo-lossy": replace(
+        _method("ours:lossy_colony", "gas-bfo, whose GP loses observations under stress as rivals do"), anytime=False
+    ),
+    "bo-ei": _method("bayesian:optimise", "gasbfo's GP with expected improvement", acquisition="ei"),
+    "bo-pi": _method("bayesian:optimise", "gasbfo's GP with probability of improvement", acquisition="pi"),
+    "bo-ucb": _method("bayesian:optimise", "gasbfo's GP with mean - 2 sd", acquisition="ucb"),
+    "bfo": replace(_method("passino:forage", "Passino's bacterial foraging, scaled to the budget"), anytime=False),
+    "smac": replace(_method("forest:smac", "SMAC3 with its random forest"), anytime=False),
+    "opro": _rival("opro:opro", "a model proposes points", lambda d: 200 + 20 * (5 * d + 10)),
+    "funsearch": _rival("funsearch:funsearch", "a model evolves programs on islands", lambda d: 300),
+    "eoh": _rival("eoh:eoh", "a model evolves ideas and their programs", lambda d: 300),
+    "reevo": _rival("reevo:reevo", "a model evolves programs and reflects on them", lambda d: 450),
+    "optuna-gp": _method("samplers:optuna_gp", "Optuna's GPSampler", "torch", "optuna._gp.optim_mixed", "scipy.stats"),
+    "tpe": _method("samplers:optuna_tpe", "Optuna's TPESampler"),
+    "cobyqa": _method("local:cobyqa", "SciPy's COBYQA, restarted"),
+    "pybads": _method("local:pybads", "PyBADS, restarted", "pybads"),
+    "cma-es": _method("local:cma_es", "pycma's CMA-ES with a population of 10", "cma"),
+    "lq-cma-es": _method("local:lq_cma_es", "pycma's CMA-ES on a linear-quadratic surrogate", "cma"),
+    "random": _method("local:random_search", "uniform random search"),
+}
+
+
+def get_method(name: str) -> Method:
+    base, *settings = name.partition("@")[0].split("+")
+    method = find("method", base, METHODS)
+    if not isinstance(method, Method):
+        method = Method(base, "the user's own")
+    return replace(method, options=method.options | dict(map(_option, settings)))
+
+
+def _option(setting: str) -> tuple[str, Any]:
+    name, _, text = setting.partition("=")
+    if not text:
+        raise ValueError(f"A method's option is written name=value, not {setting!r}.")
+    try:
+        return name, json.loads(text)
+    except ValueError:
+        return name, text

@@ -1,0 +1,76 @@
+"""gasbfo itself, through ask and tell. Options other than `workers` are fields of Settings."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from gasbfo.bench.methods.conversation import account
+from gasbfo.bench.methods.link import Link
+from gasbfo.bench.problems.problem import Metrics, Params
+from gasbfo.bench.run import Run
+from gasbfo.colony.archive import Archive
+from gasbfo.colony.loop import Colony, Proposal
+from gasbfo.colony.settings import ABLATIONS, Settings, resolve
+from gasbfo.space.box import Box
+from gasbfo.store.trial import Trial
+from gasbfo.study.study import Study, StudyFinished
+
+
+def colony(run: Run, strategy: str, workers: int = 1, **changes: Any) -> None:
+    problem = run.problem
+    study = Study(
+        dict(problem.space),
+        budget=run.budget,
+        seed=run.seed,
+        strategy=_settings(strategy, changes),
+        objectives=dict.fromkeys(problem.objectives, "min"),
+        constraints=[f"{name} <= 0" for name in problem.constraints],
+        x0=run.design,
+        description=problem.description,
+        llm=run.llm,
+    )
+
+    def ask() -> tuple[Trial, Params] | None:
+        try:
+            trial = study.ask()
+        except StudyFinished:
+            return None
+        return trial, trial.point
+
+    def tell(trial: Trial, metrics: Metrics | None) -> None:
+        if metrics is None:
+            study.fail(trial, "the benchmark problem failed")
+        else:
+            study.tell(trial, metrics)
+
+    with study:
+        run.in_rounds(ask, tell, workers)
+        if problem.noise:
+            run.recommendation = study.result().x
+        if information := study.events("information"):
+            run.notes["bits"] = information[-1].data["bits"]
+        guards = [event.data for event in study.events("guard") if event.data["guard"] == "hallucination"]
+        if checks := sum(guard["checks"] for guard in guards):
+            run.notes["guarded"] = sum(guard["count"] for guard in guards) / checks
+        if run.llm:
+            account(run, study)
+
+
+def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:
+    """The paper's algorithm, stressed like its rivals: besides posts, it loses results before its GP sees them."""
+    link = Link(run, dropout, latency)
+    search = Colony(Box.unit(run.d), _settings("paper", {"dropout": dropout, "latency": latency}), run.seed)
+    while run.left:
+        x, y = link.known()
+        n = len(y)
+        unknown = np.full((n, 1), np.nan)
+        archive = Archive(x, y[:, None], np.empty((n, 0)), unknown, link.numbers(), ("user",) * n, x[:0], ())
+        proposal = search.step(archive, len(run.seen), n + run.left)
+        if not isinstance(proposal, Proposal):
+            return
+        link.evaluate(proposal.x)
+
+
+def _settings(strategy: str, changes: dict[str, Any]) -> Settings:
+    return resolve(asdict(ABLATIONS.get(strategy) or resolve(strategy)) | changes)

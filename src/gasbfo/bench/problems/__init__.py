@@ -1,0 +1,1 @@
+"""Benchmark problems. Each is made anew from a seed."""
