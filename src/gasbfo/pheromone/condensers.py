@@ -1,0 +1,106 @@
+"""Condensers that the user brings: a language model, or a plain callable."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from gasbfo.pheromone.client import Client
+from gasbfo.pheromone.digest import Digest
+from gasbfo.pheromone.emission import Emission
+from gasbfo.pheromone.exchange import Reply, Request, one_line
+from gasbfo.pheromone.prompt import retry_prompt
+from gasbfo.pheromone.reply import Form, InvalidReply, read_reply, reply_schema, unit_form, validate
+
+TEMPERATURE = 0.7  # of the self-consistency draws; a lone draw and a retry decode at 0
+_PAUSE, _LONGEST_PAUSE = 1.0, 5.0  # seconds before the retry of a request that found the provider busy
+
+
+class Outcome(NamedTuple):
+    """What one condensation brought."""
+
+    draws: list[Emission]  # the valid ones
+    guards: Counter[str]  # how often each fault occurred, and the retries
+    cause: str = ""  # the last fault, in words
+
+
+class ModelCondenser:
+    """k concurrent draws from a model, each with one retry."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._takes_schema = True
+
+    def __call__(self, digest: Digest, prompt: str, form: Form) -> Outcome:
+        schema = reply_schema(form) if self._takes_schema else None
+        temperature = TEMPERATURE if digest.draws > 1 else 0.0
+        requests = {k: Request(prompt, temperature, schema, f"{digest.index}/{k}") for k in range(digest.draws)}
+        allowance = self._client.llm.max_event_tokens
+        draws: dict[int, Emission] = {}
+        guards: Counter[str] = Counter()
+        cause = ""
+        for last in (False, True):
+            replies = self._client.complete(list(requests.values()), allowance=allowance)
+            allowance -= self._client.charged_tokens
+            retries = {}
+            for (k, request), reply in zip(requests.items(), replies, strict=True):
+                self._takes_schema &= not (reply.answered and request.schema is None)
+                fault, complaint = str(reply.fault), reply.detail
+                if not fault:
+                    try:
+                        draws[k] = read_reply(reply.text, form)
+                        continue
+                    except InvalidReply as error:
+                        fault, complaint = "invalid", str(error)
+                guards[fault] += 1
+                cause = f"the reply was invalid: {complaint}" if fault == "invalid" else complaint
+                if not last and (retry := _second_try(request, reply, complaint)):
+                    retries[k] = retry
+            if not retries:
+                break
+            guards["retry"] += len(retries)
+            time.sleep(max(map(_pause, (reply for k, reply in zip(requests, replies, strict=True) if k in retries))))
+            requests = retries
+        return Outcome([draws[k] for k in sorted(draws)], guards, cause)
+
+
+def _second_try(request: Request, reply: Reply, complaint: str) -> Request | None:
+    """The request that may mend this one's fault, if any can."""
+    change: dict[str, Any] = {}
+    if reply.fault in ("", "truncated"):
+        complaint = "it was too long, so give fewer regions and shorter sentences" if reply.fault else complaint
+        change = {"prompt": retry_prompt(request.prompt, complaint), "temperature": 0.0}
+    elif reply.fault == "rejected" and request.schema:
+        change = {"schema": None}  # not every server can enforce one, and the prompt states it anyway
+    elif reply.fault != "busy" or _pause(reply) > _LONGEST_PAUSE:
+        return None
+    return msgspec.structs.replace(request, **change)
+
+
+def _pause(reply: Reply) -> float:
+    if reply.fault != "busy":
+        return 0.0
+    return _PAUSE if reply.retry_after is None else max(reply.retry_after, 0.0)
+
+
+def call_condenser(condenser: Callable[[Digest], Emission], digest: Digest) -> Outcome:
+    """k draws from a user's function, held to the same rules as a model's."""
+    draws: list[Emission] = []
+    guards: Counter[str] = Counter()
+    cause = ""
+    for _ in range(digest.draws):
+        try:
+            plain = msgspec.to_builtins(condenser(digest), enc_hook=_from_numpy)
+            draws.append(validate(plain, unit_form(digest.dimension)))
+        except Exception as error:
+            guards["invalid" if isinstance(error, InvalidReply) else "error"] += 1
+            cause = one_line(f"{type(error).__name__}: {error}", 300)
+    return Outcome(draws, guards, cause)
+
+
+def _from_numpy(value: Any) -> Sequence[float] | float:
+    if not hasattr(value, "tolist"):
+        raise InvalidReply(f"a condenser must return an Emission of numbers and text, not {type(value).__name__}")
+    return value.tolist()

@@ -1,0 +1,87 @@
+"""Which language model to consult, and how much it may spend."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, field
+from numbers import Real
+from urllib.parse import urlsplit
+
+
+@dataclass(frozen=True)
+class LLM:
+    """A language model and its limits.
+
+    Args:
+        model: ``"provider:name"`` for a hosted model, or the name that the server at `base_url` knows.
+        base_url: An OpenAI-compatible server, such as ``"http://127.0.0.1:8080/v1"``. It never receives a key
+            from the environment.
+        api_key: For a hosted model, the default is the provider's usual environment variable.
+        max_cost: Dollars for the whole study, across resumes. ``math.inf`` lifts this cap, like the next two.
+        max_tokens: Prompt and completion tokens for the whole study, across resumes.
+        max_event_tokens: Tokens for one consultation: all its draws and their retries.
+        max_reply_tokens: Tokens for one reply, reasoning included. 8,192 by default, or 4,096 with `base_url`.
+        timeout: Seconds to wait for a reply.
+        prices: Dollars per million prompt tokens and per million completion tokens, instead of the list prices.
+    """
+
+    model: str
+    _: KW_ONLY
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    max_cost: float = 5.0
+    max_tokens: float = 1_000_000
+    max_event_tokens: float = 200_000
+    max_reply_tokens: int | None = None
+    timeout: float = 120.0
+    prices: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, str) or not self.model.strip():
+            raise TypeError("The model must be a name, such as 'anthropic:MODEL'.")
+        if self.base_url is not None:
+            _check_url(self.base_url)
+        elif not all(self.model.partition(":")):
+            raise ValueError(
+                f"The model {self.model!r} needs a provider and a name, as in 'openai:MODEL', 'anthropic:MODEL' or "
+                "'google:MODEL', or a server, as in LLM('MODEL', base_url='http://127.0.0.1:8080/v1')."
+            )
+        if self.api_key is not None and not isinstance(self.api_key, str):
+            raise TypeError("api_key must be a string.")
+        for cap in ("max_cost", "max_tokens", "max_event_tokens"):
+            if not _within(getattr(self, cap), 0, math.inf):
+                raise ValueError(f"{cap} must be a number from 0 up (inf lifts the cap), not {getattr(self, cap)!r}.")
+        if not _within(self.timeout, 1e-3, 86_400):
+            raise ValueError(f"The model's timeout must be from 0.001 to 86,400 seconds, not {self.timeout!r}.")
+        reply = self.max_reply_tokens
+        if reply is not None and not (isinstance(reply, int) and _within(reply, 16, math.inf)):
+            raise ValueError(f"max_reply_tokens must be a whole number from 16 up, not {reply!r}.")
+        if self.prices is not None:
+            pair = tuple(self.prices) if isinstance(self.prices, tuple | list) else ()
+            if len(pair) != 2 or not all(_within(price, 0, 1e9) for price in pair):
+                raise ValueError(
+                    f"prices must be (dollars per million prompt tokens, per million completion tokens), "
+                    f"not {self.prices!r}."
+                )
+            object.__setattr__(self, "prices", pair)
+
+    @property
+    def name(self) -> str:
+        """The model and its server, safe to store and print."""
+        return f"{self.model} at {self.base_url}" if self.base_url else self.model
+
+    @property
+    def reply_tokens(self) -> int:
+        """The limit on one reply. Some servers refuse a limit that their context cannot hold beside the prompt."""
+        return self.max_reply_tokens or (4096 if self.base_url else 8192)
+
+
+def _within(value: object, low: float, high: float) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high
+
+
+def _check_url(url: str) -> None:
+    # The messages leave the address out: it may hold a key.
+    parts = urlsplit(url if isinstance(url, str) else "")
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("base_url must start with http:// or https://, as in 'http://127.0.0.1:8080/v1'.")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError("base_url is stored and printed, so it takes no password or query. Pass a key as api_key.")

@@ -1,0 +1,193 @@
+"""The only code that talks to model providers."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from threading import Thread
+from typing import Any
+
+from gasbfo.extras import needs_extra
+from gasbfo.pheromone.exchange import Fault, Reply, Request, one_line
+from gasbfo.pheromone.llm import LLM
+
+with needs_extra("llm"):
+    import genai_prices
+    from pydantic_ai import exceptions
+    from pydantic_ai.direct import model_request
+    from pydantic_ai.messages import ModelRequest, ModelResponse
+    from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+    from pydantic_ai.output import OutputObjectDefinition
+    from pydantic_ai.providers import infer_provider, infer_provider_class
+    from pydantic_ai.settings import ModelSettings
+
+_NO_KEY = "no-key-was-given"  # without some key, the SDKs would take one from the environment
+_LONGEST_REPLY = 1_000_000  # characters
+
+# The first match names the fault.
+_FAULTS: tuple[tuple[type[Exception], Fault], ...] = (
+    (exceptions.ModelAuthenticationError, "denied"),
+    (exceptions.ModelNotFoundError, "denied"),
+    (exceptions.ModelQuotaExceededError, "quota"),
+    (exceptions.ModelRequestRejectedError, "rejected"),
+    (exceptions.ModelHTTPError, "busy"),
+    (exceptions.ModelTimeoutError, "timeout"),
+    (exceptions.ModelConnectionError, "unreachable"),
+)
+
+
+class Provider:
+    """Sends requests to one model. Building it sends nothing, and refuses a missing key or an unknown provider."""
+
+    def __init__(self, llm: LLM) -> None:
+        self._llm = llm
+        try:
+            model = _connect(llm)
+        except (exceptions.UserError, ValueError, TypeError) as error:
+            raise ValueError(f"The model {llm.name} cannot be used: {_advice(llm, error)}") from None
+        provider: Any = model.provider
+        keys = [llm.api_key, getattr(provider.client, "api_key", None), *map(os.getenv, provider.credential_env_vars)]
+        # Placeholders such as "none" are no secret, and hiding them would garble replies.
+        self._keys = [key.strip() for key in keys if isinstance(key, str) and len(key.strip()) >= 6]
+        self._model_name = model.model_name
+        self._listings: list[dict[str, Any]] = [{"provider_api_url": provider.base_url}]
+        self._listings.append({} if llm.base_url else {"provider_id": provider.name})
+        self.hosted = llm.base_url is None and provider.name not in ("ollama", "vllm")
+
+    def list_price(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        """Dollars, by the table that comes with genai-prices; None if the model is not in it."""
+        usage = genai_prices.Usage(input_tokens=prompt_tokens, output_tokens=completion_tokens)
+        for listing in self._listings:
+            try:
+                return float(genai_prices.calc_price(usage, self._model_name, **listing).total_price)
+            except LookupError:
+                continue
+        return None
+
+    def start(self, request: Request, timeout: float, deliver: Callable[[Reply], None]) -> None:
+        """Send `request` from a thread with an event loop of its own, since the caller's may be running one.
+
+        The outcome goes to `deliver`. After `timeout` seconds the connection is dropped and nothing is delivered.
+        """
+
+        async def exchange() -> None:
+            try:
+                async with asyncio.timeout(timeout), _connect(self._llm) as model:
+                    deliver(self._read(await self._send(model, request)))
+            except TimeoutError:
+                pass
+            except Exception as error:  # whatever a server provokes in an SDK must not end the search
+                deliver(self._explain(error))
+
+        Thread(target=lambda: asyncio.run(exchange()), name="gasbfo-request", daemon=True).start()
+
+    async def _send(self, model: Model, request: Request) -> ModelResponse:
+        profile: Any = model.profile
+        settings = ModelSettings(max_tokens=request.reply_tokens or self._llm.reply_tokens, max_retries=0)
+        if not (profile.get("openai_supports_reasoning") or profile.get("anthropic_disallows_sampling_settings")):
+            settings["temperature"] = request.temperature
+        parameters = ModelRequestParameters()
+        if request.schema and profile.get("supports_json_schema_output"):
+            local = self._llm.base_url and model.system == "compatible"
+            schema = request.schema if local else _portable(request.schema)
+            parameters = ModelRequestParameters(
+                output_mode="native",
+                output_object=OutputObjectDefinition(schema, name="advice", strict=True),
+                prompted_output_template=False,  # the prompt is sent as it was previewed and recorded
+            )
+        messages = [ModelRequest.user_text_prompt(request.prompt)]
+        return await model_request(
+            model, messages, model_settings=settings, model_request_parameters=parameters, instrument=False
+        )
+
+    def _read(self, response: ModelResponse) -> Reply:
+        faults: dict[str | None, tuple[Fault, str]] = {
+            "length": ("truncated", "the reply was cut off at max_reply_tokens"),
+            "content_filter": ("refused", "the model refused to answer"),
+        }
+        fault, detail = faults.get(response.finish_reason, ("", ""))
+        usage = response.usage
+        return Reply(
+            self._clean(response.text or "")[:_LONGEST_REPLY],
+            fault,
+            detail,
+            version=one_line(self._clean(response.model_name or ""), 200),
+            prompt_tokens=max(usage.input_tokens, 0),
+            completion_tokens=max(usage.output_tokens, 0),
+            metered=usage.input_tokens > 0,
+        )
+
+    def _explain(self, error: Exception) -> Reply:
+        fault = next((fault for kind, fault in _FAULTS if isinstance(error, kind)), "error")
+        detail = one_line(self._clean(str(error) or type(error).__name__), 300)
+        if isinstance(error, exceptions.ModelAuthenticationError):
+            detail = "the provider rejected the API key"  # its own words may quote part of the key
+            if self._llm.base_url and not self._llm.api_key:
+                detail = "the server wants an API key; pass it as api_key"
+        elif isinstance(error, exceptions.ModelNotFoundError):
+            detail = f"the provider knows no such model, or the address is wrong ({detail})"
+        elif fault == "unreachable":
+            detail = f"the server could not be reached ({detail})"
+        free = isinstance(error, exceptions.ModelHTTPError) or getattr(error, "phase", None) == "connect"
+        return Reply(fault=fault, detail=detail, metered=free, retry_after=getattr(error, "retry_after", None))
+
+    def _clean(self, text: str) -> str:
+        """`text` without keys, and without the lone surrogates that JSON allows and a store does not."""
+        for key in self._keys:
+            text = text.replace(key, "[key]")
+        return text.encode(errors="replace").decode()
+
+
+def _connect(llm: LLM) -> Model:
+    key = (llm.api_key or "").strip()
+    prefix, _, name = llm.model.partition(":")
+    if llm.base_url is None:
+        keyed: Callable[[str], Any] = lambda p: infer_provider_class(p)(api_key=key)  # type: ignore[call-arg]  # noqa: E731
+        return infer_model(llm.model, keyed if key else infer_provider)
+    options: dict[str, Any] = {"base_url": llm.base_url, "api_key": key or _NO_KEY}
+    if prefix in ("anthropic", "google") and name:
+        model = infer_model(llm.model, lambda p: infer_provider_class(p)(**options))
+    else:
+        model = _compatible(name if prefix == "openai" and name else llm.model, options)
+    # The OpenAI and Anthropic SDKs add account ids and headers from the environment, and these may hold keys.
+    client = model.provider and model.provider.client
+    for attribute, blank in (("_custom_headers", {}), ("organization", None), ("project", None)):
+        if hasattr(client, attribute):
+            setattr(client, attribute, blank)
+    return model
+
+
+def _compatible(name: str, options: dict[str, Any]) -> Model:
+    with needs_extra("llm"):
+        from pydantic_ai.models.openai import OpenAIChatModel
+        from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    known: Any = OpenAICompatibleProvider.model_profile(name)
+    profile: Any = {
+        "supports_json_schema_output": True,
+        "json_schema_transformer": None,  # llama.cpp and its kin enforce the lengths that OpenAI's would strip
+        # OpenAI's reasoning models insist on this field; other servers may know only max_tokens.
+        "openai_chat_supports_max_completion_tokens": bool(known.get("openai_supports_reasoning")),
+    }
+    return OpenAIChatModel(name, provider=OpenAICompatibleProvider("compatible", profile=profile, **options))
+
+
+def _advice(llm: LLM, error: Exception) -> str:
+    """Why no client could be built, in gasbfo's terms where possible."""
+    prefix = llm.model.partition(":")[0]
+    try:
+        variables = infer_provider_class(prefix).credential_env_vars
+    except ValueError:
+        return f"there is no provider {prefix!r}. Use openai, anthropic, google or another of pydantic-ai's."
+    if variables and not llm.api_key and not any(map(os.getenv, variables)):
+        return f"it needs an API key. Set {variables[0]}, or pass api_key to gasbfo.LLM."
+    return str(error).replace(llm.api_key, "[key]") if llm.api_key else str(error)
+
+
+def _portable(schema: dict[str, Any]) -> dict[str, Any]:
+    """`schema` without the limits on length that hosted providers refuse."""
+    kept = {key: value for key, value in schema.items() if key not in ("minItems", "maxItems", "maxLength")}
+    if "items" in kept:
+        kept["items"] = _portable(kept["items"])
+    if "properties" in kept:
+        kept["properties"] = {name: _portable(part) for name, part in kept["properties"].items()}
+    return kept

@@ -1,0 +1,101 @@
+"""The form of a condenser's reply, and the validator that turns one into an `Emission`."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from gasbfo.pheromone.emission import Emission, Region
+from gasbfo.pheromone.exchange import one_line
+
+MAX_REGIONS = 5
+_SENTENCE = {"type": "string", "maxLength": 200}
+_LONGEST_TEXT = 300
+
+
+class InvalidReply(ValueError):
+    """Its message is the validator's complaint, worded for the model."""
+
+
+class Form(NamedTuple):
+    """How a reply gives a position."""
+
+    schema: dict[str, Any]
+    locate: Callable[[Any], tuple[float, ...]]  # to the unit box; raises ValueError
+    focus: bool  # whether the reply has a focus point
+
+
+class _Region(Struct):
+    centre: Any
+    lengthscale: Annotated[float, Meta(gt=0, le=1e300)]
+    weight: Annotated[float, Meta(ge=0, le=1)]
+    rationale: str = ""
+
+
+class _Reply(Struct):
+    regions: list[Any]
+    hypothesis: str = ""
+    confident: bool = False
+    focus: Any = None
+
+
+def unit_form(dimension: int) -> Form:
+    """Positions as lists of numbers in the unit box."""
+
+    def locate(given: Any) -> tuple[float, ...]:
+        position = msgspec.convert(given, tuple[float, ...])
+        if len(position) != dimension:
+            raise ValueError(f"a position needs {dimension} numbers, not {len(position)}")
+        if not all(math.isfinite(u) and 0 <= u <= 1 for u in position):
+            raise ValueError("every coordinate must lie from 0 to 1")
+        return position
+
+    schema = {"type": "array", "items": {"type": "number"}, "minItems": dimension, "maxItems": dimension}
+    return Form(schema, locate, focus=True)
+
+
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    """Every field required and no others, as providers' strict modes demand."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def reply_schema(form: Form) -> dict[str, Any]:
+    number = {"type": "number"}
+    region = object_schema({"centre": form.schema, "lengthscale": number, "weight": number, "rationale": _SENTENCE})
+    regions = {"type": "array", "items": region, "minItems": 1, "maxItems": MAX_REGIONS}
+    focus = {"focus": form.schema | {"minItems": 0}} if form.focus else {}
+    return object_schema({"regions": regions, "hypothesis": _SENTENCE, **focus, "confident": {"type": "boolean"}})
+
+
+def read_reply(text: str, form: Form) -> Emission:
+    """The emission in a model's reply, which may wrap its JSON in prose or a code fence."""
+    start, end = text.find("{"), text.rfind("}")
+    if not 0 <= start < end:
+        raise InvalidReply("it holds no JSON object")
+    try:
+        plain = msgspec.json.decode(text[start : end + 1])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidReply(one_line(str(error), _LONGEST_TEXT)) from None
+    return validate(plain, form)
+
+
+def validate(plain: Any, form: Form) -> Emission:
+    """The emission in plain data. Only its geometry and its sentences are read: advice can change nothing else."""
+    place = "the reply"
+    try:
+        reply = msgspec.convert(plain, _Reply)
+        if len(reply.regions) > MAX_REGIONS:
+            raise ValueError(f"at most {MAX_REGIONS} regions are allowed, not {len(reply.regions)}")
+        regions = []
+        for number, given in enumerate(reply.regions, 1):
+            place = f"region {number}"
+            region = msgspec.convert(given, _Region)
+            rationale = one_line(region.rationale, _LONGEST_TEXT)
+            regions.append(Region(form.locate(region.centre), region.lengthscale, region.weight, rationale))
+        place = "the focus"
+        focus = form.locate(reply.focus) if form.focus and reply.focus else None
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InvalidReply(one_line(f"in {place}, {error}", _LONGEST_TEXT).rstrip(".")) from None
+    return Emission(tuple(regions), one_line(reply.hypothesis, _LONGEST_TEXT), reply.confident, focus)
