@@ -1,0 +1,133 @@
+"""What a study is about, and what that makes of each trial."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from gasbfo.space.constraints import parse
+from gasbfo.space.goals import Goals
+from gasbfo.space.parameters import Choice
+from gasbfo.space.plain import Opaque
+from gasbfo.space.space import Space
+from gasbfo.store.trial import Point, Trial
+
+_TRIAL = msgspec.json.Decoder(Trial)
+
+
+class Unstorable(NamedTuple):
+    """What this process knows and a file cannot hold: choices that are objects, and constraints that are functions."""
+
+    space: Space | None = None
+    functions: Sequence[Any] = ()
+
+    def revive(self, plain: Mapping[str, Any]) -> Space:
+        if self.space and as_stored(self.space.to_plain()) == as_stored(plain):
+            return self.space
+        space = Space.from_plain(plain)
+        return Space(space, self.functions) if self.functions and space.missing_functions else space
+
+
+def as_stored(plain: Any) -> bytes:
+    """Plain data in a form that compares equal before and after storage."""
+    return msgspec.json.encode(plain)
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    id: str
+    space: Space
+    goals: Goals
+    seed: int
+    budget: int | None
+    strategy: str | dict[str, Any]  # a preset's name, or the fields of the settings
+    description: str | None
+    x0: list[Point]
+
+    def to_plain(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        x0 = [self.space.params_to_plain(point) for point in self.x0]
+        return fields | {"space": self.space.to_plain(), "goals": self.goals.to_plain(), "x0": x0}
+
+    def dump(self) -> str:
+        return as_stored(self.to_plain()).decode()
+
+    @classmethod
+    def load(cls, record: str, own: Unstorable) -> "Definition":
+        fields = msgspec.json.decode(record, type=dict)
+        space = own.revive(fields["space"])
+        x0 = [space.params_from_plain(point) for point in fields["x0"]]
+        return cls(**fields | {"space": space, "goals": Goals.from_plain(fields["goals"]).bind(space), "x0": x0})
+
+    def dump_trial(self, trial: Trial) -> str:
+        convert = self.space.params_to_plain
+        return as_stored(
+            replace(trial, point=convert(trial.point), asked=trial.asked and convert(trial.asked))
+        ).decode()
+
+    def load_trial(self, record: str) -> Trial:
+        trial, convert = _TRIAL.decode(record), self.space.params_from_plain
+        return replace(trial, point=convert(trial.point), asked=trial.asked and convert(trial.asked))
+
+    @cached_property
+    def metrics(self) -> tuple[str, ...]:
+        """The metrics that a result must have: the objectives, then those that constraints name."""
+        named = (name for text in self.goals.constraints for name in parse(text, self.space.axes).names)
+        return tuple(dict.fromkeys([*self.goals.names, *(name for name in named if name not in self.space.axes)]))
+
+    @cached_property
+    def _stand_ins(self) -> list[str]:
+        choices = {name: p.choices for name, p in self.space.parameters.items() if isinstance(p, Choice)}
+        return [name for name, values in choices.items() if any(isinstance(value, Opaque) for value in values)]
+
+    def require_whole(self) -> None:
+        """Refuse to go on without the Python objects that the file could not hold."""
+        if self.space.missing_functions:
+            self.space.box()  # says what is missing
+        if self._stand_ins:
+            raise ValueError(
+                f"The choices of {self._stand_ins[0]!r} are Python objects, which cannot be stored. "
+                "Open the study with Study(space, storage=...)."
+            )
+
+    def told(self, params: Any) -> Point:
+        """A point that was evaluated. It may lie outside the bounds or off the steps."""
+        return self.space.check(params, outside=True)
+
+    def amend(self, point: Point, params: Any) -> Point:
+        """`point` with the values that `params` names, or else all of `params`."""
+        kept = {name: value for name, value in point.items() if name in self.space.axes}
+        return self.told(kept | dict(params) if hasattr(params, "keys") else params)
+
+    def inside(self, point: Point) -> bool:
+        """Whether a point is within today's bounds and choices."""
+        for name, parameter in self.space.parameters.items():
+            if name in point and not isinstance(parameter, Choice):
+                value: Any = point[name]
+                if not (isinstance(value, float | Real) and parameter.low <= value <= parameter.high):
+                    return False
+        return self.space.encodable(point)
+
+    def allows(self, point: Point) -> bool:
+        return self.inside(point) and not self.space.broken(point)
+
+    def informs(self, trial: Trial) -> bool:
+        """Whether the search can learn from a trial, which may date from another space or other goals."""
+        measured = trial.state != "complete" or all(name in trial.metrics for name in self.metrics)
+        return measured and self.space.encodable(trial.point)
+
+    def judge(self, trial: Trial) -> Trial:
+        """The trial with the `value` and `feasible` that it has under this definition."""
+        if trial.state != "complete":
+            return replace(trial, feasible=False, value=trial.value if trial.state == "dropped" else None)
+        # Without the constraint functions, only a point that the search proposed is known to meet them.
+        unchecked = self.space.missing_functions and (trial.asked_at is None or trial.asked is not None)
+        feasible = not unchecked and self.informs(trial) and self.allows(trial.point)
+        if feasible and self.goals.constraints:
+            feasible = bool((self.goals.violations(trial.point, trial.metrics) <= 0).all())
+        value = trial.metrics.get(self.goals.names[0]) if len(self.goals.names) == 1 else None
+        return replace(trial, feasible=feasible, value=value)

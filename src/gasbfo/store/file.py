@@ -1,0 +1,133 @@
+"""The SQLite file: its tables, its transactions and its faults. It holds text and knows nothing of its meaning."""
+
+import os
+import sqlite3
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"GBFO")
+LOCK_PATIENCE = 600.0  # seconds
+
+# Every commit that changes trials has the next revision, so a reader fetches only what it has not seen.
+SCHEMA = (
+    "CREATE TABLE definition (id INTEGER PRIMARY KEY CHECK (id = 0), revision INTEGER NOT NULL, record TEXT NOT NULL)",
+    "CREATE TABLE search (id INTEGER PRIMARY KEY CHECK (id = 0), revision INTEGER NOT NULL, state BLOB NOT NULL)",
+    "CREATE TABLE trials (number INTEGER PRIMARY KEY, revision INTEGER NOT NULL, record TEXT NOT NULL)",
+    "CREATE INDEX trials_by_revision ON trials (revision)",
+    "CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, record TEXT NOT NULL)",
+    "CREATE INDEX events_by_kind ON events (kind)",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+FAULTS = {
+    sqlite3.SQLITE_NOTADB: "is not a gasbfo study",
+    sqlite3.SQLITE_CORRUPT: "is damaged; restore it from a copy",
+    sqlite3.SQLITE_FULL: "cannot be written, because the disk is full",
+    sqlite3.SQLITE_IOERR: "cannot be read or written; the disk may be full, over its quota or disconnected",
+    sqlite3.SQLITE_READONLY: "cannot be written: it or its folder is read-only, or it was moved",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check that it is a file, in a folder that you may write to",
+    sqlite3.SQLITE_BUSY: "stays locked by another process",
+}
+
+
+class StorageError(OSError, ValueError):
+    """A study's file cannot be used. The operation that raised this changed nothing."""
+
+
+def error_code(error: sqlite3.Error) -> int:
+    """SQLite's primary result code, or 0 if the error is Python's own."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+class StudyFile:
+    """One connection to a study's file. The caller keeps threads apart."""
+
+    def __init__(self, path: str | os.PathLike[str], *, create: bool) -> None:
+        self.path = Path(path).expanduser().resolve()
+        if not create and not self.path.exists():
+            raise FileNotFoundError(f"There is no study at {self.path}.")
+        if create:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._create = create
+        self._pid: int | None = None
+        self._checked = False
+
+    def fault(self, what: str, detail: object) -> StorageError:
+        return StorageError(f"{self.path} {what} ({detail}). Nothing was changed.")
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
+        """A consistent view, and for a writer the sole right to change it. It commits if the block ends normally."""
+        try:
+            try:
+                self._connect()
+                # A first look at an empty file queues behind whoever is creating the study.
+                exclusive = write or (not self._checked and self.path.stat().st_size == 0)
+                self._patiently("BEGIN IMMEDIATE" if exclusive else "BEGIN")
+                self._patiently("PRAGMA schema_version")  # takes the shared lock
+                if not self._checked:
+                    self._checked = self._check()
+                yield self._db
+                self._patiently("COMMIT")
+            finally:
+                if self._pid == os.getpid():
+                    self._db.rollback()
+        except sqlite3.Error as error:
+            raise self.fault(FAULTS.get(error_code(error), FAULTS[sqlite3.SQLITE_CORRUPT]), error) from error
+
+    def close(self) -> None:
+        """Let go of the file. The next transaction opens it again."""
+        if self._pid == os.getpid():
+            self._close()
+        self._pid = None
+
+    def _connect(self) -> None:
+        if self._pid == os.getpid():  # a connection must not be used across a fork
+            return
+        mode = "rwc" if self._create and not self._checked else "rw"
+        self._db = sqlite3.connect(
+            f"{self.path.as_uri()}?mode={mode}", uri=True, timeout=0.2, isolation_level=None, check_same_thread=False
+        )
+        self._close = weakref.finalize(self, self._db.close)
+        # The default rollback journal works on network disks. EXTRA also syncs its removal, which is the commit.
+        self._patiently("PRAGMA synchronous = EXTRA")
+        self._patiently("PRAGMA fullfsync = ON")
+        self._patiently("PRAGMA cache_spill = OFF")  # so that only BEGIN and COMMIT ever wait for a lock
+        self._pid = os.getpid()
+
+    def _patiently(self, statement: str) -> None:
+        """Wait for a lock in short turns, between which Ctrl-C is heard."""
+        deadline = time.monotonic() + LOCK_PATIENCE
+        while True:
+            try:
+                self._db.execute(statement).fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+
+    def _check(self) -> bool:
+        """Refuse anything but a sound study of our format. An empty file gets the tables, and False."""
+        application, version, tables = (
+            self._db.execute(query).fetchone()[0]
+            for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
+        )
+        if (application, version, tables) == (0, 0, 0) and self.path.stat().st_size == 0:
+            if not self._create:
+                raise self.fault("holds no study", "it is empty")
+            for statement in SCHEMA:
+                self._db.execute(statement)
+            return False
+        if application != APPLICATION_ID:
+            raise self.fault(FAULTS[sqlite3.SQLITE_NOTADB], "another program wrote it")
+        if version > FORMAT:
+            raise self.fault("needs a newer gasbfo", f"its format is {version}, and this version reads {FORMAT}")
+        verdict = self._db.execute("PRAGMA quick_check(1)").fetchone()[0]
+        if verdict != "ok":
+            raise self.fault(FAULTS[sqlite3.SQLITE_CORRUPT], " ".join(verdict.split()))
+        return True

@@ -1,0 +1,218 @@
+"""A study's definition, trials and events: in memory, and kept level with its file if it has one."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import msgspec
+
+from gasbfo.store.definition import Definition, Unstorable
+from gasbfo.store.file import StudyFile
+from gasbfo.store.trial import Event, Trial
+
+
+class Change:
+    """What one transaction adds. Nobody sees it until it is committed."""
+
+    def __init__(self, history: "History") -> None:
+        self._history = history
+        self.trials: dict[int, Trial] = {}
+        self.events: list[Event] = []
+        self.definition: Definition | None = None
+        self.search: bytes | None = None  # the colony's new state; b"" discards the stored one
+        self.next_number = len(history.trials)
+        self.next_order = history.last_order + 1
+
+    def get(self, number: int) -> Trial:
+        trial = self.trials.get(number) or self._history.trials.get(number)
+        if trial is None:
+            raise ValueError(f"This study has no trial {number}.")
+        return trial
+
+    def pending(self) -> list[Trial]:
+        return [trial for trial in (self._history.pending | self.trials).values() if trial.state == "pending"]
+
+    def put(self, trial: Trial) -> Trial:
+        self.trials[trial.number] = trial
+        self.next_number = max(self.next_number, trial.number + 1)
+        self.next_order = max(self.next_order, (trial.order or 0) + 1)
+        return trial
+
+    def record(self, kind: str, data: dict[str, Any], trial: int | None = None) -> None:
+        self.events.append(Event(kind, data, trial, time.time()))
+
+
+class History:
+    """Read the attributes inside `reading` or `writing`, which keep threads apart and fetch others' changes."""
+
+    definition: Definition
+
+    def __init__(self, file: StudyFile | None, own: Unstorable) -> None:
+        self.file = file
+        self.own = own
+        self.trials: dict[int, Trial] = {}  # by rising number, with no gaps
+        self.pending: dict[int, Trial] = {}
+        self.finished: list[Trial] = []  # complete or failed, in the order in which they finished
+        self.best: Trial | None = None
+        self.last_order = 0
+        self.epoch = 0  # rises whenever `finished` or the definition changes other than by appending
+        self._events: list[Event] = []  # only without a file
+        self._discarded = False  # only without a file: the search state is out of date
+        self._revision = 0
+        self._search_revision = 0
+        self._torn = False  # Ctrl-C came while the lists above were being updated
+        self.lock = threading.RLock()
+        self._db: sqlite3.Connection | None = None
+
+    @property
+    def defined(self) -> bool:
+        return hasattr(self, "definition")
+
+    @property
+    def spent(self) -> int:
+        return len(self.finished) + len(self.pending)
+
+    @contextmanager
+    def reading(self) -> Iterator["History"]:
+        with self.lock:
+            if self._db is None:
+                with self._transaction(write=False):
+                    fetched = self._fetch()
+                self._load(*fetched)
+            yield self
+
+    @contextmanager
+    def writing(self) -> Iterator[Change]:
+        """The sole right to change the study. The change is on disk when the block ends, or is not made at all."""
+        with self.lock:
+            with self._transaction(write=True):
+                self._load(*self._fetch())
+                change = Change(self)
+                yield change
+                self._save(change)
+            self._apply(change.definition, list(change.trials.values()))
+            if change.trials or change.definition:
+                self._revision += 1
+            if change.search:
+                self._search_revision = self._revision
+            if not self.file:
+                self._events += change.events
+                self._discarded |= change.search == b""
+
+    def newer_search(self, *, have: bool) -> bytes | None:
+        """Inside `writing`: the stored search state, or None if the caller has it already."""
+        if self._db is None:
+            discarded, self._discarded = self._discarded, False
+            return b"" if discarded else None
+        query = "SELECT revision, state FROM search WHERE revision > ?"
+        row = self._db.execute(query, (self._search_revision if have else 0,)).fetchone()
+        if row is None:
+            return None
+        self._search_revision = row[0]
+        return bytes(row[1])
+
+    def record(self, kind: str, data: dict[str, Any], trial: int | None = None) -> None:
+        """Add one event to the audit log, in a commit of its own."""
+        with self.writing() as change:
+            change.record(kind, data, trial)
+
+    def events(self, kind: str | None = None) -> list[Event]:
+        """The audit log, or its entries of one kind, oldest first."""
+        with self.lock:
+            if not self.file:
+                return [event for event in self._events if kind in (None, event.kind)]
+            where, arguments = ("", ()) if kind is None else ("WHERE kind = ?", (kind,))
+            with nullcontext(self._db) if self._db else self.file.transaction(write=False) as db:
+                rows = db.execute(f"SELECT record FROM events {where} ORDER BY id", arguments).fetchall()
+        with self._decoding():
+            return [msgspec.json.decode(record, type=Event) for (record,) in rows]
+
+    def close(self) -> None:
+        with self.lock:
+            if self.file:
+                self.file.close()
+
+    @contextmanager
+    def _transaction(self, *, write: bool) -> Iterator[None]:
+        if self._db:
+            raise RuntimeError("A study cannot be changed from inside one of its own constraints.")
+        try:
+            with self.file.transaction(write=write) if self.file else nullcontext() as self._db:
+                yield
+        finally:
+            self._db = None
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, LookupError, SyntaxError) as error:
+            assert self.file
+            raise self.file.fault("is damaged; restore it from a copy", error) from error
+
+    def _fetch(self) -> tuple[list[Any], list[Any]]:
+        """The rows that changed since we last looked."""
+        if self._db is None:
+            return [], []
+        query, since = "SELECT revision, record FROM {} WHERE revision > ?", (self._revision,)
+        definitions, trials = (self._db.execute(query.format(t), since).fetchall() for t in ("definition", "trials"))
+        return definitions, trials
+
+    def _load(self, definitions: list[Any], rows: list[Any]) -> None:
+        if not (definitions or rows):
+            if self._torn:
+                self._apply(None, [])
+            return
+        with self._decoding():
+            changed = Definition.load(definitions[0][1], self.own) if definitions else None
+            trials = [(changed or self.definition).load_trial(record) for _, record in rows]
+        self._apply(changed, trials)
+        self._revision = max(revision for revision, _ in definitions + rows)
+
+    def _save(self, change: Change) -> None:
+        if self._db is None:
+            return
+        db, revision = self._db, self._revision + 1
+        definition = change.definition or self.definition
+        if change.definition:
+            db.execute("REPLACE INTO definition VALUES (0, ?, ?)", (revision, definition.dump()))
+        if change.search is not None:
+            db.execute("REPLACE INTO search VALUES (0, ?, ?)", (revision, change.search))
+        trials = [(number, revision, definition.dump_trial(trial)) for number, trial in change.trials.items()]
+        db.executemany("REPLACE INTO trials VALUES (?, ?, ?)", trials)
+        events = [(event.kind, msgspec.json.encode(event).decode()) for event in change.events]
+        db.executemany("INSERT INTO events (kind, record) VALUES (?, ?)", events)
+
+    def _apply(self, definition: Definition | None, trials: list[Trial]) -> None:
+        rewritten = self._torn or definition is not None
+        rewritten |= any(trial.number in self.trials and trial.number not in self.pending for trial in trials)
+        self._torn = True
+        if definition:
+            self.definition = definition
+        trials.sort(key=lambda trial: trial.number)
+        self.trials.update({trial.number: trial for trial in trials})
+        if rewritten:
+            self.epoch += 1
+            self.pending, self.finished, self.best = {}, [], None
+            trials = list(self.trials.values())
+        for trial in trials:
+            if trial.state == "pending":
+                self.pending[trial.number] = trial
+            else:
+                self.pending.pop(trial.number, None)
+        for trial in sorted((trial for trial in trials if trial.order), key=lambda trial: trial.order or 0):
+            self.last_order = max(self.last_order, trial.order or 0)
+            if trial.state != "dropped":
+                self.finished.append(trial)
+                self._rank(trial)
+        self._torn = False
+
+    def _rank(self, trial: Trial) -> None:
+        if not trial.feasible or trial.value is None:
+            return
+        record = None if self.best is None else self.best.value
+        if record is None or self.definition.goals.signs[0] * (trial.value - record) < 0:
+            self.best = trial

@@ -1,0 +1,128 @@
+"""Recording, correcting and dropping results, for `tell` and for imported tables alike."""
+
+import math
+import time
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from gasbfo.space.goals import Goals
+from gasbfo.store.definition import Definition
+from gasbfo.store.history import Change
+from gasbfo.store.trial import Point, State, Trial, point_key
+
+MAX_MESSAGE = 20_000  # characters; a longer message loses its middle
+
+
+class Outcome(NamedTuple):
+    """How an evaluation ended. Its numbers are all finite."""
+
+    state: State
+    metrics: dict[str, float]
+    errors: dict[str, float]
+    message: str
+
+
+def failure(message: object) -> Outcome:
+    return Outcome("failed", {}, {}, str(message))
+
+
+def read_outcome(definition: Definition, value: Any, error: Any = None, message: str = "") -> Outcome:
+    """Validate what was told. NaN or infinity in an objective or a constrained metric makes it a failure."""
+    goals = definition.goals
+    metrics = goals.read(value)
+    finite = {name: number for name, number in metrics.items() if math.isfinite(number)}
+    if broken := [name for name in definition.metrics if name not in finite]:
+        return Outcome("failed", finite, {}, str(message) or f"{broken[0]} is {metrics.get(broken[0], math.nan)}")
+    return Outcome("complete", finite, _read_errors(goals, metrics, error), str(message))
+
+
+def amended(definition: Definition, trial: Trial, value: Any, error: Any) -> Outcome:
+    """A trial's outcome with a new value, some new metrics, or new standard errors."""
+    errors = trial.errors if error is None else error
+    if value is None:
+        if not all(name in trial.metrics for name in definition.metrics):
+            return Outcome("failed", trial.metrics, {}, trial.message)
+        value = {}
+    elif not hasattr(value, "keys"):
+        value = Goals(definition.goals.objectives).read(value)
+    note = "" if trial.state == "failed" else trial.message
+    return read_outcome(definition, trial.metrics | dict(value), errors, note)
+
+
+def _read_errors(goals: Goals, metrics: dict[str, float], error: Any) -> dict[str, float]:
+    if error is None:
+        return {}
+    if not isinstance(error, Mapping):
+        if len(goals.names) > 1:
+            raise TypeError(
+                f"With several objectives, give standard errors by name, as in {{{goals.names[0]!r}: 0.1}}."
+            )
+        error = {goals.names[0]: error}
+    for name, size in error.items():
+        if name not in metrics:
+            raise ValueError(f"A standard error was given for {name!r}, which is not among the metrics.")
+        if not isinstance(size, Real):
+            raise TypeError(
+                f"The standard error of {name} must be a number, not {size!r}. Record failures with fail()."
+            )
+        if size < 0 or math.isinf(size):
+            raise ValueError(f"The standard error of {name} must be finite and at least 0, not {size!r}.")
+    return {name: float(size) for name, size in error.items() if not math.isnan(size)}
+
+
+def begin(change: Change, definition: Definition, point: Point, source: str, **fields: Any) -> Trial:
+    """A new pending trial."""
+    is_array = definition.space.is_array
+    return change.put(Trial(change.next_number, point, "pending", source, is_array=is_array, **fields))
+
+
+def finish(change: Change, definition: Definition, trial: Trial, outcome: Outcome, point: Point | None = None) -> Trial:
+    """Give a trial its outcome, at `point` if another point than the asked one was evaluated."""
+    if point is not None and point != trial.point:
+        trial = replace(trial, point=point, asked=trial.asked or trial.point)
+    message = outcome.message.encode(errors="backslashreplace").decode()
+    if len(message) > MAX_MESSAGE:
+        message = f"{message[: MAX_MESSAGE // 2]} [...] {message[-MAX_MESSAGE // 2 :]}"
+    trial = replace(
+        trial,
+        **outcome._replace(message=message)._asdict(),
+        owner=None,
+        finished_at=trial.finished_at or time.time(),
+        order=trial.order or change.next_order,
+    )
+    return change.put(definition.judge(trial))
+
+
+def correct(
+    change: Change, definition: Definition, trial: Trial, outcome: Outcome, point: Point | None = None
+) -> Trial:
+    """Replace a trial's outcome, keeping the earlier one in the audit log."""
+    if trial.order is None and not outcome.metrics:
+        raise ValueError(f"Trial {trial.number} has no result to correct yet: tell it one.")
+    _supersede(change, definition, "corrected", trial)
+    return finish(change, definition, trial, outcome, point)
+
+
+def drop(change: Change, definition: Definition, trial: Trial) -> Trial:
+    """Take a trial out of the search, the results and the budget. It stays in the list, under its number."""
+    if trial.state == "dropped":
+        return trial
+    _supersede(change, definition, "dropped", trial)
+    return change.put(replace(trial, state="dropped", feasible=False, owner=None))
+
+
+def pending_at(change: Change, point: Point) -> Trial | None:
+    """The oldest pending trial at this point, looking first among those asked by hand."""
+    key = point_key(point)
+    matches = [trial for trial in change.pending() if point_key(trial.point) == key]
+    return min(matches, key=lambda trial: (trial.owner is not None, trial.point != point), default=None)
+
+
+def _supersede(change: Change, definition: Definition, kind: str, trial: Trial) -> None:
+    before = {"state": trial.state, "point": definition.space.params_to_plain(trial.point), "metrics": trial.metrics}
+    change.record(kind, {**before, "errors": trial.errors, "message": trial.message}, trial.number)
+    if trial.state != "pending":
+        change.search = b""  # the colony's state assumes that results are only ever added

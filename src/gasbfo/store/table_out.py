@@ -1,0 +1,97 @@
+"""Trials as a table."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gasbfo.space.plain import from_plain, to_plain
+from gasbfo.store.definition import Definition
+from gasbfo.store.sheets import Cell, write_grid
+from gasbfo.store.trial import Trial
+
+OWN = ("trial", "state", "feasible", "source", "finished", "message")  # the columns that every study has
+
+
+class Headings(NamedTuple):
+    """Column headings by what they hold. Where names clash, the parameter keeps its own."""
+
+    own: dict[str, str]
+    metrics: dict[str, str]
+    errors: dict[str, str]
+
+
+def headings(definition: Definition, metrics: Sequence[str]) -> Headings:
+    taken = {name.casefold() for name in definition.space.names}
+
+    def claim(name: str, prefix: str) -> str:
+        while name.casefold() in taken:
+            name = f"{prefix}_{name}"
+        taken.add(name.casefold())
+        return name
+
+    needed = {name: claim(name, "metric") for name in definition.metrics}
+    own = {name: claim(name, "trial") for name in OWN}
+    named = needed | {name: claim(name, "metric") for name in metrics if name not in needed}
+    return Headings(own, named, {name: claim(f"{heading}_se", "metric") for name, heading in named.items()})
+
+
+def columns_of(definition: Definition, trials: Sequence[Trial]) -> dict[str, list[Any]]:
+    """Values by heading; None where there is none."""
+    names = headings(definition, list(dict.fromkeys(name for trial in trials for name in trial.metrics)))
+    columns: dict[str, list[Any]] = {names.own["trial"]: [trial.number for trial in trials]}
+    columns |= {name: [trial.point.get(name) for trial in trials] for name in definition.space.names}
+    for name, heading in names.metrics.items():
+        columns[heading] = [trial.metrics.get(name) for trial in trials]
+        if any(name in trial.errors for trial in trials):
+            columns[names.errors[name]] = [trial.errors.get(name) for trial in trials]
+    for name in ("state", "feasible", "source"):
+        columns[names.own[name]] = [getattr(trial, name) for trial in trials]
+    columns[names.own["finished"]] = [_moment(trial.finished_at) for trial in trials]
+    return columns | {names.own["message"]: [trial.message for trial in trials]}
+
+
+def grid_of(definition: Definition, trials: Sequence[Trial]) -> list[Sequence[Cell]]:
+    """The header and the rows. A table of pending trials is a form, with only the columns to read and to fill in."""
+    columns = columns_of(definition, trials)
+    if all(trial.state == "pending" for trial in trials):
+        for name in ("state", "feasible", "source", "finished"):
+            del columns[headings(definition, ()).own[name]]
+    cells = {
+        heading: ["" if value is None else spell(value) for value in values] for heading, values in columns.items()
+    }
+    for name in definition.space.names:  # None may be a choice
+        cells[name] = [spell(trial.point[name]) if name in trial.point else "" for trial in trials]
+    units = {name: unit for name, p in definition.space.parameters.items() if (unit := getattr(p, "unit", ""))}
+    header = [f"{heading} [{units[heading]}]" if heading in units else heading for heading in cells]
+    return [header, *zip(*cells.values(), strict=True)]
+
+
+def write_table(path: Path, definition: Definition, trials: Sequence[Trial], decimal: str = ".") -> None:
+    check_target(path, decimal)
+    write_grid(path, grid_of(definition, trials), decimal)
+
+
+def check_target(path: Path, decimal: str) -> None:
+    if decimal not in (".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise ValueError(f"{path}: a table's name must end in .csv or .xlsx.")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {path.parent}.")
+    if path.exists():
+        raise FileExistsError(
+            f"{path} exists, and may hold results that were not imported. Remove it, or name another."
+        )
+
+
+def spell(value: Any) -> Cell:
+    """A value as a cell shows it."""
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
+    plain = to_plain(value)
+    return plain if isinstance(plain, Cell) else repr(from_plain(plain))
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,53 @@
+"""What a study remembers: trials and events."""
+
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+from gasbfo.space.plain import to_plain
+
+State = Literal["pending", "complete", "failed", "dropped"]
+Point = dict[str, Any]
+
+
+class Trial(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
+    """One evaluation, in natural units, as it stood when it was read."""
+
+    number: int
+    point: Point  # by name, also in an array space; inactive parameters are absent
+    state: State
+    source: str  # who proposed it: a strain, "design", "x0", "user", ...
+    value: float | None = None  # the sole objective, in the user's sign
+    metrics: dict[str, float] = {}
+    errors: dict[str, float] = {}  # standard errors that were told, by metric
+    feasible: bool = False  # complete, inside today's space, and meeting every constraint
+    message: str = ""  # why it failed, or a note
+    owner: str | None = None  # the run that is evaluating it; None if it was asked by hand
+    asked_at: float | None = None  # Unix time; None if it was told without being asked
+    finished_at: float | None = None
+    order: int | None = None  # rises in the order in which trials finished
+    asked: Point | None = None  # the point that was asked, if another was evaluated
+    origin: str = ""  # fingerprint of the table row that it was imported from
+    is_array: bool = False
+
+    @property
+    def params(self) -> Any:
+        """A fresh copy of what the objective receives: a dict, or a 1-D array in an array space."""
+        return np.array(list(self.point.values()), dtype=float) if self.is_array else dict(self.point)
+
+
+class Event(Struct, frozen=True):
+    """One entry of the audit log, such as a model's reply or a correction."""
+
+    kind: str
+    data: dict[str, Any]
+    trial: int | None
+    time: float
+
+
+def point_key(point: Point) -> str:
+    """Equal for points that agree to ten digits, which survive a spreadsheet."""
+    return repr(
+        sorted((name, f"{v + 0.0:.10g}" if isinstance(v, float) else repr(to_plain(v))) for name, v in point.items())
+    )

@@ -1,0 +1,88 @@
+"""What a study found."""
+
+import html
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from gasbfo.store.sheets import plain_text
+from gasbfo.store.trial import Point, Trial
+
+if TYPE_CHECKING:
+    from gasbfo.pheromone.ledger import Usage
+
+SHOWN = 5  # Pareto points in a summary
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """A snapshot of a study. `x` and `fun` are None if nothing is feasible or there are several objectives."""
+
+    x: Any  # the recommended point, in the form that the objective takes
+    fun: float | None  # its value in the user's sign; under noise, the estimate
+    interval: tuple[float, float] | None  # around `fun`, if that is an estimate
+    recommended: Trial | None  # the trial at `x`
+    best: Trial | None  # the best feasible observation; under noise it may be a lucky draw
+    nfev: int  # finished evaluations, failed ones included
+    success: bool
+    message: str
+    objectives: dict[str, str]  # "min" or "max" by metric
+    pareto: list[Trial]
+    trials: list[Trial]
+    usage: "Usage | None"  # the language model's spend and guard counts, if one was consulted
+    guards: dict[str, int] = field(default_factory=dict)  # how often each guard acted
+
+    @property
+    def failures(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.state == "failed"]
+
+    @property
+    def condenser(self) -> str:
+        """Who wrote the pheromone field: a language model's name, or "numeric"."""
+        return self.usage.model if self.usage else "numeric"
+
+    def summary(self) -> list[tuple[str, str]]:
+        """Labelled lines, of which the printed and the notebook forms are made."""
+        lines = [("message", self.message), ("success", str(self.success))]
+        if self.recommended and self.best:
+            name = f"{next(iter(self.objectives))}, {next(iter(self.objectives.values()))}imised"
+            where = f"trial {self.recommended.number}"
+            if self.interval:
+                where = f"estimate for {where}, between {self.interval[0]:.6g} and {self.interval[1]:.6g}"
+            lines += [("fun", f"{self.fun:.6g} ({name}; {where})"), ("x", describe(self.recommended.point))]
+            if self.interval:
+                lines.append(
+                    ("best observed", f"{self.best.value:.6g} (trial {self.best.number}; may be a lucky draw)")
+                )
+            if len(self.recommended.metrics) > 1:
+                lines.append(("metrics", describe(self.recommended.metrics)))
+        elif self.pareto:
+            lines.append(("pareto", f"{len(self.pareto)} points"))
+            for trial in self.pareto[:SHOWN]:
+                reached = {name: trial.metrics[name] for name in self.objectives}
+                lines.append((f"trial {trial.number}", f"{describe(reached)} at {describe(trial.point)}"))
+        failures = self.failures
+        lines.append(("nfev", f"{self.nfev} ({len(failures)} failed)" if failures else str(self.nfev)))
+        if failures:
+            lines.append(("first failure", f"trial {failures[0].number}: {failures[0].message[:300]}"))
+        lines.append(("condenser", str(self.usage) if self.usage else "numeric (no language model)"))
+        if self.guards:
+            lines.append(("guards", describe(self.guards)))
+        return [(label, " ".join(plain_text(text).split())) for label, text in lines]
+
+    def __repr__(self) -> str:
+        return aligned(self.summary())
+
+    def _repr_html_(self) -> str:
+        row = '<tr><th>{}</th><td style="text-align:left">{}</td></tr>'
+        rows = "".join(row.format(*map(html.escape, line)) for line in self.summary())
+        return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
+
+
+def describe(point: Point) -> str:
+    """Names and values on one line, to six digits."""
+    return ", ".join(f"{k}={v:.6g}" if isinstance(v, float) else f"{k}={v!r}" for k, v in point.items())
+
+
+def aligned(lines: list[tuple[str, str]]) -> str:
+    width = max(len(label) for label, _ in lines)
+    return "\n".join(f"{label:>{width}}: {text}" for label, text in lines)

@@ -1,0 +1,108 @@
+"""A colony, kept level with a history that other threads and processes also change."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from gasbfo.colony import state as states
+from gasbfo.colony.archive import Archive
+from gasbfo.colony.settings import resolve
+from gasbfo.pheromone.digest import Digest
+from gasbfo.pheromone.emission import Emission
+from gasbfo.store.history import Change, History
+from gasbfo.store.trial import Point, point_key
+from gasbfo.study.rows import Rows
+
+if TYPE_CHECKING:
+    from gasbfo.colony.loop import Colony
+
+
+class Search:
+    """Proposes points. Call it inside one of the history's transactions."""
+
+    def __init__(self, history: History, *, adviser: bool) -> None:
+        self._history = history
+        self._adviser = adviser
+        self.advice: list[tuple[int, list[Emission]]] = []  # replies to digests, for the next step
+        self._rows: Rows | None = None
+        self._colony: Colony | None = None
+        self._built_for: tuple[int, Point] | None = None  # the epoch and the held parameters
+        self._unsaved: list[states.Event] = []
+        self._starts: list[Point] = []
+        self._starts_read = (-1, 0)  # the epoch, and how many trials were compared with the starting points
+
+    @staticmethod
+    def load_libraries() -> None:
+        """Import SciPy now, rather than while others wait for the file."""
+        import_module("gasbfo.colony.loop")
+
+    def archive(self) -> Archive:
+        rows, self._rows = self._rows, None  # not kept if Ctrl-C leaves it half updated
+        if rows is None or rows.epoch != self._history.epoch:
+            rows = Rows(self._history)
+        archive = rows.archive()
+        self._rows = rows
+        return archive
+
+    def starts(self) -> list[Point]:
+        """The points of x0 that no trial has taken yet."""
+        history = self._history
+        epoch, count = self._starts_read
+        starts, count = (self._starts, count) if epoch == history.epoch else (list(history.definition.x0), 0)
+        if starts:
+            trials = [history.trials[number] for number in range(count, len(history.trials))]
+            taken, left = Counter(point_key(trial.asked or trial.point) for trial in trials), []
+            for point in starts:
+                key = point_key(point)
+                taken[key] -= 1
+                if taken[key] < 0:
+                    left.append(point)
+            starts = left
+        self._starts, self._starts_read = starts, (history.epoch, len(history.trials))
+        return starts
+
+    def step(self, change: Change, fixed: Point) -> tuple[Point, str] | Digest | None:
+        """The next point and its source, with the colony's state and events added to `change`; see `Colony.step`."""
+        definition = self._history.definition
+        colony = self._level(fixed)
+        while self.advice:
+            colony.absorb(*self.advice.pop(0))
+        found = colony.step(self.archive(), change.next_number, definition.budget)
+        self._unsaved += colony.drain()
+        if found is None or isinstance(found, Digest):
+            return found
+        for event in self._unsaved:
+            change.record(event.kind, event.data, change.next_number)
+        self._unsaved = []
+        if self._history.file:
+            change.search = states.dump(colony.state)
+        return definition.space.decode(found.x, fixed), found.source
+
+    @contextmanager
+    def transaction(self) -> Iterator[Change]:
+        """A write to the history. If it fails, what the colony did meanwhile is forgotten too."""
+        with self._history.lock:
+            try:
+                with self._history.writing() as change:
+                    yield change
+            except BaseException:
+                self._colony, self._unsaved = None, []
+                raise
+
+    def _level(self, fixed: Point) -> "Colony":
+        from gasbfo.colony.loop import Colony
+
+        history, colony = self._history, self._colony
+        stored = history.newer_search(have=colony is not None)
+        if colony and stored is None and self._built_for == (history.epoch, fixed):
+            return colony
+        state = colony.state if colony else None
+        if stored is not None:
+            state, self._unsaved = states.load(stored), []
+        definition = history.definition
+        box, settings = definition.space.box(fixed or None), resolve(definition.strategy)
+        self._colony = Colony(box, settings, definition.seed, state, adviser=self._adviser)
+        self._built_for = (history.epoch, fixed)
+        return self._colony

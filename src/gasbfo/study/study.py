@@ -1,0 +1,328 @@
+"""Ask and tell."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from numbers import Integral
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+from msgspec.structs import replace
+
+from gasbfo.colony.settings import Settings
+from gasbfo.pheromone.digest import Digest
+from gasbfo.space.constraints import as_list
+from gasbfo.space.goals import define
+from gasbfo.space.plain import to_plain
+from gasbfo.store import outcomes
+from gasbfo.store.definition import Unstorable
+from gasbfo.store.file import StudyFile
+from gasbfo.store.history import Change, History
+from gasbfo.store.owners import RELEASED, Owners
+from gasbfo.store.trial import Point, Trial
+from gasbfo.study import setup
+from gasbfo.study.view import StudyView
+
+if TYPE_CHECKING:
+    from gasbfo.store.importing import Imported
+    from gasbfo.study.consult import Consultant
+
+
+class StudyFinished(RuntimeError):
+    """`ask` has nothing more to offer: the budget is spent, or every point has been tried."""
+
+    @property
+    def reason(self) -> str:
+        return str(self)
+
+
+class Study(StudyView):
+    """An optimisation that you drive: `ask` for a trial, evaluate it, and `tell` the result.
+
+    Threads may share a study, and processes may share its file.
+
+    Args:
+        space: A dict of `Float`, `Int` and `Choice`, or a list of (low, high) pairs.
+        budget: The total number of trials, stored and imported ones included. None keeps the stored one, if any.
+        seed: Makes the search repeatable. None keeps the stored one, or draws one.
+        storage: A file that keeps the study. If it holds one already, that study goes on.
+        strategy: "default", "paper", or `Settings`. A stored study keeps its own unless another than "default" is named.
+        objectives: The metrics to optimise, such as {"yield": "max"}. By default "value" is minimised.
+        constraints: On parameters or metrics, such as "a + b <= 1"; also functions and SciPy's constraint objects.
+        x0: One point or several, asked first, unless the study has them already.
+        description: The problem in words, for the language model.
+        llm: "provider:model" or an `LLM`. It is never taken from the file.
+    """
+
+    def __init__(
+        self,
+        space: Any,
+        *,
+        budget: int | None = None,
+        seed: int | None = None,
+        storage: str | PathLike[str] | None = None,
+        strategy: str | Settings | Mapping[str, Any] = "default",
+        objectives: Mapping[str, str] | None = None,
+        constraints: Any = (),
+        x0: Any = None,
+        description: str | None = None,
+        llm: Any = None,
+    ) -> None:
+        wanted = setup.define(
+            *define(space, objectives, constraints),
+            budget=budget,
+            seed=seed,
+            strategy=strategy,
+            x0=x0,
+            description=description,
+        )
+        self._start(
+            History(None if storage is None else StudyFile(storage, create=True), setup.unstorable(wanted.space)), llm
+        )
+        with self._history.writing() as change:
+            setup.establish(change, self._history, wanted, seed_given=seed is not None)
+
+    @classmethod
+    def open(
+        cls, path: str | PathLike[str], *, budget: int | None = None, constraints: Any = (), llm: Any = None
+    ) -> Self:
+        """A stored study, as its file defines it. To `ask`, give the `constraints` that are functions again."""
+        functions = [each for each in as_list(constraints) if not isinstance(each, str)]
+        study = cls.__new__(cls)
+        study._start(History(StudyFile(path, create=False), Unstorable(None, functions)), llm)
+        with study._history.reading() as history:
+            if history.file and not history.defined:
+                raise history.file.fault("is damaged; restore it from a copy", "its definition is missing")
+        if functions:
+            with study._history.writing() as change:
+                setup.rejudge(change, study._history)
+        if budget is not None:
+            study.budget = budget
+        return study
+
+    def _start(self, history: History, llm: Any) -> None:
+        consultant: Consultant | None = None
+        if llm is not None:
+            from gasbfo.study import consult
+
+            consultant = consult.Consultant(llm, history)
+        super().__init__(history, consultant)
+        self._owners = Owners(self.path)
+
+    def ask(
+        self, fixed: Mapping[str, Any] | None = None, owner: str | None = None, *, wait: bool | None = None
+    ) -> Trial:
+        """The next trial. One that a dead run left behind comes first, under its old number.
+
+        Args:
+            fixed: Parameters to hold at these values for this trial.
+            owner: From `owner()`. Without it, the trial stays pending until it is told, released or dropped.
+            wait: Whether to wait for the language model when it is consulted. By default, if no trial is pending.
+
+        Raises:
+            StudyFinished: The budget is spent, or the space is exhausted.
+        """
+        self._check_owner(owner)
+        with self._history.reading() as history:
+            history.definition.require_whole()
+            held = history.definition.space._checked_fixed(fixed)
+            if self._spent_out() and self._left_behind(held) is None:
+                raise StudyFinished(self._progress())
+            waits = not history.pending if wait is None else wait
+        self._search.load_libraries()
+        if self._consultant:
+            self._consultant.check()
+        while isinstance(found := self._issue(held, owner, waits), Digest):
+            assert self._consultant
+            self._consultant.submit(found, self._brief(), wait=True)
+        return found
+
+    def tell(self, trial: Any, value: Any, *, error: Any = None, params: Any = None, message: str = "") -> Trial:
+        """Record a result, which is on disk when this returns. NaN or infinity records a failure.
+
+        Args:
+            trial: A trial, its number, or a point, which need not have been asked.
+            value: A number, or a mapping of metrics.
+            error: The value's standard error, or a mapping of them by metric.
+            params: What was really evaluated, if not the asked point. A dict may name only what differs.
+            message: A note to keep with the trial.
+        """
+        with self._history.writing() as change:
+            outcome = outcomes.read_outcome(self._history.definition, value, error, message)
+            return self._finish(change, trial, outcome, params)
+
+    def fail(self, trial: Any, message: object = "failed", *, params: Any = None) -> Trial:
+        """Record that an evaluation gave no result. It is charged, and the search learns to avoid its region."""
+        with self._history.writing() as change:
+            return self._finish(change, trial, outcomes.failure(message), params)
+
+    def correct(self, trial: Trial | int, value: Any = None, *, error: Any = None, params: Any = None) -> Trial:
+        """Mend a trial's value, some of its metrics, its standard error or its point. This also undoes `drop`."""
+        with self._history.writing() as change:
+            old, definition = self._stored(change, trial), self._history.definition
+            outcome = outcomes.amended(definition, old, value, error)
+            return outcomes.correct(change, definition, old, outcome, self._evaluated(old, params))
+
+    def drop(self, trial: Trial | int) -> Trial:
+        """Take a finished or pending trial out of the search, the results and the budget. It stays listed."""
+        with self._history.writing() as change:
+            return outcomes.drop(change, self._history.definition, self._stored(change, trial))
+
+    def change_space(
+        self,
+        space: Any = None,
+        *,
+        constraints: Any = None,
+        objectives: Mapping[str, str] | None = None,
+        past: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Change bounds, choices, parameters, constraints or objectives, and keep the trials.
+
+        What is None stays as it is. `past` gives each new parameter the value that it had in the trials so far.
+        """
+        with self._history.writing() as change:
+            setup.redefine(change, self._history, space, constraints, objectives, past or {})
+
+    def import_table(
+        self,
+        path: str | PathLike[str],
+        *,
+        sheet: str | None = None,
+        decimal: str | None = None,
+        correct: bool = False,
+        new: bool = False,
+    ) -> "Imported":
+        """Take in the results in a CSV or xlsx file: all of its rows, or none. Rows seen before add nothing.
+
+        Args:
+            sheet: The worksheet, if several have the study's columns.
+            decimal: "." or ",", if a number such as 1,234 leaves it open.
+            correct: Let rows replace what their trials have.
+            new: Ignore the trial numbers, as they are another study's.
+        """
+        from gasbfo.store.importing import merge
+        from gasbfo.store.table_in import read_rows
+
+        with self._history.reading() as history:
+            definition = history.definition
+        rows, notes = read_rows(path, definition, sheet=sheet, decimal=decimal, numbered=not new)
+        with self._history.writing() as change:
+            if self._history.definition.space is not definition.space:
+                raise ValueError("The study changed while the file was being read. Import it again.")
+            return merge(change, self._history, rows, notes, correct=correct)
+
+    @contextmanager
+    def owner(self) -> Iterator[str]:
+        """A name to `ask` under. Once the block or the process ends, its pending trials are issued again."""
+        with ExitStack() as stack:
+            with self._history.writing():  # so that no one sweeps up a lock file before it is locked
+                self._owners.sweep()
+                owner = stack.enter_context(self._owners.hold())
+            yield owner
+
+    def orphans(self) -> list[Trial]:
+        """The pending trials that were released, or whose runs have ended."""
+        with self._history.reading():
+            return self._orphans()
+
+    def adopt(self, trial: Trial | int, owner: str) -> Trial | None:
+        """Take over an orphan. None if it is one no longer."""
+        self._check_owner(owner)
+        with self._history.writing() as change:
+            found = self._stored(change, trial)
+            orphaned = found.state == "pending" and found.owner is not None and not self._owners.alive(found.owner)
+            return change.put(replace(found, owner=owner)) if orphaned else None
+
+    def release(self, trial: Trial | int) -> None:
+        """Give back a pending trial, so that the next `ask` issues it again under its number."""
+        with self._history.writing() as change:
+            found = self._stored(change, trial)
+            if found.state == "pending":
+                change.put(replace(found, owner=RELEASED))
+
+    def close(self) -> None:
+        """Let go of the file and the language model. The study can still be read."""
+        if self._consultant:
+            self._consultant.close()
+        self._history.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _issue(self, held: Point, owner: str | None, wait: bool) -> Trial | Digest:
+        """One transaction of `ask`. It ends in a trial, or in a digest whose answer the caller must wait for."""
+        unanswered, trial = None, None
+        with self._search.transaction() as change:
+            self._search.advice += self._consultant.collect() if self._consultant else []
+            if orphan := self._left_behind(held):
+                return change.put(replace(orphan, owner=owner, asked_at=time.time()))
+            if self._spent_out():
+                refusal = self._progress()
+            else:
+                refusal = (
+                    f"The space is exhausted: every feasible point{' with these values held' * bool(held)} was tried."
+                )
+                start = next((point for point in self._search.starts() if _holds(point, held)), None)
+                found = self._search.step(change, held) if start is None else (start, "x0")
+                while isinstance(found, Digest):
+                    if wait:
+                        return found
+                    unanswered, found = found, self._search.step(change, held)
+                if found:
+                    trial = outcomes.begin(change, self._history.definition, *found, owner=owner, asked_at=time.time())
+        if trial is None:
+            raise StudyFinished(refusal)
+        if self._consultant and unanswered:
+            self._consultant.submit(unanswered, self._brief(), wait=False)
+        return trial
+
+    def _check_owner(self, owner: str | None) -> None:
+        if owner is not None and owner not in self._owners.ours:
+            raise ValueError(f"owner must come from an open `with study.owner() as owner:` block, not be {owner!r}.")
+
+    def _orphans(self) -> list[Trial]:
+        pending = self._history.pending.values()
+        dead = {owner for owner in {trial.owner for trial in pending} if owner and not self._owners.alive(owner)}
+        return [trial for trial in pending if trial.owner in dead]
+
+    def _left_behind(self, held: Point) -> Trial | None:
+        """The first orphan that may be issued again."""
+        allows = self._history.definition.allows
+        return next((trial for trial in self._orphans() if _holds(trial.point, held) and allows(trial.point)), None)
+
+    def _stored(self, change: Change, trial: Any) -> Trial:
+        if not isinstance(trial, Trial | Integral) or isinstance(trial, bool):
+            raise TypeError(f"Expected a trial or its number, not {trial!r}.")
+        if not isinstance(trial, Trial):
+            return change.get(int(trial))
+        stored = change.get(trial.number)
+        if stored.state == "pending" and not _holds(stored.point, trial.point):
+            raise ValueError(f"This study's trial {trial.number} is another point: is that trial another study's?")
+        return stored
+
+    def _evaluated(self, trial: Trial, params: Any) -> Point | None:
+        return None if params is None else self._history.definition.amend(trial.point, params)
+
+    def _finish(self, change: Change, target: Any, outcome: outcomes.Outcome, params: Any) -> Trial:
+        definition = self._history.definition
+        if isinstance(target, Trial | Integral):
+            trial = self._stored(change, target)
+            if trial.state != "pending" and getattr(target, "owner", None) in self._owners.ours:
+                # Someone told or dropped it while our run was evaluating it. Our result was paid for too.
+                trial = outcomes.begin(change, definition, trial.asked or trial.point, trial.source)
+            elif trial.state != "pending":
+                raise ValueError(
+                    f"Trial {trial.number} is {trial.state} already. Use correct to change its result, "
+                    "or tell its point to add a replicate."
+                )
+        else:
+            point = definition.told(target)
+            trial = outcomes.pending_at(change, point) or outcomes.begin(change, definition, point, "user")
+        return outcomes.finish(change, definition, trial, outcome, self._evaluated(trial, params))
+
+
+def _holds(point: Point, values: Point) -> bool:
+    return all(name not in point or to_plain(point[name]) == to_plain(value) for name, value in values.items())

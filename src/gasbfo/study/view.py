@@ -1,0 +1,219 @@
+"""Reading a study. Everything here sees the latest changes of other threads and processes."""
+
+from collections import Counter
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gasbfo.colony.archive import Archive
+from gasbfo.colony.settings import Settings, resolve
+from gasbfo.extras import needs_extra
+from gasbfo.space.goals import Goals, pareto_mask
+from gasbfo.space.space import Space
+from gasbfo.store.definition import Definition
+from gasbfo.store.history import History
+from gasbfo.store.table_out import columns_of, write_table
+from gasbfo.store.trial import Event, Trial
+from gasbfo.study import setup
+from gasbfo.study.result import Result
+from gasbfo.study.search import Search
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gasbfo.pheromone.brief import Brief
+    from gasbfo.study.consult import Consultant
+    from gasbfo.study.consult_usage import Usage
+
+
+class StudyView:
+    """The half of `Study` that looks at it."""
+
+    def __init__(self, history: History, consultant: "Consultant | None") -> None:
+        self._history = history
+        self._consultant = consultant
+        self._search = Search(history, adviser=consultant is not None)
+
+    def __repr__(self) -> str:
+        with self._history.reading():
+            return f"<Study {self.path or 'in memory'}: {self._progress()}>"
+
+    @property
+    def definition(self) -> Definition:
+        with self._history.reading() as history:
+            return history.definition
+
+    @property
+    def path(self) -> Path | None:
+        return self._history.file.path if self._history.file else None
+
+    @property
+    def id(self) -> str:
+        """Random, and fixed when the study was created."""
+        return self._history.definition.id
+
+    @property
+    def seed(self) -> int:
+        return self._history.definition.seed
+
+    @property
+    def space(self) -> Space:
+        return self.definition.space
+
+    @property
+    def goals(self) -> Goals:
+        return self.definition.goals
+
+    @property
+    def settings(self) -> Settings:
+        return resolve(self.definition.strategy)
+
+    @property
+    def description(self) -> str | None:
+        return self.definition.description
+
+    @property
+    def budget(self) -> int | None:
+        """The total number of trials, or None for no limit. Assign to change it."""
+        return self.definition.budget
+
+    @budget.setter
+    def budget(self, budget: int | None) -> None:
+        with self._history.writing() as change:
+            setup.update(change, self._history, budget=None if budget is None else setup.whole("budget", budget, 1))
+
+    @property
+    def trials(self) -> list[Trial]:
+        """All trials by number, pending and dropped ones included."""
+        with self._history.reading() as history:
+            return list(history.trials.values())
+
+    @property
+    def pending(self) -> list[Trial]:
+        with self._history.reading() as history:
+            return list(history.pending.values())
+
+    @property
+    def spent(self) -> int:
+        """How many trials are charged to the budget: all but the dropped ones."""
+        with self._history.reading() as history:
+            return history.spent
+
+    @property
+    def finished(self) -> int:
+        """How many trials are complete or failed."""
+        with self._history.reading() as history:
+            return len(history.finished)
+
+    @property
+    def best(self) -> Trial | None:
+        """The best feasible observation. None if there is none, or with several objectives."""
+        with self._history.reading() as history:
+            return history.best
+
+    @property
+    def pareto(self) -> list[Trial]:
+        """The feasible trials that no other beats in every objective, best first in the first objective."""
+        with self._history.reading() as history:
+            feasible, goals = [trial for trial in history.finished if trial.feasible], history.definition.goals
+        if not feasible:
+            return []
+        losses = goals.signs * np.array([[trial.metrics[name] for name in goals.names] for trial in feasible])
+        front = np.flatnonzero(pareto_mask(losses))
+        return [feasible[row] for row in front[np.argsort(losses[front, 0], kind="stable")]]
+
+    @property
+    def usage(self) -> "Usage | None":
+        """What the language model given to this object has spent on the study, or None without one."""
+        return self._consultant.usage if self._consultant else None
+
+    def events(self, kind: str | None = None) -> list[Event]:
+        """The audit log, or its entries of one kind, oldest first."""
+        return self._history.events(kind)
+
+    def record(self, kind: str, data: dict[str, Any], trial: int | None = None) -> None:
+        """Add JSON-able data to the audit log."""
+        self._history.record(kind, data, trial)
+
+    def archive(self) -> Archive:
+        """The trials as the search sees them."""
+        with self._history.reading():
+            return self._search.archive()
+
+    def prompt(self) -> str:
+        """The text that a language model would be sent now. Nothing is sent."""
+        from gasbfo.study.consult import preview
+
+        with self._history.reading() as history:
+            return preview(self._brief(), remaining=max(0, (history.definition.budget or 0) - history.spent))
+
+    def result(self, message: str = "", *, success: bool | None = None, estimate: bool = True) -> Result:
+        """What the study has found so far. `message` is why a run stopped; `estimate=False` fits no model."""
+        from gasbfo.study.consult_usage import usage
+
+        with self._history.reading() as history:
+            definition, trials, best, pareto = history.definition, self.trials, history.best, self.pareto
+            finished, sentences = list(history.finished), [message or self._progress()]
+        recommended, fun, interval = best, best and best.value, None
+        if estimate and best and (found := self._estimate()):
+            recommended, fun, interval = found
+        if not pareto and any(trial.state == "complete" for trial in finished):
+            sentences.append("No trial is feasible: none is inside the bounds and meets every constraint.")
+        elif not pareto and finished and finished[0].message.strip() not in message:
+            sentences.append(f"Every evaluation failed, the first with: {finished[0].message}")
+        spend = self.usage or usage(self._history)
+        consulted = self._consultant is not None or spend.requests or spend.consultations
+        guards: Counter[str] = Counter(spend.guards)
+        for event in self.events("guard"):
+            guards[event.data["guard"]] += event.data["count"]
+        return Result(
+            x=recommended and recommended.params,
+            fun=fun,
+            interval=interval,
+            recommended=recommended,
+            best=best,
+            nfev=len(finished),
+            success=bool(pareto) and success is not False,
+            message=" ".join(filter(None, [*sentences, spend.trouble])),
+            objectives=dict(definition.goals.objectives),
+            pareto=pareto,
+            trials=trials,
+            usage=spend if consulted else None,
+            guards=dict(+guards),
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per trial, with the columns of an exported table."""
+        with needs_extra("report"):
+            import pandas as pd
+
+        return pd.DataFrame(columns_of(self.definition, self.trials))
+
+    def export_table(self, path: str | PathLike[str], trials: list[Trial] | None = None, *, decimal: str = ".") -> None:
+        """Write the trials, or those given, to a new CSV or xlsx file. A decimal comma brings semicolons."""
+        write_table(Path(path), self.definition, self.trials if trials is None else trials, decimal)
+
+    def _estimate(self) -> tuple[Trial, float, tuple[float, float]] | None:
+        """Under noise: the trial that is best by the model's estimate, that estimate, and its interval."""
+        return None
+
+    def _brief(self) -> "Brief":
+        from gasbfo.pheromone.brief import Brief
+
+        with self._history.reading():
+            return Brief(self.space, self.goals, self.description, self.trials, self.settings.anonymous)
+
+    def _spent_out(self) -> bool:
+        budget = self._history.definition.budget
+        return budget is not None and self._history.spent >= budget
+
+    def _progress(self) -> str:
+        """Inside a transaction: where the study stands."""
+        history = self._history
+        budget, pending = history.definition.budget, len(history.pending)
+        waiting = f"; {pending} pending" if pending else ""
+        if self._spent_out():
+            return f"The budget of {budget} evaluations is spent{waiting}. Raise it to go on."
+        return f"{len(history.finished)}{f' of {budget}' if budget else ''} evaluations are finished{waiting}."
