@@ -4,10 +4,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.space.box import Box
+from gasbfo.space.box import LARGEST_GRID, Box
 
 SAME = 1e-11  # points this near on every axis of the unit box differ by round-off alone
-LARGEST_GRID = 200_000
 
 
 def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> Floats:
@@ -29,8 +28,7 @@ def spread(box: Box, tried: Floats, rng: np.random.Generator) -> Floats | None:
     if box.size <= LARGEST_GRID:
         rest = rng.permutation(box.grid())
     else:
-        rest = np.vstack([points, *(box.neighbours(u) for u in tried[-200:])])
-        rest = box.repair(rest)
+        rest = np.vstack([box.neighbours(u) for u in tried[-200:]])
     found = (_farthest(rest[i : i + 1024], tried) for i in range(0, len(rest), 1024))
     return next((point for point in found if point is not None), None)
 

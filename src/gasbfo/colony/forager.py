@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Floats
 from gasbfo.colony import swarm as life
@@ -64,9 +63,7 @@ class Forager:
         swarm.position = moved
         swarm.moves += 1
 
-        x = self._candidates(swarm)
-        if not len(x):
-            return Offer(x, np.empty(0), np.empty(0))
+        x = self._candidates(swarm, rng)
         if advice.focus is not None:
             x = np.vstack([x, box.repair(np.array([advice.focus]))])
         mean, sd = self.model.predict(x)
@@ -86,17 +83,12 @@ class Forager:
         remembered = swarm.trail[..., -1]
         remembered[remembered == bet.mean] = value
 
-    def _candidates(self, swarm: Swarm) -> Floats:
-        """The agents' positions, rounded. Those that break a constraint move to a point that does not."""
+    def _candidates(self, swarm: Swarm, rng: np.random.Generator) -> Floats:
+        """The agents' positions, rounded. An agent that breaks a constraint moves to a point that does not."""
         box = self.scene.box
-        x = box.snap(swarm.position)
-        if box.constrained and (broken := ~box.feasible(x)).any():
-            best = box.snap(self.scene.archive.x[[self.scene.values.y.argmin()]])
-            repaired = box.repair(x[broken], best[0] if box.feasible(best)[0] else None)
-            if len(repaired) < broken.sum():
-                homes = np.vstack([repaired, x[~broken]])
-                if not len(homes):
-                    return homes
-                repaired = homes[cdist(x[broken], homes).argmin(1)]
-            x[broken] = swarm.position[broken] = repaired
+        x, repaired = box.repair_rows(swarm.position)
+        if box.constrained:
+            x[~repaired] = box.sample(int((~repaired).sum()), rng)
+            broken = ~box.feasible(box.snap(swarm.position))
+            swarm.position[broken] = x[broken]
         return x

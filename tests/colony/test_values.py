@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from colony_runs import archive
+from pytest import approx
+
+from gasbfo.colony.values import modelled
+
+
+def values(y, g=None, seed=0):
+    return modelled(archive(np.zeros(len(y)), y, 1, g=g), np.random.default_rng(seed))
+
+
+def test_plain_values_are_only_shifted_and_scaled():
+    found = values([5, 1, 5, 1])
+    assert found.y == approx([2, 0, 2, 0])
+    assert found.natural(found.y) == approx([5, 1, 5, 1])
+
+
+@pytest.mark.parametrize("bad", [[np.nan], [1e50], [1e50] * 9, [1e308, 1e9], [np.nan, 1e50]])
+def test_failures_and_penalties_rank_just_behind_the_rest(bad):
+    found = values([1, 2, 3, *bad])
+    natural = found.natural(found.y)
+    assert natural[:3] == approx([1, 2, 3])
+    assert ((natural[3:] > 3) & (natural[3:] < 4)).all()
+
+
+def test_convergence_is_no_penalty():
+    found = values([0, 1e-12, 1, 2, 3, 4])
+    assert found.natural(found.y) == approx([0, 1e-12, 1, 2, 3, 4])
+
+
+def test_infeasible_trials_rank_behind_feasible_ones_by_violation():
+    assert values([0, 1, 5, 9], g=[2, 1, 0, -1]).y.argsort().tolist() == [2, 3, 1, 0]
+
+
+def test_several_objectives_take_turns_and_a_dominated_trial_never_leads():
+    leaders = {values([[0, 100], [1, 0], [1, 100]], seed=seed).y.argmin() for seed in range(20)}
+    assert leaders == {0, 1}
