@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from gasbfo.arrays import Floats
 from gasbfo.space.messages import listed, shown, suggestion
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
-from gasbfo.space.plain import from_plain, to_plain
+from gasbfo.space.plain import from_plain, is_data, to_plain
 
 MOST_CHOICES = 10_000
 LARGEST_BOUND = 1e300
@@ -128,14 +128,13 @@ class Categorical:
         self.plains: list[Any] = []
         for level, choice in enumerate(parameter.choices):
             plain = to_plain(choice)
-            if repr(plain) in self._by_key:
-                if "{'object': " not in repr(plain) or self._by_identity[id(parameter.choices[level])] != level:
-                    raise ValueError(f"the choice {shown(choice)} is listed twice")
+            taken = repr(plain) in self._by_key
+            if self._by_identity[id(choice)] != level or (taken and is_data(plain)):
+                raise ValueError(f"the choice {shown(choice)} is listed twice")
+            if taken:  # different objects with one label, such as two lambdas, are told apart by position
                 plain = {"object": f"{from_plain(plain)!r} #{level + 1}"}
             self._by_key[repr(plain)] = level
             self.plains.append(plain)
-        if len(self._by_identity) < self.levels:
-            raise ValueError("one object is listed twice among the choices")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Categorical, (self.parameter,)  # a copy's objects have other identities

@@ -12,7 +12,7 @@ from gasbfo.space.conditions import Conditions
 from gasbfo.space.feasibility import Feasibility
 from gasbfo.space.messages import listed
 from gasbfo.space.parameters import Float
-from gasbfo.space.repair import bisect, project
+from gasbfo.space.repair import Projector
 
 LARGEST_GRID = 200_000
 MOST_LEVELS = 2**53  # `levels` says no more than this: doubles tell no more positions apart
@@ -44,7 +44,9 @@ class Box:
         self._even = np.array([j for j in np.flatnonzero(self.levels) if j not in self._uneven], dtype=np.intp)
         self._counts = np.array([float(self._axes[j].levels) for j in self._even])
         self.resting = self._round(np.full(self.d, 0.5))  # where an inactive axis lies
-        self._witnesses = self._find_feasible() if feasibility else np.empty((0, self.d))
+        if feasibility:
+            self._projector = Projector(self, feasibility)
+            self._witnesses = self._find_feasible(feasibility)
 
     @classmethod
     def unit(cls, d: int) -> "Box":
@@ -96,12 +98,8 @@ class Box:
         start = self.snap(np.atleast_2d(u))
         if self.feasibility is None:
             return start, np.ones(len(start), dtype=bool)
-        u, repaired, tried = project(self, self.feasibility, start)
-        rest = np.flatnonzero(tried & ~repaired)
-        if len(rest):
-            anchors = self._witnesses[np.arange(len(u)) % len(self._witnesses)] if anchor is None else anchor
-            u[rest], repaired[rest] = bisect(self, start[rest], self.snap(np.broadcast_to(anchors, u.shape)[rest]))
-        return u, repaired
+        anchors = self._witnesses[np.arange(len(start)) % len(self._witnesses)] if anchor is None else anchor
+        return self._projector.repair(start, np.broadcast_to(anchors, start.shape), self._witnesses.mean(axis=0))
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         """n feasible points: uniform where enough of the box is feasible, and spread over the region otherwise."""
@@ -112,17 +110,22 @@ class Box:
         if len(found) < n and not self.feasibility.rows.equality.any():
             u = self.snap(rng.random((min(8 * n, 4_000), self.d)))
             found = np.vstack([found, u[self.feasible(u)]])
-        if len(found) >= n:
-            return found[:n]
-        # Repair lands on the boundary, so go on to points between those on it.
-        edge = np.vstack([self.repair(rng.random((n, self.d))), self._witnesses])
-        ends = edge[np.arange(n - len(found)) % len(edge)]
-        others = edge[rng.integers(len(edge), size=len(ends))]
-        between = ends + rng.random((len(ends), 1)) ** 2 * (others - ends)
-        loose = self.categorical | ~self.feasibility.involved
-        between[:, loose] = np.where(self.feasibility.involved, ends, rng.random(ends.shape))[:, loose]
-        between, repaired = self.repair_rows(between, ends)
-        return np.vstack([found, np.where(repaired[:, None], between, ends)])
+        return found[:n] if len(found) >= n else np.vstack([found, self._scatter(n - len(found), found, rng)])
+
+    def _scatter(self, n: int, found: Floats, rng: np.random.Generator) -> Floats:
+        """Points in a region too small to hit by chance. Repair finds its boundary, and mixing those fills it."""
+        assert self.feasibility
+        edge = np.vstack([found, self.repair(rng.random((n, self.d))), self._witnesses])
+        edge = rng.permutation(np.unique(edge, axis=0))
+        u = edge[np.arange(n) % len(edge)]
+        loose, mixed = ~self.feasibility.involved, self.feasibility.involved & ~self.categorical
+        for reach in (1.0, 0.5):
+            others = edge[rng.integers(len(edge), size=n)]
+            tries = u + reach * rng.random((n, 1)) * (others - u) * mixed
+            tries += 0.1 * np.ptp(edge, axis=0) * rng.normal(size=u.shape) * mixed * (rng.random((n, 1)) < 0.5)
+            tries, repaired = self.repair_rows(np.where(loose, rng.random(u.shape), tries), u)
+            u = np.where(repaired[:, None], tries, u)
+        return u
 
     def shifted(self, u: Floats, j: int, levels: Floats | float) -> Floats:
         """Positions on discrete axis j, that many levels from the positions u, and within the axis."""
@@ -148,6 +151,12 @@ class Box:
 
     @cached_property
     def _grid(self) -> Floats:
+        rows = self._listing()
+        rows = rows[self.feasible(rows)]
+        rows.flags.writeable = False
+        return rows
+
+    def _listing(self) -> Floats:
         if self.size > LARGEST_GRID:
             raise ValueError(f"Only a space of at most {LARGEST_GRID:,} points can be listed")
         rows = self.snap(self.resting[None])
@@ -156,34 +165,34 @@ class Box:
             if self.free[j] and active.any():
                 positions = self._axes[j].position(np.arange(self.levels[j]))
                 rows = self.snap(np.vstack([rows[~active], _spread(rows[active], j, positions)]))
-        rows = rows[self.feasible(rows)]
-        rows.flags.writeable = False
         return rows
 
-    def _find_feasible(self) -> Floats:
-        """Some feasible points, the same in every run."""
-        assert self.feasibility
+    def _find_feasible(self, feasibility: Feasibility) -> Floats:
+        """Some feasible points, the same in every run. The search is bounded, whatever the constraints."""
         rng = np.random.default_rng(0)
         found = np.empty((0, self.d))
-        never_met = np.ones(len(self.feasibility.rows.owner), dtype=bool)
-        for count in (256, 1_024, 4_096, 16_384, 65_536):
+        never_met = np.ones(len(feasibility.rows.owner), dtype=bool)
+        for count in (64, 512, 4_096, 32_768, 65_536):
             if self.size <= min(4 * count, LARGEST_GRID):
                 found = rng.permutation(self.grid())
+                if not len(found):
+                    never_met = ~feasibility.met(feasibility.residuals(self._listing())).any(axis=0)
                 break
-            u = rng.random((min(count, 2_000_000 // self.d), self.d))
-            u[1::2] = 1.5 * u[1::2] - 0.25  # reaches faces and corners too
-            u, repaired, _ = project(self, self.feasibility, self.snap(u), patient=True)
-            found = np.vstack([found, u[repaired]])
-            never_met &= ~self.feasibility.met(self.feasibility.residuals(u[:1_024])).any(axis=0)
-            if len(found) >= 8 or (len(found) and count > 1_024):
+            u = rng.random((min(count, 1_000_000 // (self.d + len(never_met))), self.d))
+            u[1::3] = 1.5 * u[1::3] - 0.25  # reaches faces and corners too
+            u, batch = self.snap(u), min(count, self._projector.capacity, 1_024)
+            projected, repaired = self._projector.project(u[:batch], iterations=60)
+            met = feasibility.met(feasibility.residuals(np.vstack([projected, u])))
+            found = np.vstack([found, projected[repaired], u[batch:][met[len(projected) + batch :].all(axis=1)]])
+            never_met &= ~met.any(axis=0)
+            if len(found) >= 8 or (len(found) and count > 512):
                 break
         if not len(found):
-            labels = self.feasibility.labels(never_met if never_met.any() else ~never_met)
+            labels = feasibility.labels(never_met if never_met.any() else ~never_met)
             held = ", with the fixed values," if self._held else ""
-            together = " together" if len(labels) > 1 else ""
-            raise ValueError(
-                f"No feasible point was found: nothing within the bounds{held} meets {listed(labels)}{together}"
-            )
+            culprits = listed(labels) + (" together" if len(labels) > 1 else "")
+            hint = " A tiny region is found only if constraints return numbers." * feasibility.calls_functions
+            raise ValueError(f"No feasible point was found: nothing within the bounds{held} meets {culprits}.{hint}")
         return found[:64]
 
 

@@ -51,12 +51,16 @@ class Conditions:
 
     def active(self, u: Floats) -> Bools:
         active = np.ones(u.shape, dtype=bool)
-        for child, rule in self.rules.items():
-            for parent, levels in rule.items():
-                level = self._axes[parent].level(u[..., parent])
-                nearest = levels[np.minimum(levels.searchsorted(level), len(levels) - 1)]
-                active[..., child] &= active[..., parent] & (nearest == level)
+        for child in self.rules:
+            self.update(child, u, active)
         return active
+
+    def update(self, child: int, u: Floats, active: Bools) -> None:
+        """Set one axis's flags, given its parents'."""
+        for parent, levels in self.rules.get(child, {}).items():
+            level = self._axes[parent].level(u[..., parent])
+            nearest = levels[np.minimum(levels.searchsorted(level), len(levels) - 1)]
+            active[..., child] &= active[..., parent] & (nearest == level)
 
     def count(self, held: Mapping[int, float]) -> float:
         """The number of distinct points; `held` gives the positions of axes that cannot move."""

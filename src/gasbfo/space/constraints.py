@@ -9,7 +9,6 @@ from gasbfo.arrays import Bools, Floats
 from gasbfo.space.axes import Axis, Categorical
 from gasbfo.space.expression import Expression
 from gasbfo.space.messages import listed, naming, shown, suggestion
-from gasbfo.space.plain import Opaque
 
 MOST_CONSTRAINTS = 1_000
 
@@ -80,11 +79,13 @@ class Function:
     """
 
     def __init__(
-        self, function: Callable[..., Any], names: Sequence[str], is_array: bool, bounds: Any = None, args: Any = ()
+        self, function: Callable[..., Any], axes: Mapping[str, Axis], is_array: bool, bounds: Any = None, args: Any = ()
     ) -> None:
-        self.label = Opaque(getattr(function, "__name__", type(function).__name__)).label
-        self.names = list(names)
-        self._function, self._args, self._is_array, self._bare = function, tuple(args), is_array, bounds is None
+        self.label = getattr(function, "__name__", type(function).__name__)
+        self.names = list(axes)
+        self._conditional = [name for name, axis in axes.items() if axis.parameter.when]
+        self.function, self.bounds, self.args = function, bounds, tuple(args)
+        self._is_array, self._bare = is_array, bounds is None
         self._lower, self._upper = np.broadcast_arrays(*np.atleast_1d(*(bounds or (-np.inf, 0.0))))
         if not np.all(self._lower <= self._upper):
             raise ValueError(f"Constraint {self.label!r}: its lower bound is above its upper bound")
@@ -123,11 +124,11 @@ class Function:
     def _call(self, point: Any) -> Any:
         """The function's result, or None where it reads an inactive parameter."""
         try:
-            result = self._function(point, *self._args)
+            result = self.function(point, *self.args)
         except (ZeroDivisionError, OverflowError):
             return np.nan
         except Exception as error:
-            if isinstance(error, KeyError) and error.args and error.args[0] in self.names:
+            if isinstance(error, KeyError) and error.args and error.args[0] in self._conditional:
                 return None
             if isinstance(error, ValueError) and str(error).startswith(("math domain", "expected a ")):
                 return np.nan  # math.sqrt(-1): as in text, an undefined constraint is a broken one
@@ -138,11 +139,11 @@ class Function:
 
     def _table(self, results: list[Any]) -> Floats:
         """(len(results), width) from what the function returned."""
-        if results and self._width is None and not all(result is np.nan for result in results):
-            self._width = next(np.size(result) for result in results if result is not np.nan)
+        if self._width is None:
+            self._width = next((np.size(result) for result in results if result is not np.nan), len(self._lower))
             if len(self._lower) not in (1, self._width):
                 raise ValueError(f"Constraint {self.label!r} has {len(self._lower)} bounds for {self._width} values")
-        table = np.empty((len(results), self._width or len(self._lower)))
+        table = np.empty((len(results), self._width))
         try:
             for i, result in enumerate(results):
                 if not isinstance(result, float):
@@ -161,27 +162,26 @@ Constraint = Text | Function
 
 def read_constraints(given: Any, axes: Mapping[str, Axis], is_array: bool) -> list[Constraint]:
     """SciPy's objects are recognised by their attributes, so that SciPy need not be imported."""
-    names = list(axes)
     constraints: list[Constraint] = []
     for each in as_list(given):
-        if isinstance(each, Text | Function):
-            each = each.label if isinstance(each, Text) else each
-        if isinstance(each, Function):
-            constraints.append(each)
-        elif isinstance(each, str):
+        if isinstance(each, str):
             constraints.append(Text(each, axes))
+        elif isinstance(each, Text):  # from another space, whose axes may differ
+            constraints.append(Text(each.label, axes))
+        elif isinstance(each, Function):
+            constraints.append(Function(each.function, axes, is_array, each.bounds, each.args))
         elif isinstance(each, Mapping):
             kind = str(each.get("type")).lower()
             if kind not in ("eq", "ineq") or not callable(each.get("fun")):
                 raise ValueError(f"Constraint {shown(each)} needs a 'type' of 'eq' or 'ineq', and a function as 'fun'")
             bounds = (0.0, 0.0 if kind == "eq" else np.inf)
-            constraints.append(Function(each["fun"], names, is_array, bounds, each.get("args", ())))
+            constraints.append(Function(each["fun"], axes, is_array, bounds, each.get("args", ())))
         elif hasattr(each, "A") and hasattr(each, "lb"):
-            constraints += [Text(text, axes) for text in _linear_texts(each, names)]
+            constraints += [Text(text, axes) for text in _linear_texts(each, list(axes))]
         elif hasattr(each, "fun") and hasattr(each, "lb"):
-            constraints.append(Function(each.fun, names, is_array, (each.lb, each.ub)))
+            constraints.append(Function(each.fun, axes, is_array, (each.lb, each.ub)))
         elif callable(each):
-            constraints.append(Function(each, names, is_array))
+            constraints.append(Function(each, axes, is_array))
         else:
             raise TypeError(f"A constraint is text, a function or one of SciPy's constraints, not {shown(each)}")
     return constraints

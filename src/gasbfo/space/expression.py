@@ -19,7 +19,10 @@ TINY = 1e-300  # by how much equal sides break a strict inequality
 
 Term = Callable[[Mapping[str, Any]], Any]
 
-_ONE_ARGUMENT = {name: getattr(np, name) for name in "abs sqrt exp log log2 log10 sin cos tan tanh floor ceil".split()}
+_ONE_ARGUMENT = {
+    name: getattr(np, name)
+    for name in ("abs", "sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "floor", "ceil")
+}
 _MANY_ARGUMENTS = {"min": np.minimum, "max": np.maximum}
 _OPERATORS: dict[type, Any] = {
     ast.Add: np.add,

@@ -1,6 +1,7 @@
 """All of a space's constraints, as a function of positions in the unit box."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -33,31 +34,40 @@ class Feasibility:
         self.involved = np.array([name in named for name in axes])
         self._names = list(axes)
         self._conditions = conditions
+        self._fixed: Mapping[str, Any] = {}
+
+    def holding(self, fixed: Mapping[str, Any]) -> "Feasibility":
+        """The same constraints, with some parameters at exactly these values rather than at their positions."""
+        self.rows  # noqa: B018  (measured over the whole space)
+        held = copy(self)
+        held._fixed = fixed
+        return held
 
     def residuals(self, u: Floats) -> Floats:
         """(m, k), on the very values that the objective would receive. Undefined ones are NaN."""
-        self.rows  # noqa: B018  (functions show how many numbers they return only when called)
-        return np.hstack(self._blocks(u))
-
-    def _blocks(self, u: Floats) -> list[Floats]:
         columns = {name: axis.values(u[:, j]) for j, name, axis in self._used}
+        for name in self._fixed.keys() & columns.keys():
+            columns[name].fill(self._fixed[name])
         return self._evaluate(columns, self._conditions.active(u))
 
-    def _evaluate(self, columns: Columns, active: Bools) -> list[Floats]:
+    def _evaluate(self, columns: Columns, active: Bools) -> Floats:
         with np.errstate(all="ignore"):
-            return [each.residuals(columns, active) for each in self.constraints]
+            return np.hstack([each.residuals(columns, active) for each in self.constraints])
 
     @cached_property
     def rows(self) -> Rows:
         """Rounding is judged against each residual's own scale, measured on fixed points, so units do not matter."""
-        sizes = np.abs(np.hstack(self._blocks(np.random.default_rng(0).random((PROBES, len(self._names))))))
-        usable = [np.sort(size[np.isfinite(size) & (size > 0)]) for size in sizes.T]
-        rounding = 1e-11 * np.array([size[len(size) // 10] if len(size) else 0.0 for size in usable])
+        probed = self.residuals(np.random.default_rng(0).random((PROBES, len(self._names)))).T
+        sizes = [np.sort(size[np.isfinite(size) & (size > 0)]) for size in np.abs(probed)]
+        rounding = 1e-11 * np.array([size[len(size) // 10] if len(size) else 0.0 for size in sizes])
         described = [each.rows() for each in self.constraints]
         target = np.concatenate([targets for _, targets in described])
+        # a + b <= 1 with a + b >= 1 is an equality, and cannot be held more exactly than one.
+        seen = {(column + 0.0).tobytes() for column in probed if len(np.unique(column)) > PROBES // 2}
+        opposed = np.array([(0.0 - column).tobytes() in seen for column in probed], dtype=bool)
         return Rows(
             owner=np.repeat(np.arange(len(described)), [len(flags) for flags, _ in described]),
-            equality=np.concatenate([flags for flags, _ in described]).astype(bool),
+            equality=np.concatenate([flags for flags, _ in described]).astype(bool) | opposed,
             rounding=np.where(target > 0, np.clip(rounding, 1e-15 * target, 1e-9 * target), rounding),
         )
 
@@ -75,6 +85,6 @@ class Feasibility:
             name: np.fromiter([params[name]], dtype=object) if name in params else axis.values(np.zeros(1))
             for _, name, axis in self._used
         }
-        residuals = np.hstack(self._evaluate(columns, np.array([[name in params for name in self._names]])))[0]
+        residuals = self._evaluate(columns, np.array([[name in params for name in self._names]]))[0]
         met = np.where(rows.equality, np.abs(residuals) <= 1e4 * rows.rounding, residuals <= 1e-2 * rows.rounding)
         return self.labels(~met | ((residuals > 0) & (residuals < 1e-290)))  # equal sides break a strict inequality

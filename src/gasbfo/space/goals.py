@@ -40,7 +40,7 @@ class Goals:
         return self
 
     def read(self, returned: Any) -> dict[str, float]:
-        """The metrics in what an objective returned. NaN and infinity pass; entries that are not numbers are left out."""
+        """The metrics in what an objective returned. NaN and infinity pass; what is not a number is left out."""
         if hasattr(returned, "_asdict") and set(self.names) <= set(returned._fields):
             returned = returned._asdict()
         if hasattr(returned, "keys"):

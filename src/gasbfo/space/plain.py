@@ -53,6 +53,13 @@ def from_plain(plain: Any) -> Any:
     return plain
 
 
+def is_data(plain: Any) -> bool:
+    """Whether a plain form holds the whole value, rather than a label for it or for a part of it."""
+    if isinstance(plain, dict):
+        return "object" not in plain and is_data(list(plain.values()))
+    return all(map(is_data, plain)) if isinstance(plain, list) else True
+
+
 def _label(value: Any) -> str:
     """A description that is the same in every process: no memory addresses, no hash order."""
     if isinstance(value, Opaque):

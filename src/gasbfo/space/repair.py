@@ -1,149 +1,178 @@
-"""Moving infeasible points onto the boundary of the feasible region.
+"""Moving infeasible points onto the boundary of the feasible region, where optima usually lie.
 
 Constraints are only ever evaluated at points of the space: inside the bounds, and on the steps.
 """
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
-from gasbfo.space.feasibility import Feasibility
+from gasbfo.space.feasibility import PROBES, Feasibility
+from gasbfo.space.moves import level_moves, shortest_move
 
 if TYPE_CHECKING:
     from gasbfo.space.box import Box
 
-MARGIN = 1e-11  # how far inside an inequality to land, in the unit box
+MARGIN = 1e-11  # how far inside an inequality to aim, in the unit box
+ON_BOUNDARY = 1e-8  # a point further inside than this is brought back
 DIFFERENCE = 1e-8  # the step of finite differences on a continuous axis
-MOST_CALLS = 200  # evaluations of Python constraints for one Jacobian of a batch
-MOST_CELLS = 300_000  # numbers in the points behind one Jacobian of a batch
+LONGEST_STEP = 0.5  # on any axis, where constraints are curved
+STRETCHES = np.array([1.0, 0.25, 2.0, 4.0])  # multiples of a step that are tried when it gains little
+# One iteration on a batch costs at most this many calls of Python constraints, or arrays of this many numbers.
+MOST_CALLS = 300
+MOST_CELLS = 500_000
 
 
-def project(box: "Box", feasibility: Feasibility, u: Floats, patient: bool = False) -> tuple[Floats, Bools, Bools]:
-    """Gauss-Newton from snapped rows: the rows, which of them are now feasible, and which were worked on.
+class Projector:
+    """Gauss-Newton on the broken constraints, for a batch of snapped rows."""
 
-    To bound the cost, only an even selection of the infeasible rows is worked on if there are very many.
-    """
-    u = u.copy()
-    residuals = feasibility.residuals(u)
-    done = feasibility.met(residuals).all(axis=1)
-    axes = np.flatnonzero(feasibility.involved & box.free & ~box.categorical)
-    most = MOST_CALLS if feasibility.calls_functions else MOST_CELLS // max(box.d, residuals.shape[1])
-    most = max(4, most * (4 if patient else 1) // (len(axes) + 1))
-    rows = np.flatnonzero(~done)
-    if len(rows) > most:
-        rows = rows[np.arange(most) * len(rows) // most]
-    tried = np.zeros(len(u), dtype=bool)
-    tried[rows] = True
-    residuals = residuals[rows]
-    for iteration in range((40 if patient else 10) if len(axes) else 0):
-        if not len(rows):
-            break
-        before = u[rows]
+    def __init__(self, box: "Box", feasibility: Feasibility) -> None:
+        self._box, self._feasibility = box, feasibility
+        self._axes = np.flatnonzero(feasibility.involved & box.free & ~box.categorical)
+        self._discrete = box.levels[self._axes] > 0
+
+    @cached_property
+    def capacity(self) -> int:
+        """How many rows one call works on. Of more infeasible rows than that, it takes an even selection."""
+        k, a = len(self._feasibility.rows.owner), len(self._axes)
+        evaluations = 1 if self._slopes is not None else a + 1
+        most = MOST_CELLS // (evaluations * (self._box.d + k) + k * (k + a))
+        return max(4, min(most, MOST_CALLS // evaluations) if self._feasibility.calls_functions else most)
+
+    def repair(self, u: Floats, anchors: Floats, middle: Floats) -> tuple[Floats, Bools]:
+        """The rows, and which of them are now feasible."""
+        found, feasible = self.project(u)
+        if not feasible.all() and not self._feasibility.rows.equality.any():  # a line leaves an equality at once
+            most = MOST_CALLS // 8 if self._feasibility.calls_functions else self.capacity
+            rest = _evenly(np.flatnonzero(~feasible), most)
+            found[rest], feasible[rest] = self._bisect(u[rest], self._box.snap(anchors[rest]), middle)
+        return found, feasible
+
+    def project(self, u: Floats, iterations: int = 10) -> tuple[Floats, Bools]:
+        """As `repair`, with no need of a known feasible point."""
+        found, residuals = u.copy(), self._feasibility.residuals(u)
+        feasible = self._feasibility.met(residuals).all(axis=1)
+        rows = _evenly(np.flatnonzero(~feasible), self.capacity)
+        u, residuals = u[rows], residuals[rows]
+        overshot = np.zeros(residuals.shape, dtype=bool)
+        least, stalled = np.full(len(rows), np.inf), np.zeros(len(rows))
+        for iteration in range(iterations if len(self._axes) else 0):
+            if not len(rows):
+                break
+            before = u
+            with np.errstate(all="ignore"):
+                u, residuals, overshot, miss = self._step(u, residuals, overshot, iteration)
+            met = self._feasibility.met(residuals).all(axis=1)
+            found[rows[met]], feasible[rows[met]] = u[met], True
+            stalled = np.where(miss < 0.9 * least, 0, stalled + 1)
+            hopeful = stalled < 4 if self._discrete.any() else (stalled < 2) & (u != before).any(axis=1)
+            going = (~met | overshot.any(axis=1)) & hopeful
+            rows, u, residuals, overshot = rows[going], u[going], residuals[going], (overshot & met[:, None])[going]
+            least, stalled = np.fmin(least, miss)[going], stalled[going]
+        return found, feasible
+
+    def _step(
+        self, u: Floats, residuals: Floats, overshot: Bools, iteration: int
+    ) -> tuple[Floats, Floats, Bools, Floats]:
+        """The next rows, their residuals, the constraints that they are too far inside of, and how far off they are.
+
+        Rounding undoes part of a step, so with discrete axes the iterations take turns: all axes, twice the
+        continuous ones (if any), then single levels.
+        """
+        axes, discrete, equality = self._axes, self._discrete, self._feasibility.rows.equality
+        jacobian = self._jacobian(u, residuals, DIFFERENCE) if self._slopes is None else self._slopes
+        norms = np.sqrt(np.einsum("mka,mka->mk", jacobian, jacobian))
+        usable = np.isfinite(norms) & (norms > 0) & np.isfinite(residuals)
+        scale = np.where(usable, 1 / norms, 0.0)
+        normals = np.where(usable[..., None], jacobian * scale[..., None], 0.0)
+        distance = np.where(usable, residuals * scale, 0.0)
+        move = np.zeros(u.shape)
+        if discrete.any() and iteration % 4 == 3:
+            move[:, axes[discrete]] = self._by_levels(u, normals[..., discrete], distance, residuals)
+            touching = np.zeros_like(overshot)
+        else:
+            if not discrete.all() and iteration % 4:
+                normals = normals * ~discrete
+            aim = distance + MARGIN * (usable & ~equality)
+            move[:, axes], touching = shortest_move(normals, aim, equality | overshot, u[:, axes])
+            touching &= (normals[..., ~discrete] != 0).any(axis=2)  # on steps alone, the boundary cannot be met
+        if self._slopes is None:
+            move /= np.maximum(np.abs(move).max(axis=1, keepdims=True) / LONGEST_STEP, 1.0)
+
+        def missed(residuals: Floats, rows: Bools | slice = slice(None)) -> Floats:
+            distance = residuals * scale[rows]
+            return np.where(equality | touching[rows], np.abs(distance), np.maximum(distance, 0.0)).sum(axis=-1)
+
+        after = self._box.snap(u + move)
+        reached = self._feasibility.residuals(after)
+        miss = missed(reached)
+        slow = ~(miss <= 0.2 * missed(residuals) + ON_BOUNDARY)
+        if self._slopes is None and slow.any():
+            tries = self._box.snap(u[slow] + STRETCHES[:, None, None] * move[slow])
+            results = self._feasibility.residuals(tries.reshape(-1, self._box.d)).reshape(*tries.shape[:2], -1)
+            misses = np.fmin(missed(results, slow), np.inf)
+            best = misses.argmin(axis=0), np.arange(slow.sum())
+            after[slow], reached[slow], miss[slow] = tries[best], results[best], misses[best]
+        return after, reached, touching & ~equality & (reached * scale < -ON_BOUNDARY), miss
+
+    def _by_levels(self, u: Floats, normals: Floats, distance: Floats, residuals: Floats) -> Floats:
+        axes = self._axes[self._discrete]
+        up, down = (np.column_stack([self._box.shifted(u[:, j], j, sign) - u[:, j] for j in axes]) for sign in (1, -1))
+        # On steps a point may lie exactly on the boundary. That is allowed, unless the inequality is strict.
+        distance = np.where(self._feasibility.met(residuals), np.minimum(distance, 0.0), distance)
+        distance += np.where((residuals > 0) & (distance < MARGIN), MARGIN, 0.0)
+        per_level = normals * np.maximum(up, -down)[:, None, :]
+        levels = level_moves(per_level, distance, self._feasibility.rows.equality, up > 0, down < 0)
+        return up * (levels > 0) + down * (levels < 0)
+
+    def _jacobian(self, u: Floats, residuals: Floats, step: float) -> Floats:
+        """(m, k, a) finite differences towards the middle of the box, over at least one level of a discrete axis."""
+        box, axes = self._box, self._axes
+        here = u[:, axes]
+        inwards = np.where(here < 0.5, 1.0, -1.0)
+        there = here + step * inwards
+        for i in np.flatnonzero(self._discrete):
+            there[:, i] = box.shifted(here[:, i], axes[i], inwards[:, i] * np.ceil(step * box.levels[axes[i]]))
+        moved = np.repeat(u.T[:, None, :], len(axes), axis=1)  # (d, a, m): each parameter's values are contiguous
+        moved[axes, np.arange(len(axes))] = there.T
+        changed = self._feasibility.residuals(moved.reshape(box.d, -1).T).reshape(len(axes), len(u), -1)
+        return (changed - residuals).transpose(1, 2, 0) / (there - here)[:, None, :]
+
+    @cached_property
+    def _slopes(self) -> Floats | None:
+        """The (1, k, a) Jacobian if it is the same throughout the box, as for linear constraints; else None."""
+        if not len(self._axes):
+            return None
+        u = self._box.snap(np.random.default_rng(0).random((PROBES, self._box.d)))
+        residuals = self._feasibility.residuals(u)
         with np.errstate(all="ignore"):
-            u[rows] = after = _step(box, feasibility, before, residuals, axes, iteration)
-        residuals = feasibility.residuals(after)
-        done[rows] = feasibility.met(residuals).all(axis=1)
-        going = ~done[rows] & ((after != before).any(axis=1) | box.levels[axes].any())
-        rows, residuals = rows[going], residuals[going]
-    return u, done, tried
+            slopes = self._jacobian(u[:1], residuals[:1], 0.25)
+            error = residuals - residuals[0] - (u - u[0])[:, self._axes] @ slopes[0].T
+            return slopes if (np.abs(error) <= 1e-10 * np.abs(slopes[0]).sum(axis=1)).all() else None
+
+    def _bisect(self, u: Floats, anchors: Floats, middle: Floats) -> tuple[Floats, Bools]:
+        """Where the line from each row to a point by its anchor enters the region, and whether that is a new point.
+
+        Anchors usually lie on the boundary, from where a line to an infeasible row leaves at once. So the line
+        starts further in: towards the region's `middle`, by about as far as the row is from the anchor.
+        """
+        box, loose = self._box, ~self._feasibility.involved
+        anchors = np.where(loose, u, anchors)
+        inwards = np.where(loose | box.categorical, 0.0, middle - anchors)
+        share = np.linalg.norm(u - anchors, axis=1) / np.maximum(np.linalg.norm(inwards, axis=1), 1e-300)
+        deeper = box.snap(anchors + np.minimum(share, 1.0)[:, None] * inwards)
+        found = np.where(box.feasible(deeper)[:, None], deeper, anchors)
+        start, inside, moved = found.copy(), np.zeros((len(u), 1)), np.zeros(len(u), dtype=bool)
+        for halvings in range(1, 15):
+            halfway = box.snap(start + (inside + 0.5**halvings) * (u - start))
+            feasible = box.feasible(halfway)
+            found[feasible] = halfway[feasible]
+            inside[feasible] += 0.5**halvings
+            moved |= feasible
+        return found, moved & (found != anchors).any(axis=1)
 
 
-def _step(box: "Box", feasibility: Feasibility, u: Floats, residuals: Floats, axes: Ints, iteration: int) -> Floats:
-    """Solve the linearised constraints. Rounding undoes part of that, so the steps take turns at making up for it."""
-    discrete = box.levels[axes] > 0
-    jacobian, steps = _jacobian(box, feasibility, u, residuals, axes)
-    norms = np.sqrt(np.einsum("mka,mka->mk", jacobian, jacobian))
-    usable = np.isfinite(norms) & (norms > 0) & np.isfinite(residuals)
-    jacobian = np.where(usable[..., None], jacobian / norms[..., None], 0.0)
-    equality = feasibility.rows.equality
-    distance = np.where(usable, residuals / norms + MARGIN * ~equality, 0.0)
-    u = u.copy()
-    if discrete.any() and iteration % 4 == 3:
-        _nudge(box, u, jacobian * np.abs(steps)[:, None, :], distance, equality, axes)
-    else:
-        if not discrete.all() and iteration % 4:
-            jacobian = jacobian * ~discrete
-        u[:, axes] += _shortest_move(jacobian, distance, equality, u[:, axes])
-    return box.snap(u)
-
-
-def _jacobian(box: "Box", feasibility: Feasibility, u: Floats, residuals: Floats, axes: Ints) -> tuple[Floats, Floats]:
-    """(m, k, a) finite differences towards the middle of the box, and the (m, a) steps that they took."""
-    here = u[:, axes]
-    inwards = np.where(here < 0.5, 1.0, -1.0)
-    there = here + DIFFERENCE * inwards
-    for i in np.flatnonzero(box.levels[axes]):
-        there[:, i] = box.shifted(here[:, i], axes[i], inwards[:, i] * np.ceil(DIFFERENCE * box.levels[axes[i]]))
-    moved = np.repeat(u.T[:, None, :], len(axes), axis=1)  # (d, a, m), so that each parameter's values are contiguous
-    moved[axes, np.arange(len(axes))] = there.T
-    changed = feasibility.residuals(moved.reshape(box.d, -1).T).reshape(len(axes), len(u), -1)
-    return (changed - residuals).transpose(1, 2, 0) / (there - here)[:, None, :], there - here
-
-
-def _shortest_move(jacobian: Floats, distance: Floats, equality: Bools, u: Floats) -> Floats:
-    """The least move with distance + jacobian @ move <= 0 (or == 0) that stays in the box, by an active-set method.
-
-    Each round takes in the most broken inequality, lets go of those that pull outwards, and pins the axes that
-    have left the box to their bounds.
-    """
-    m, k, a = jacobian.shape
-    result = np.zeros((m, a))
-    rows = np.arange(m)
-    active = equality | (distance >= np.maximum(np.where(equality, 0.0, distance).max(axis=1, keepdims=True), 1e-300))
-    pinned, move = np.zeros((m, a), dtype=bool), np.zeros((m, a))
-    for _ in range(min(k, a) + 4):
-        held = np.where(pinned, move, 0.0)
-        system = jacobian * (active[:, :, None] & ~pinned[:, None, :])
-        wanted = (distance + np.einsum("mka,ma->mk", jacobian, held)) * active
-        gram = system @ system.transpose(0, 2, 1) + 1e-13 * np.eye(k)
-        multipliers = wanted / gram[:, 0] if k == 1 else np.linalg.solve(gram, wanted[..., None])[..., 0]
-        free_move = held - np.einsum("mka,mk->ma", system, multipliers)
-        result[rows] = move = np.minimum(np.maximum(free_move, -u), 1 - u)
-        released = active & ~equality & (multipliers < 0)
-        settled = ~released.any(axis=1, keepdims=True)
-        outside = (move != free_move) & settled
-        left = np.where(active, 0.0, distance + np.einsum("mka,ma->mk", jacobian, move))
-        added = (left >= np.maximum(left.max(axis=1, keepdims=True), MARGIN / 2)) & settled
-        going = (released | added).any(axis=1) | outside.any(axis=1)
-        if not going.any():
-            break
-        active, pinned = ((active & ~released) | added)[going], (pinned | outside)[going]
-        rows, jacobian, distance, u, move = rows[going], jacobian[going], distance[going], u[going], move[going]
-    return result
-
-
-def _nudge(box: "Box", u: Floats, per_level: Floats, distance: Floats, equality: Bools, axes: Ints) -> None:
-    """In place: single moves of one level, each the one that leaves least broken by the linear model."""
-    discrete = box.levels[axes] > 0
-    axes, rows = axes[discrete], np.arange(len(u))
-    effects = np.concatenate([per_level[..., discrete], -per_level[..., discrete]], axis=2)  # (m, k, 2a)
-
-    def broken(distance: Floats) -> Floats:
-        return np.square(np.where(equality[:, None], distance, np.maximum(distance, 0.0))).sum(axis=1)
-
-    targets = np.column_stack([box.shifted(u[:, j], j, sign) for sign in (1.0, -1.0) for j in axes])
-    blocked = targets == np.tile(u[:, axes], 2)
-    for _ in range(len(axes)):
-        after = np.where(blocked, np.inf, broken(distance[..., None] + effects))
-        best = after.argmin(axis=1)
-        better = rows[after[rows, best] < broken(distance[..., None])[:, 0] * (1 - 1e-9)]
-        if not len(better):
-            break
-        best = best[better]
-        u[better, axes[best % len(axes)]] = targets[better, best]
-        distance[better] += effects[better, :, best]
-        blocked[better, best] = blocked[better, (best + len(axes)) % (2 * len(axes))] = True
-
-
-def bisect(box: "Box", u: Floats, anchors: Floats) -> tuple[Floats, Bools]:
-    """The last feasible point on the line from each anchor to its row, and whether it is a new one."""
-    assert box.feasibility
-    found, inside, reach = anchors.copy(), np.zeros((len(u), 1)), 1.0
-    for _ in range(0 if box.feasibility.rows.equality.any() else 16):
-        reach /= 2
-        middle = box.snap(anchors + (inside + reach) * (u - anchors))
-        feasible = box.feasible(middle)
-        found[feasible] = middle[feasible]
-        inside[feasible] += reach
-    return found, (found != anchors).any(axis=1)
+def _evenly(rows: Ints, most: int) -> Ints:
+    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]

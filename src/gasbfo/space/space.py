@@ -68,10 +68,11 @@ class Space:
         """
         given = self._by_name(point)
         params: Params = {}
-        u = self._resting.copy()
+        u, active = self._resting.copy(), np.ones(len(self.names), dtype=bool)
         for j in self._conditions.order:
             name = self.names[j]
-            if j in self._conditions.rules and not self._conditions.active(u)[j]:
+            self._conditions.update(j, u, active)
+            if not active[j]:
                 continue
             if name not in given:
                 raise ValueError(f"Parameter {name!r} has no value")
@@ -144,7 +145,8 @@ class Space:
         if fixed:
             checked = self._checked_fixed(fixed)
             u = self.encode([checked])[0]
-            return Box(self.axes, self._conditions, feasibility, {j: u[j] for j in map(self.names.index, checked)})
+            held = {j: u[j] for j in map(self.names.index, checked)}
+            return Box(self.axes, self._conditions, feasibility and feasibility.holding(checked), held)
         if self._box is None:
             self._box = Box(self.axes, self._conditions, feasibility)
         return self._box
