@@ -75,7 +75,9 @@ class Results:
         return [_read(path) for path in sorted((self.folder / "cells" / _safe(problem)).glob("*/*.json"))]
 
     def _path(self, key: Key) -> Path:
-        return self.folder / "cells" / _safe(key.problem) / _safe(key.method) / f"budget{key.budget}-seed{key.seed}.json"
+        return (
+            self.folder / "cells" / _safe(key.problem) / _safe(key.method) / f"budget{key.budget}-seed{key.seed}.json"
+        )
 
 
 def _safe(name: str) -> str:

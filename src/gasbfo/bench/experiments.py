@@ -26,8 +26,9 @@ class Experiment:
 
     def small(self) -> "Experiment":
         """A version that shows within seconds that the experiment runs. Its figures mean nothing."""
-        budgets = (14,) if len(self.budgets) == 1 or "survival" not in self.analyses else (12, 14)
-        return replace(self, problems=self.problems[:1], budgets=budgets, seeds=1)
+        budgets = (12, 24)[-len(self.budgets) :]
+        caps = dict.fromkeys(self.caps, budgets[0])
+        return replace(self, problems=self.problems[:1], budgets=budgets, seeds=min(self.seeds, 2), caps=caps)
 
 
 def stressed(method: str, loss: float, latency: int) -> str:
@@ -58,15 +59,21 @@ CHECKS = {
         _CONTINUOUS,
         _PEERS,
         (50, 150, 400),
-        analyses=("leads", "halves"),
         caps={"optuna-gp": 150},
+    ),
+    "halves": Experiment(
+        "half the evaluations against the peers' whole budget",
+        _CONTINUOUS,
+        _PEERS,
+        (75, 150, 200, 400),
+        analyses=("halves",),
+        caps={"optuna-gp": 150, "default": 200},
     ),
     "standard": Experiment(
         "the paper's functions, and COCO's bbob in 5 and 10 dimensions",
         (*PAPER_FUNCTIONS, *_coco("bbob", 5, *range(1, 25)), *_coco("bbob", 10, *range(1, 25))),
         _PEERS,
         (50, 150, 400),
-        analyses=("leads", "halves"),
         caps={"optuna-gp": 150},
     ),
     "cpu": Experiment("the optimizer's own time", ("styblinski7", "griewank12"), _OPTUNA[:2], (150, 400), seeds=1),
@@ -122,7 +129,7 @@ CHECKS = {
     ),
     "model": Experiment(
         "your model (--llm) against the numeric condenser, on described problems",
-        ("xgboost", "airfoil", "svr-diabetes", "knn-digits", "sgd-cancer"),
+        ("svr-diabetes", "knn-digits", "sgd-cancer", "airfoil", "xgboost"),
         ("default", "default-numeric"),
         (25, 50),
         analyses=("leads", "cost"),

@@ -23,7 +23,9 @@ def smac(run: Run) -> None:
     starts = [ConfigSpace.Configuration(space, params) for params in run.design]
 
     with TemporaryDirectory() as folder:
-        scenario = Scenario(space, output_directory=Path(folder), deterministic=True, n_trials=run.budget, seed=run.seed)
+        scenario = Scenario(
+            space, output_directory=Path(folder), deterministic=True, n_trials=run.budget, seed=run.seed
+        )
         design = HyperparameterOptimizationFacade.get_initial_design(scenario, n_configs=0, additional_configs=starts)
         facade = HyperparameterOptimizationFacade(scenario, initial_design=design, logging_level=False)
         while run.left:

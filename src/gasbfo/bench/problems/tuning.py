@@ -87,7 +87,13 @@ def sgd_cancer(seed: int) -> Problem:
         "max_iter": Int(1, 50, log=True),
     }
     fixed = {"penalty": "elasticnet", "tol": None, "random_state": 0}
-    return _holdout("breast_cancer", space, lambda params: SGDClassifier(**fixed, **_pick(params, *space)), seed, "elastic-net SGDClassifier")
+    return _holdout(
+        "breast_cancer",
+        space,
+        lambda params: SGDClassifier(**fixed, **_pick(params, *space)),
+        seed,
+        "elastic-net SGDClassifier",
+    )
 
 
 def _choice(data: str, models: Mapping[str, tuple[Any, Params]], space: Mapping[str, Any], seed: int) -> Problem:

@@ -1,0 +1,139 @@
+"""The paper's tables: final quality (4), survival (5), ablations and sweeps (6), cost (7) and retention (8)."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gasbfo.bench.analysis import statistics
+from gasbfo.bench.analysis.scores import FLOOR
+from gasbfo.bench.analysis.table import Table
+from gasbfo.bench.experiments import LATENCIES, LOSS_RATES, STRESSED, stressed
+from gasbfo.bench.run import DESIGN_SIZE
+
+NOMINAL_PRICES = (5.0, 15.0)  # dollars per million tokens: those that the paper's own ledger implies
+EVALUATION_SECONDS = 30
+BASELINES = ("bo-ei", "default-numeric")
+
+
+def quality(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
+    wins = {}
+    for budget, tier in runs.groupby("budget"):
+        means = tier.pivot_table("gap", "problem", "method", sort=False)
+        floored = means.clip(lower=FLOOR)
+        wins[budget] = floored.eq(floored.min(axis=1), axis=0).sum()
+        means.loc["runs"] = tier.groupby("method").size()
+        yield Table(f"Mean gap at {budget} evaluations", means)
+    counts = pd.DataFrame(wins).rename_axis("method")
+    note = f"Problems on which a method has the best mean gap. Ties, and gaps under {FLOOR}, count for each."
+    yield Table("Wins by budget", counts.assign(all=counts.sum(axis=1)), note)
+
+
+def survival(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
+    for budget, tier in runs.groupby("budget"):
+        timed = statistics.times_to_target(tier)
+        rows = {rival: _contrast(timed, subject, rival) for rival in timed.method.unique() if rival != subject}
+        table = pd.DataFrame([{"rival": rival, **row} for rival, row in rows.items() if row])
+        if table.empty:
+            continue
+        table["Holm p"] = statistics.holm(table["Holm p"])
+        yield Table(
+            f"Time to target against {subject} at {budget} evaluations",
+            table.set_index("rival"),
+            f"{subject} reached the target in {timed.reached[timed.method == subject].mean():.0%} of its runs. "
+            "Tests are stratified by problem, with 95% intervals. A hazard ratio below 1, a positive difference in "
+            f"restricted mean time and a positive Cliff's delta favour {subject}. The difference replaces the ratio "
+            "where the Schoenfeld check rejects proportional hazards at 0.05, or the ratio has no interval.",
+        )
+
+
+def _contrast(timed: pd.DataFrame, subject: str, rival: str) -> dict[str, Any]:
+    race = timed[timed.method.isin([subject, rival])]
+    race = race[race.groupby("problem").method.transform("nunique") == 2].assign(rival=lambda r: r.method == rival)
+    if race.empty:
+        return {}
+    chi2, p = statistics.log_rank(race)
+    ratio, proportional = statistics.cox(race)
+    holds = not (proportional < 0.05 or np.isnan(ratio.low))
+    deltas = [statistics.cliffs_delta(r.gap[~r.rival], r.gap[r.rival]) for _, r in race.groupby("problem")]
+    return {
+        "reached": race.reached[race.rival].mean(),
+        "log-rank": chi2,
+        "Holm p": p,
+        "hazard ratio": _interval(ratio) if holds else None,
+        "Schoenfeld p": proportional,
+        "restricted mean difference": None if holds else _interval(statistics.restricted_mean_difference(race)),
+        "Cliff's delta": np.mean(deltas),
+    }
+
+
+def _interval(interval: statistics.Interval) -> str:
+    limits = "" if np.isnan(interval.low) else f" ({interval.low:.3g} to {interval.high:.3g})"
+    return f"{interval.estimate:.3g}{limits}"
+
+
+def variants(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
+    for (problem, budget), tier in _with(runs, "bits", "guarded", "requests").groupby(["problem", "budget"]):
+        by_method = tier.groupby("method", sort=False)
+        table = by_method.gap.agg(["size", "mean", "sem", "median"])
+        table.columns = ["runs", "mean gap", "standard error", "median gap"]
+        if subject in table.index:
+            ours = tier.gap[tier.method == subject]
+            table["Cliff's delta"] = {method: statistics.cliffs_delta(ours, gaps) for method, gaps in by_method.gap}
+        table[["field's bits", "guard's share", "requests"]] = by_method[["bits", "guarded", "requests"]].mean()
+        note = f"A positive Cliff's delta favours {subject}. Bits are Eq. 11's; the guard's share is of its checks."
+        yield Table(f"Variants on {problem} at {budget} evaluations", table.dropna(axis=1, how="all"), note)
+
+
+def cost(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
+    runs = _with(runs, "prompt_tokens", "completion_tokens", "dollars", "replies", "unusable", "fallbacks")
+    nominal = runs[["prompt_tokens", "completion_tokens"]] @ np.array(NOMINAL_PRICES) / 1e6
+    for budget, tier in runs.assign(dollars=runs.dollars.fillna(nominal)).groupby("budget"):
+        by_method = tier.groupby("method", sort=False)
+        table = by_method[["cpu", "wall", "prompt_tokens", "completion_tokens", "dollars", "fallbacks"]].mean()
+        table["unusable replies"] = by_method.unusable.sum() / by_method.replies.sum()
+        table["overhead"] = table.wall / (EVALUATION_SECONDS * budget)
+        for baseline in table.index.intersection(BASELINES)[:1]:
+            gaps = tier.pivot_table("gap", "method", "problem").clip(lower=FLOOR)
+            dollars = tier.pivot_table("dollars", "method", "problem", dropna=False).replace(0, np.nan)
+            table[f"wall over {baseline}"] = table.wall / table.wall[baseline]
+            table["quality per dollar"] = ((1 - gaps / gaps.loc[baseline]) / dollars).median(axis=1)
+        yield Table(
+            f"Cost of a run of {budget} evaluations",
+            table.dropna(axis=1, how="all"),
+            f"Means. Times are the method's own, in seconds; overhead is their share of {EVALUATION_SECONDS} s an "
+            "evaluation. Quality per dollar is Eq. 14, as a median over problems. A model without a list price is "
+            f"billed ${NOMINAL_PRICES[0]:g} and ${NOMINAL_PRICES[1]:g} per million prompt and completion tokens.",
+        )
+
+
+def retained(tier: pd.DataFrame) -> pd.DataFrame:
+    """Percent of the unstressed improvement over the design that is left: (method, latency) by loss rate."""
+    gains = tier.assign(
+        name=tier.method.str.partition("@")[0],
+        gain=[curve[:DESIGN_SIZE][-1] - gap for curve, gap in zip(tier.curve, tier.gap, strict=True)],
+    ).pivot_table("gain", "seed", "name")
+
+    def percent(method: str, loss: float, latency: int) -> float:
+        both = gains.reindex(columns=[stressed(method, loss, latency), stressed(method, 0, 0)]).dropna()
+        under_stress, without = both.sum()
+        return 100 * under_stress / without if without > 0 else np.nan
+
+    index = pd.MultiIndex.from_product([STRESSED, LATENCIES], names=["method", "latency"])
+    table = [[percent(method, loss, latency) for loss in LOSS_RATES] for method, latency in index]
+    return pd.DataFrame(table, index, LOSS_RATES).dropna(how="all")
+
+
+def retention(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
+    for (problem, budget), tier in runs.groupby(["problem", "budget"]):
+        yield Table(
+            f"Retention on {problem} at {budget} evaluations",
+            retained(tier).rename(columns="loss {:g}".format),
+            "Percent of the unstressed improvement over the design. In the paper's protocol gas-bfo loses only posts, "
+            "while its rivals lose results. gas-bfo-lossy loses both, like for like.",
+        )
+
+
+def _with(runs: pd.DataFrame, *notes: str) -> pd.DataFrame:
+    return runs.assign(**{name: np.nan for name in notes if name not in runs})
