@@ -52,7 +52,6 @@ class ParameterTable(msgspec.Struct, frozen=True):
     unit: str | None = None
     note: str | None = None
     when: dict[str, Any] | None = None
-    past: Any = None
 
 
 # LLM checks the values itself.
@@ -72,8 +71,6 @@ class StudyFile:
     top: TopTable
     run: RunTable
     parameters: dict[str, Any]
-    past: dict[str, Any]
-    """For parameters that were added later: the value that each had in the earlier trials."""
     limits: Limits
     llm: LLM | None
 
@@ -92,13 +89,11 @@ class StudyFile:
         run = convert(top.run, RunTable, "run", _HOMES)
         check_workers(run.workers, run.timeout)
         check_count("retries", run.retries, least=0, most=100)
-        tables = {name: _parameter_table(name, table) for name, table in top.parameters.items()}
-        parameters = {name: _parameter(name, table) for name, table in tables.items()}
-        past = {name: table.past for name, table in tables.items() if table.past is not None}
+        parameters = {name: _parameter(name, _parameter_table(name, table)) for name, table in top.parameters.items()}
         for name, sense in (top.objectives or {}).items():
             if name in _HOMES and not sense.lower().startswith(("min", "max")):
                 raise ValueError(f"{name} is under [objectives], but it belongs {_HOMES[name]}")
-        return cls(path, top, run, parameters, past, Limits(top.max_time, top.target, top.patience), _llm(top.llm))
+        return cls(path, top, run, parameters, Limits(top.max_time, top.target, top.patience), _llm(top.llm))
 
     @property
     def storage(self) -> Path:
@@ -141,7 +136,7 @@ def _parameter_table(name: str, table: Any) -> ParameterTable:
 
 def _parameter(name: str, table: ParameterTable) -> Any:
     kind = (table.type or ("float" if table.choices is None else "choice")).lower()
-    given = {key: value for key, value in _given(table).items() if key not in ("type", "past")}
+    given = {key: value for key, value in _given(table).items() if key != "type"}
     try:
         if kind not in _KINDS:
             raise ValueError(f"there is no type {kind!r}: {suggest(kind, _KINDS)}")
@@ -153,7 +148,7 @@ def _parameter(name: str, table: ParameterTable) -> Any:
         for key in needed + foreign:
             if (key in given) != (key in needed):
                 raise ValueError(f"{key} is missing" if key in needed else f"type {kind} takes no {key}")
-        return _KINDS[kind](*(given.pop(key) for key in needed), **given)
+        return _KINDS[kind](**given)
     except (TypeError, ValueError) as error:
         raise ValueError(f"parameter {name}: {error}") from error
 

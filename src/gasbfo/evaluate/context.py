@@ -5,6 +5,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 
 class RunningTrial(NamedTuple):
     number: int
@@ -34,6 +36,15 @@ class Evaluation:
         trial, params = job
         token = _running.set(trial)
         try:
-            return self.objective(params)
+            return self.objective(_fresh(params))
         finally:
             _running.reset(token)
+
+
+def _fresh(value: Any) -> Any:
+    """New containers around the same objects, so that changing a choice such as [64, 64] changes no stored point."""
+    if type(value) is dict:
+        return {key: _fresh(item) for key, item in value.items()}
+    if type(value) in (list, tuple, set):
+        return type(value)(map(_fresh, value))
+    return value.copy() if isinstance(value, np.ndarray) else value

@@ -103,7 +103,7 @@ class Run:
         return trial
 
     def _cut_short(self, cause: str) -> Stop:
-        """Keep the results that are already in. A failure at this moment may be the signal's doing, so it is not kept."""
+        """Keep the results that are already in, but no failure: at this moment it may be the signal's doing."""
         with suppress(BackendBroken):
             for slot, outcome in self._backend.wait(0).items():
                 if outcome.error is None:

@@ -1,17 +1,17 @@
 """Checks on a run's options, made before anything is created or evaluated."""
 
-import difflib
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+from gasbfo.space.messages import suggestion
+
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     names = list(known)
-    near = difflib.get_close_matches(word.lower(), names, n=1)
-    return f"did you mean {near[0]!r}?" if near else f"known are {', '.join(names)}"
+    return suggestion(word, names).replace(" Did", "did", 1) or f"known are {', '.join(names)}"
 
 
 def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:

@@ -102,7 +102,6 @@ class _Worker:
     def end(self) -> None:
         if not self.pipe.closed or self.process.is_alive():
             end_group(self.process.pid)
-        self.process.kill()  # In case it does not lead a group yet.
         self.process.join()
         self.pipe.close()
 

@@ -8,6 +8,7 @@ from typing import Any
 
 # Fortran writes 1.0D+03, and drops the letter from a three-digit exponent: 1.0-100.
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[edq]([-+]?\d+)|([-+]\d{3}))?", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"(?<!,)[-+]?\d+,\d+(?![,.\d])")
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
 _STRING_OR_WORD = re.compile(r'"(?:\\.|[^"\\])*"|[-+.\w]+')
 _LARGEST_JSON = 100_000_000
@@ -16,7 +17,7 @@ _LARGEST_JSON = 100_000_000
 def parse_number(text: str) -> float | None:
     """A number as C or Fortran prints it, or None."""
     text = text.strip()
-    if match := _NUMBER.fullmatch(text):
+    if (match := _NUMBER.fullmatch(text)) and (not match[3] or "." in match[1]):
         return float(f"{match[1]}e{match[2] or match[3] or 0}")
     return float(text) if _NOT_FINITE.fullmatch(text) else None
 
@@ -73,9 +74,11 @@ def _lines(path: Path) -> Iterator[str]:
 
 
 def _whole_number(line: str, match: re.Match[str]) -> str:
-    """A pattern's group, extended to the number's end: ([0-9.]+) must not read 1.5e-07 as 1.5."""
+    """A pattern's group, extended to the number's end: ([0-9.]+) must not read 1.5e-07 as 1.5, or 0,5 as 0."""
     text = match[1] or ""
-    whole = _NUMBER.match(line, match.start(1)) if text else None
+    if not text or match.end() > match.end(1):  # The pattern itself says what follows the number.
+        return text
+    whole = _DECIMAL_COMMA.match(line, match.start(1)) or _NUMBER.match(line, match.start(1))
     return whole[0] if whole and whole.end() > match.end(1) else text
 
 

@@ -1,0 +1,85 @@
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from evaluate.waiting import is_gone, wait_until
+
+import gasbfo
+
+BOX = [(-1, 1)] * 2
+
+DRIVER = """
+import os, pathlib, time
+import gasbfo
+
+def objective(x):
+    if gasbfo.current_trial().number >= 2:
+        pathlib.Path(f"{os.getpid()}.pid").touch()
+        time.sleep(600)
+    return x @ x
+
+print(gasbfo.minimize(objective, [(-1, 1)] * 2, budget=5, seed=0, storage="s.db", workers=2))
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_workers_end_with_the_driver_and_their_points_run_again(tmp_path, number):
+    (tmp_path / "driver.py").write_text(DRIVER)  # With no __main__ guard, as scripts are often written.
+    with subprocess.Popen(
+        [sys.executable, "driver.py"],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as driver:
+        try:
+            wait_until(lambda: len(list(tmp_path.glob("*.pid"))) == 2)
+            driver.send_signal(number)
+            output, _ = driver.communicate(timeout=60)
+        finally:
+            driver.kill()
+    assert ("Interrupted" in output) == (number != signal.SIGKILL)
+    wait_until(lambda: all(is_gone(path.stem) for path in tmp_path.glob("*.pid")))
+
+    with gasbfo.Study.open(tmp_path / "s.db") as study:
+        cut_short = [list(trial.params) for trial in study.pending]
+    again = []
+    result = gasbfo.minimize(lambda x: again.append(list(x)) or 1.0, BOX, budget=5, storage=tmp_path / "s.db")
+    assert (len(cut_short), len(again), result.nfev) == (2, 3, 5)
+    assert again[:2] == cut_short
+
+
+@pytest.mark.parametrize("catches", [False, True])
+def test_an_interrupted_run_resumes_as_the_unbroken_one(tmp_path, catches):
+    def interrupted(x):
+        if gasbfo.current_trial().number == 12:
+            with suppress(KeyboardInterrupt if catches else ()):  # As scikit-learn's MLP does.
+                os.kill(os.getpid(), signal.SIGTERM)
+            return -99.0
+        return x @ x
+
+    options = {"budget": 15, "seed": 1}
+    first = gasbfo.minimize(interrupted, BOX, storage=tmp_path / "s.db", **options)
+    assert (first.nfev, first.success) == (12, False)
+    assert first.message.startswith("Interrupted by SIGTERM")
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+    resumed = gasbfo.minimize(lambda x: x @ x, BOX, storage=tmp_path / "s.db", **options)
+    unbroken = gasbfo.minimize(lambda x: x @ x, BOX, **options)
+    assert [trial.point for trial in resumed.trials] == [trial.point for trial in unbroken.trials]
+
+
+def test_a_signal_waits_until_the_result_is_stored():
+    class SignalsWhenRead:
+        def __float__(self):
+            if not sent:
+                sent.append(os.kill(os.getpid(), signal.SIGTERM))
+            return 7.0
+
+    sent = []
+    result = gasbfo.minimize(lambda x: SignalsWhenRead(), BOX, budget=5)
+    assert (result.nfev, result.fun) == (1, 7.0)
+    assert result.message.startswith("Interrupted")
