@@ -36,18 +36,19 @@ class Brief:
         return unit_form(digest.dimension) if self.anonymous else NamedPoints(self.space).form()
 
     def prompt(self, digest: Digest) -> str:
+        """The described prompt does not depend on `digest`, so it can be read before the colony asks."""
         if self.anonymous:
             return anonymous_prompt(digest)
         points = NamedPoints(self.space)
         return in_sections(
             Role=_ROLE,
-            Problem=self._problem(digest),
+            Problem=self._problem(),
             Parameters=points.describe(),
             Evidence="\n".join(self._results(points) + self._failures(points)) or "Nothing has been evaluated yet.",
             Output=self._contract(),
         )
 
-    def _problem(self, digest: Digest) -> str:
+    def _problem(self) -> str:
         verbs = {"min": "minimise", "max": "maximise"}
         aims = " and ".join(f"{verbs[way]} {name}" for name, way in self.goals.objectives.items())
         constraints = [each.label for each in self.space.constraints] + list(self.goals.constraints)
@@ -55,7 +56,6 @@ class Brief:
             (self.description or "").strip(),
             f"Goal: {aims}.",
             f"Constraints: {'; '.join(constraints)}" if constraints else "",
-            f"Evaluations spent: {digest.spent}. Remaining: {digest.remaining}.",
         ]
         return "\n".join(filter(None, lines))
 

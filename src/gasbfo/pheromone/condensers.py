@@ -30,6 +30,7 @@ class ModelCondenser:
     """k concurrent draws from a model, each with one retry."""
 
     def __init__(self, client: Client) -> None:
+        self.model = client.llm.model
         self._client = client
         self._takes_schema = True
 

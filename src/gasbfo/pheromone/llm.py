@@ -44,8 +44,11 @@ class LLM:
                 f"The model {self.model!r} needs a provider and a name, as in 'openai:MODEL', 'anthropic:MODEL' or "
                 "'google:MODEL', or a server, as in LLM('MODEL', base_url='http://127.0.0.1:8080/v1')."
             )
-        if self.api_key is not None and not isinstance(self.api_key, str):
-            raise TypeError("api_key must be a string.")
+        if self.api_key is not None:
+            key = self.api_key.strip() if isinstance(self.api_key, str) else None
+            if key is None or not (key.isascii() and key.isprintable()):
+                raise TypeError("api_key must be one line of ASCII text.")
+            object.__setattr__(self, "api_key", key)
         for cap in ("max_cost", "max_tokens", "max_event_tokens"):
             if not _within(getattr(self, cap), 0, math.inf):
                 raise ValueError(f"{cap} must be a number from 0 up (inf lifts the cap), not {getattr(self, cap)!r}.")

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from contextlib import AsyncExitStack, nullcontext
 from threading import Thread
 from typing import Any
 
@@ -15,12 +16,22 @@ with needs_extra("llm"):
     from pydantic_ai import exceptions
     from pydantic_ai.direct import model_request
     from pydantic_ai.messages import ModelRequest, ModelResponse
-    from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+    from pydantic_ai.models import Model, ModelRequestParameters, create_async_httpx2_client, infer_model
     from pydantic_ai.output import OutputObjectDefinition
-    from pydantic_ai.providers import infer_provider, infer_provider_class
+    from pydantic_ai.providers import infer_provider_class
     from pydantic_ai.settings import ModelSettings
 
 _NO_KEY = "no-key-was-given"  # without some key, the SDKs would take one from the environment
+_PLAIN_HEADERS = (
+    "accept",
+    "anthropic-beta",
+    "anthropic-version",
+    "content-length",
+    "content-type",
+    "host",
+    "user-agent",
+)
+_SDK_TIMEOUT = 600  # seconds
 _LONGEST_REPLY = 1_000_000  # characters
 
 # The first match names the fault.
@@ -68,10 +79,13 @@ class Provider:
 
         The outcome goes to `deliver`. After `timeout` seconds the connection is dropped and nothing is delivered.
         """
+        llm = self._llm
 
         async def exchange() -> None:
             try:
-                async with asyncio.timeout(timeout), _connect(self._llm) as model:
+                async with asyncio.timeout(timeout), AsyncExitStack() as stack:
+                    http = _screened_http(llm.api_key or _NO_KEY) if llm.base_url else nullcontext()
+                    model = await stack.enter_async_context(_connect(llm, await stack.enter_async_context(http)))
                     deliver(self._read(await self._send(model, request)))
             except TimeoutError:
                 pass
@@ -83,12 +97,13 @@ class Provider:
     async def _send(self, model: Model, request: Request) -> ModelResponse:
         profile: Any = model.profile
         settings = ModelSettings(max_tokens=request.reply_tokens or self._llm.reply_tokens, max_retries=0)
-        if not (profile.get("openai_supports_reasoning") or profile.get("anthropic_disallows_sampling_settings")):
+        if not (profile.get("openai_supports_reasoning") or model.system == "anthropic"):  # these refuse it
             settings["temperature"] = request.temperature
+        if self._llm.timeout > _SDK_TIMEOUT:
+            settings["timeout"] = self._llm.timeout
         parameters = ModelRequestParameters()
         if request.schema and profile.get("supports_json_schema_output"):
-            local = self._llm.base_url and model.system == "compatible"
-            schema = request.schema if local else _portable(request.schema)
+            schema = request.schema if model.system == "compatible" else _portable(request.schema)
             parameters = ModelRequestParameters(
                 output_mode="native",
                 output_object=OutputObjectDefinition(schema, name="advice", strict=True),
@@ -137,23 +152,33 @@ class Provider:
         return text.encode(errors="replace").decode()
 
 
-def _connect(llm: LLM) -> Model:
-    key = (llm.api_key or "").strip()
+def _connect(llm: LLM, http: Any = None) -> Model:
+    """The model's adapter. Requests to a `base_url` must go through `http`, from `_screened_http`."""
     prefix, _, name = llm.model.partition(":")
-    if llm.base_url is None:
-        keyed: Callable[[str], Any] = lambda p: infer_provider_class(p)(api_key=key)  # type: ignore[call-arg]  # noqa: E731
-        return infer_model(llm.model, keyed if key else infer_provider)
-    options: dict[str, Any] = {"base_url": llm.base_url, "api_key": key or _NO_KEY}
-    if prefix in ("anthropic", "google") and name:
-        model = infer_model(llm.model, lambda p: infer_provider_class(p)(**options))
-    else:
-        model = _compatible(name if prefix == "openai" and name else llm.model, options)
-    # The OpenAI and Anthropic SDKs add account ids and headers from the environment, and these may hold keys.
-    client = model.provider and model.provider.client
-    for attribute, blank in (("_custom_headers", {}), ("organization", None), ("project", None)):
-        if hasattr(client, attribute):
-            setattr(client, attribute, blank)
-    return model
+    options: dict[str, Any] = {"api_key": llm.api_key} if llm.api_key else {}
+    if llm.base_url:
+        options = {"base_url": llm.base_url, "api_key": llm.api_key or _NO_KEY, "http_client": http}
+        if not (name and prefix in ("anthropic", "google")):
+            return _compatible(name if name and prefix == "openai" else llm.model, options)
+    if not options:
+        return infer_model(llm.model)
+    return infer_model(llm.model, lambda provider: infer_provider_class(provider)(**options))
+
+
+def _screened_http(key: str) -> Any:
+    """A client that sends no credential but `key`. The SDKs add account ids and headers from the environment."""
+    credentials = {"authorization": f"Bearer {key}", "x-api-key": key, "x-goog-api-key": key}
+
+    async def screen(request: Any) -> None:
+        for header in list(request.headers):
+            if header in credentials:
+                request.headers[header] = credentials[header]
+            elif header not in _PLAIN_HEADERS:
+                del request.headers[header]
+
+    http = create_async_httpx2_client()
+    http.event_hooks["request"].append(screen)
+    return http
 
 
 def _compatible(name: str, options: dict[str, Any]) -> Model:

@@ -68,7 +68,7 @@ class Consultant:
         """Ask for a condensation of `digest`, here or in the background. `collect` hands over its draws."""
         if isinstance(self._condenser, ModelCondenser):
             prompt = brief.prompt(digest)
-            key = fingerprint(self.name, digest.index, digest.draws, prompt)
+            key = fingerprint(self._condenser.model, digest.index, digest.draws, prompt)
             condense = partial(self._condenser, digest, prompt, brief.form(digest))
         else:
             key = fingerprint(self.name, digest)

@@ -1,0 +1,130 @@
+"""The validator of replies."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from provider_mocks import advice
+
+from gasbfo.pheromone.emission import Emission, Region
+from gasbfo.pheromone.named import NamedPoints
+from gasbfo.pheromone.reply import InvalidReply, read_reply, reply_schema, unit_form
+from gasbfo.space.parameters import Choice, Float, Int
+from gasbfo.space.space import Space
+
+PLANE = unit_form(2)
+SPACE = Space(
+    {
+        "rate": Float(1e-4, 1, log=True),
+        "depth": Int(2, 10, step=2),
+        "booster": Choice(["gbtree", "dart"]),
+        "drop": Float(0, 0.5, when={"booster": ["dart"]}),
+        "shape": Choice([None, True, 250, (3, 3)]),
+    }
+)
+NAMED = NamedPoints(SPACE).form()
+POINT = {"rate": 0.01, "depth": 4, "booster": "dart", "drop": 0.25, "shape": "250"}
+
+
+def decoded(**changes):
+    (region,) = read_reply(advice(POINT | changes), NAMED).regions
+    return SPACE.decode(region.centre)
+
+
+@pytest.mark.parametrize("wrap", ["{}", "```json\n{}\n```", "Here you are: {} Good luck!"])
+def test_a_valid_reply(wrap):
+    text = wrap.format(advice([0.2, 1], focus=[0, 0.5], confident=True, budget=10**6))
+    region = Region((0.2, 1.0), 0.1, 0.5, "Low values nearby.")
+    assert read_reply(text, PLANE) == Emission((region,), "One basin.", True, (0.0, 0.5))
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("I like turtles.", "no JSON object"),
+        (advice([0.1, 0.2])[:-1], "truncated|malformed"),
+        ("{}", "regions"),
+        (advice([0.1]), "region 1, a position needs 2 numbers, not 1"),
+        (advice([0.1, 0.2], [0.1, 1.5]), "region 2, every coordinate"),
+        (advice([0.1, float("nan")]), "malformed"),
+        (advice([0.1, True]), "region 1"),
+        (advice([0.1, 10**400]), "range|region 1"),
+        (advice(*[[0.1, 0.2]] * 6), "at most 5"),
+        (advice([0.1, 0.2]).replace("0.5", "-1"), "weight"),
+        (advice([0.1, 0.2]).replace('scale": 0.1', 'scale": 0'), "lengthscale"),
+        (advice([0.1, 0.2], focus=[3, 3]), "focus"),
+        (advice([0.1, 0.2], confident="very"), "confident"),
+        pytest.param('{"regions":' + "[" * 100_000 + "}", "recursion", id="nested"),
+    ],
+)
+def test_the_complaint_names_the_fault(text, complaint):
+    with pytest.raises(InvalidReply, match=complaint):
+        read_reply(text, PLANE)
+
+
+def test_a_models_sentences_are_short_and_cannot_steer_a_terminal():
+    hypothesis = read_reply(advice(hypothesis="\x1b[2Jred\n\u202eflag " + "x" * 10_000), PLANE).hypothesis
+    assert hypothesis.startswith("[2Jred flag x")
+    assert len(hypothesis) == 300
+
+
+def test_a_named_centre_is_in_natural_units_and_in_any_order():
+    (region,) = read_reply(advice(dict(reversed(POINT.items()))), NAMED).regions
+    assert region.centre == pytest.approx((0.5, 0.3, 0.75, 0.5, 0.625))
+
+
+@pytest.mark.parametrize(
+    ("given", "choice"), [("None", None), (None, None), ("True", True), (250, 250), ("(3, 3)", (3, 3))]
+)
+def test_choices_of_any_type(given, choice):
+    assert decoded(shape=given)["shape"] == choice
+
+
+def test_choices_that_print_alike_stay_apart():
+    form = NamedPoints(Space({"c": Choice([1, "1"])})).form()
+    assert [form.locate({"c": label}) for label in form.schema["properties"]["c"]["enum"]] == [(0.25,), (0.75,)]
+
+
+def test_steps_are_rounded_and_inactive_parameters_ignored():
+    assert decoded(depth=4.6)["depth"] == 4
+    assert "drop" not in decoded(booster="gbtree", drop=None)
+
+
+@pytest.mark.parametrize(
+    ("centre", "complaint"),
+    [
+        (POINT | {"rate": 0}, "rate must be a number from 0.0001 to 1"),
+        (POINT | {"depth": "deep"}, "depth must be"),
+        (POINT | {"drop": None}, "drop must be"),
+        (POINT | {"booster": "forest"}, "booster must be one of 'gbtree', 'dart'"),
+        (POINT | {"budget": 500}, "'budget' is not among"),
+        ({"rate": 0.1}, "depth has no value"),
+        ([0.5] * 5, "must be an object"),
+    ],
+)
+def test_advice_cannot_leave_the_space(centre, complaint):
+    with pytest.raises(InvalidReply, match=complaint):
+        read_reply(advice(centre), NAMED)
+
+
+def test_the_schema_requires_every_field_and_lists_the_choices():
+    region = reply_schema(NAMED)["properties"]["regions"]["items"]
+    centre = region["properties"]["centre"]
+    assert (centre["required"], centre["additionalProperties"]) == (list(POINT), False)
+    assert centre["properties"]["shape"] == {"type": "string", "enum": ["None", "True", "250", "(3, 3)"]}
+
+
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=4,
+)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(st.sampled_from(list(POINT)), ANYTHING)
+def test_any_value_is_refused_or_lands_in_the_box(name, value):
+    try:
+        (region,) = read_reply(advice(POINT | {name: value}), NAMED).regions
+    except InvalidReply:
+        return
+    assert all(0 <= u <= 1 for u in region.centre)
