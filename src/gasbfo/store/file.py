@@ -44,7 +44,7 @@ def error_code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-class StudyFile:
+class Database:
     """One connection to a study's file. The caller keeps threads apart."""
 
     def __init__(self, path: str | os.PathLike[str], *, create: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from gasbfo.store.definition import Definition, Unstorable
-from gasbfo.store.file import StudyFile
+from gasbfo.store.file import Database
 from gasbfo.store.trial import Event, Trial
 
 
@@ -50,7 +50,7 @@ class History:
 
     definition: Definition
 
-    def __init__(self, file: StudyFile | None, own: Unstorable) -> None:
+    def __init__(self, file: Database | None, own: Unstorable) -> None:
         self.file = file
         self.own = own
         self.trials: dict[int, Trial] = {}  # by rising number, with no gaps
@@ -61,6 +61,7 @@ class History:
         self.epoch = 0  # rises whenever `finished` or the definition changes other than by appending
         self._events: list[Event] = []  # only without a file
         self._discarded = False  # only without a file: the search state is out of date
+        self._reading = False
         self._revision = 0
         self._search_revision = 0
         self._torn = False  # Ctrl-C came while the lists above were being updated
@@ -78,11 +79,18 @@ class History:
     @contextmanager
     def reading(self) -> Iterator["History"]:
         with self.lock:
-            if self._db is None:
+            if self._db or self._reading:  # a read within another, or within a write, sees the same trials
+                yield self
+                return
+            if self.file or self._torn:
                 with self._transaction(write=False):
                     fetched = self._fetch()
                 self._load(*fetched)
-            yield self
+            try:
+                self._reading = True
+                yield self
+            finally:
+                self._reading = False
 
     @contextmanager
     def writing(self) -> Iterator[Change]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from gasbfo.store.sheets import Cell
 
@@ -12,6 +13,16 @@ _SPELLINGS = {
     )
     for mark, group in (".,", ",.")
 }
+
+
+class Marks(NamedTuple):
+    """What is known of the decimal mark in a column."""
+
+    seen: set[str]
+    stated: bool = False  # the user named it
+
+
+TYPED = Marks({"."})  # on a command line
 
 
 def readings(text: str) -> dict[str, float]:
@@ -30,11 +41,11 @@ def marks_in(cells: Iterable[Cell]) -> set[str]:
     return {mark for fits in found if len(fits) == 1 for mark in fits}
 
 
-def read_number(cell: Cell, marks: set[str], unit: str = "", *, stated: bool = False) -> float:
+def read_number(cell: Cell, marks: Marks, unit: str = "") -> float:
     """The number in a cell, which may end in its `unit`.
 
-    1,234 is read as a decimal only if the comma is the sole one of `marks`, and as a thousand only if the user
-    `stated` that the point is.
+    1,234 is read as a decimal only if the comma is the only mark seen, and as a thousand only if the user stated that
+    the point is the mark.
     """
     if not isinstance(cell, str | bool):
         return float(cell)
@@ -45,7 +56,7 @@ def read_number(cell: Cell, marks: set[str], unit: str = "", *, stated: bool = F
     if not fits:
         hint = "; write it without the % sign or format" if text.endswith("%") else ""
         raise ValueError(f"{cell!r} is not a number{hint}")
-    if len(marks) == 1 and (stated or min(marks) in text):
-        return fits[min(marks)]
+    if len(marks.seen) == 1 and (marks.stated or min(marks.seen) in text):
+        return fits[min(marks.seen)]
     low, high = sorted(fits.values(), key=abs)
     raise ValueError(f"{cell!r} may be {low:g} or {high:g}; name the decimal mark with --decimal . or --decimal ,")

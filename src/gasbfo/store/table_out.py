@@ -72,9 +72,13 @@ def write_table(path: Path, definition: Definition, trials: Sequence[Trial], dec
     write_grid(path, grid_of(definition, trials), decimal)
 
 
-def check_target(path: Path, decimal: str) -> None:
+def check_decimal(decimal: str) -> None:
     if decimal not in (".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+
+
+def check_target(path: Path, decimal: str) -> None:
+    check_decimal(decimal)
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise ValueError(f"{path}: a table's name must end in .csv or .xlsx.")
     if not path.parent.is_dir():

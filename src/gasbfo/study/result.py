@@ -8,7 +8,7 @@ from gasbfo.store.sheets import plain_text
 from gasbfo.store.trial import Point, Trial
 
 if TYPE_CHECKING:
-    from gasbfo.pheromone.ledger import Usage
+    from gasbfo.study.consult_usage import Usage
 
 SHOWN = 5  # Pareto points in a summary
 

@@ -153,7 +153,7 @@ def _carried(space: Space, point: Point, past: Mapping[str, Any]) -> Point:
         return space.check(filled, outside=True)
     except ValueError as error:
         if missing := [name for name in space.names if name not in filled]:
-            hint = f"past={{{missing[0]!r}: ...}}, or --past {missing[0]}=..."
+            hint = f"past={{{missing[0]!r}: ...}} or --past {missing[0]}=..."
             raise ValueError(f"{error} in the trials so far. Say what it was, with {hint}") from None
         raise
 

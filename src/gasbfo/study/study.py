@@ -16,7 +16,7 @@ from gasbfo.space.goals import define
 from gasbfo.space.plain import to_plain
 from gasbfo.store import outcomes
 from gasbfo.store.definition import Unstorable
-from gasbfo.store.file import StudyFile
+from gasbfo.store.file import Database
 from gasbfo.store.history import Change, History
 from gasbfo.store.owners import RELEASED, Owners
 from gasbfo.store.trial import Point, Trial
@@ -46,7 +46,7 @@ class Study(StudyView):
         budget: The total number of trials, stored and imported ones included. None keeps the stored one, if any.
         seed: Makes the search repeatable. None keeps the stored one, or draws one.
         storage: A file that keeps the study. If it holds one already, that study goes on.
-        strategy: "default", "paper", or `Settings`. A stored study keeps its own unless another than "default" is named.
+        strategy: "default", "paper", or `Settings`. With "default", a stored study keeps its own.
         objectives: The metrics to optimise, such as {"yield": "max"}. By default "value" is minimised.
         constraints: On parameters or metrics, such as "a + b <= 1"; also functions and SciPy's constraint objects.
         x0: One point or several, asked first, unless the study has them already.
@@ -77,7 +77,7 @@ class Study(StudyView):
             description=description,
         )
         self._start(
-            History(None if storage is None else StudyFile(storage, create=True), setup.unstorable(wanted.space)), llm
+            History(None if storage is None else Database(storage, create=True), setup.unstorable(wanted.space)), llm
         )
         with self._history.writing() as change:
             setup.establish(change, self._history, wanted, seed_given=seed is not None)
@@ -89,7 +89,7 @@ class Study(StudyView):
         """A stored study, as its file defines it. To `ask`, give the `constraints` that are functions again."""
         functions = [each for each in as_list(constraints) if not isinstance(each, str)]
         study = cls.__new__(cls)
-        study._start(History(StudyFile(path, create=False), Unstorable(None, functions)), llm)
+        study._start(History(Database(path, create=False), Unstorable(None, functions)), llm)
         with study._history.reading() as history:
             if history.file and not history.defined:
                 raise history.file.fault("is damaged; restore it from a copy", "its definition is missing")
@@ -127,7 +127,7 @@ class Study(StudyView):
             history.definition.require_whole()
             held = history.definition.space._checked_fixed(fixed)
             if self._spent_out() and self._left_behind(held) is None:
-                raise StudyFinished(self._progress())
+                raise StudyFinished(self.progress)
             waits = not history.pending if wait is None else wait
         self._search.load_libraries()
         if self._consultant:
@@ -204,8 +204,8 @@ class Study(StudyView):
         from gasbfo.store.table_in import read_rows
 
         with self._history.reading() as history:
-            definition = history.definition
-        rows, notes = read_rows(path, definition, sheet=sheet, decimal=decimal, numbered=not new)
+            definition, trials = history.definition, dict(history.trials)
+        rows, notes = read_rows(path, definition, trials, sheet=sheet, decimal=decimal, numbered=not new)
         with self._history.writing() as change:
             if self._history.definition.space is not definition.space:
                 raise ValueError("The study changed while the file was being read. Import it again.")
@@ -260,7 +260,7 @@ class Study(StudyView):
             if orphan := self._left_behind(held):
                 return change.put(replace(orphan, owner=owner, asked_at=time.time()))
             if self._spent_out():
-                refusal = self._progress()
+                refusal = self.progress
             else:
                 refusal = (
                     f"The space is exhausted: every feasible point{' with these values held' * bool(held)} was tried."

@@ -37,8 +37,7 @@ class StudyView:
         self._search = Search(history, adviser=consultant is not None)
 
     def __repr__(self) -> str:
-        with self._history.reading():
-            return f"<Study {self.path or 'in memory'}: {self._progress()}>"
+        return f"<Study {self.path or 'in memory'}: {self.progress}>"
 
     @property
     def definition(self) -> Definition:
@@ -155,7 +154,7 @@ class StudyView:
 
         with self._history.reading() as history:
             definition, trials, best, pareto = history.definition, self.trials, history.best, self.pareto
-            finished, sentences = list(history.finished), [message or self._progress()]
+            finished, sentences = list(history.finished), [message or self.progress]
         recommended, fun, interval = best, best and best.value, None
         if estimate and best and (found := self._estimate()):
             recommended, fun, interval = found
@@ -209,11 +208,12 @@ class StudyView:
         budget = self._history.definition.budget
         return budget is not None and self._history.spent >= budget
 
-    def _progress(self) -> str:
-        """Inside a transaction: where the study stands."""
-        history = self._history
-        budget, pending = history.definition.budget, len(history.pending)
+    @property
+    def progress(self) -> str:
+        """Where the study stands, in words."""
+        with self._history.reading() as history:
+            budget, pending, spent_out = history.definition.budget, len(history.pending), self._spent_out()
         waiting = f"; {pending} pending" if pending else ""
-        if self._spent_out():
+        if spent_out:
             return f"The budget of {budget} evaluations is spent{waiting}. Raise it to go on."
         return f"{len(history.finished)}{f' of {budget}' if budget else ''} evaluations are finished{waiting}."

@@ -1,0 +1,62 @@
+"""gasbfo correct, drop and change: mend a study and keep its history."""
+
+import argparse
+from typing import Any
+
+from gasbfo.cli import lab, tell
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = lab.add_command(subparsers, "correct", "mend a result that was told wrongly", correct)
+    tell.add_result_arguments(parser, "a trial's number")
+    parser = lab.add_command(subparsers, "drop", "take trials out of the search and the budget", drop)
+    parser.add_argument("trials", type=int, nargs="+", metavar="TRIAL", help="their numbers")
+    summary = "make the stored study follow its edited study.toml, or set its budget"
+    parser = lab.add_command(subparsers, "change", summary, change)
+    parser.add_argument("--past", metavar="NAME=VALUE", help="a new parameter's value in the trials so far", **lab.MANY)
+    parser.add_argument("--budget", type=int, metavar="N", help="the new total, for a study.db")
+
+
+def correct(args: argparse.Namespace) -> None:
+    if not (args.result or args.params or args.error):
+        raise ValueError("Say what to correct: a result, --params or --error.")
+    with lab.stored_study(args.study) as study:
+        params = lab.parameter_values(study.space, args.params) or None
+        value, error = tell.numbers(args.result), tell.numbers(args.error)
+        tell.confirm(args, study, study.correct(tell.trial_number(args.trial), value, error=error, params=params))
+
+
+def drop(args: argparse.Namespace) -> None:
+    with lab.stored_study(args.study) as study:
+        for number in set(args.trials).difference(trial.number for trial in study.trials):
+            raise ValueError(f"This study has no trial {number}. Nothing was dropped.")
+        dropped = [study.drop(number) for number in args.trials]
+        if args.json:
+            lab.print_json([lab.plain_trial(study.space, trial) for trial in dropped])
+        else:
+            lab.say(f"Dropped: {', '.join(map(str, args.trials))}.")
+
+
+def change(args: argparse.Namespace) -> None:
+    from gasbfo.cli.study_file import StudyFile
+    from gasbfo.space.space import Space
+
+    described = args.study.suffix.lower() == ".toml"
+    if described == (args.budget is not None):
+        raise ValueError("Give an edited study.toml, which holds its own budget; or a study.db and --budget.")
+    with lab.stored_study(args.study) as study:
+        if described:
+            file = StudyFile.read(args.study)
+            past = lab.parameter_values(Space(file.parameters), args.past)
+            objectives = file.top.objectives or {"value": "min"}
+            study.change_space(file.parameters, constraints=file.constraints, objectives=objectives, past=past)
+            file.study().close()  # takes on the budget and whatever else may change freely
+        else:
+            study.budget = args.budget
+        trials, definition = study.trials, study.definition
+        outside = [t.number for t in trials if t.state != "dropped" and not definition.allows(t.point)]
+        if args.json:
+            lab.print_json({"budget": definition.budget, "trials": len(trials), "outside": outside})
+        else:
+            remark = f"; {len(outside)} lie outside the new space, and will not be recommended" * bool(outside)
+            lab.say(f"The study is up to date. Its {len(trials)} trials are kept{remark}.")

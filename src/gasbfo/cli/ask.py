@@ -1,0 +1,38 @@
+"""gasbfo ask: the next points to evaluate."""
+
+import argparse
+from typing import Any
+
+from gasbfo.cli import lab
+
+MOST = 10_000
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = lab.add_command(subparsers, "ask", "get the next points to evaluate, as a table to fill in", ask)
+    parser.add_argument("-n", "--count", type=int, default=1, metavar="N", help="how many (default: 1)")
+    parser.add_argument("--fixed", metavar="NAME=VALUE", help="hold parameters for this batch", **lab.MANY)
+    lab.add_table_options(parser)
+
+
+def ask(args: argparse.Namespace) -> None:
+    from gasbfo.cli.study_file import open_study
+    from gasbfo.store.table_out import check_target
+    from gasbfo.study.study import StudyFinished
+
+    if not 1 <= args.count <= MOST:
+        raise ValueError(f"-n must be from 1 to {MOST:,}, not {args.count}.")
+    if args.out:
+        check_target(args.out, args.decimal)
+    with open_study(args.study, consult=True) as study:
+        fixed, trials = lab.parameter_values(study.space, args.fixed), []
+        try:
+            for _ in range(args.count):
+                trials.append(study.ask(fixed, wait=True))
+        except StudyFinished as finished:
+            if not trials:
+                raise
+            lab.say(f"Only {len(trials)} of {args.count}: {finished.reason}", aside=True)
+        finally:
+            if trials:  # they are charged, so hand them over whatever ended the batch
+                lab.output_trials(args, study, trials)

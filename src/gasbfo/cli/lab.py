@@ -1,0 +1,96 @@
+"""What the commands for work by hand share. Heavy imports stay inside the functions."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gasbfo.space.space import Space
+    from gasbfo.store.trial import Trial
+    from gasbfo.study.study import Study
+
+MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}  # an option that takes several values
+
+
+def add_command(subparsers: Any, name: str, summary: str, handler: Any) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = subparsers.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+    parser.add_argument("study", type=Path, help="a study.toml or a study.db")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.set_defaults(handler=handler)
+    return parser
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--out", type=Path, metavar="FILE", help="a new .csv or .xlsx file (default: print CSV)")
+    parser.add_argument(
+        "--decimal", choices=".,", default=".", metavar="MARK", help="',' writes decimal commas and semicolons"
+    )
+
+
+def stored_study(path: Path) -> "Study":
+    """The study as it is stored, so that a result is never refused because its TOML file was edited meanwhile."""
+    from gasbfo.study.study import Study
+
+    if path.suffix.lower() != ".toml":
+        return Study.open(path)
+    from gasbfo.cli.study_file import StudyFile
+
+    file = StudyFile.read(path)
+    return Study.open(file.storage) if file.storage.exists() and file.storage.stat().st_size else file.study()
+
+
+def assignments(texts: Iterable[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, sign, value = text.partition("=")
+        if not sign or name.strip() in pairs:
+            raise ValueError(f"Expected NAME=VALUE, with each name once, but got {text!r}.")
+        pairs[name.strip()] = value.strip()
+    return pairs
+
+
+def parameter_values(space: "Space", texts: Iterable[str]) -> dict[str, Any]:
+    """NAME=VALUE arguments as values. A name that is no parameter is left for the space to refuse."""
+    from gasbfo.space.messages import naming
+    from gasbfo.store.cells import read_parameter
+    from gasbfo.store.numbers import TYPED
+
+    values: dict[str, Any] = assignments(texts)
+    for name in values.keys() & space.parameters.keys():
+        with naming(name):
+            values[name] = read_parameter(values[name], space.parameters[name], TYPED)
+    return values
+
+
+def plain_trial(space: "Space", trial: "Trial") -> dict[str, Any]:
+    fields = ("state", "value", "metrics", "errors", "feasible", "source", "message")
+    head = {"trial": trial.number, "params": space.params_to_plain(trial.point)}
+    return head | {name: getattr(trial, name) for name in fields}
+
+
+def print_json(data: Any) -> None:
+    import json
+
+    print(json.dumps(data, indent=2))
+
+
+def say(text: str, *, aside: bool = False) -> None:
+    from gasbfo.store.sheets import plain_text
+
+    print(plain_text(text), file=sys.stderr if aside else sys.stdout)
+
+
+def output_trials(args: argparse.Namespace, study: "Study", trials: "Sequence[Trial]") -> None:
+    from gasbfo.store.sheets import csv_text
+    from gasbfo.store.table_out import grid_of
+
+    if args.out:
+        study.export_table(args.out, list(trials), decimal=args.decimal)
+        say(f"Wrote {len(trials)} trial{'s' * (len(trials) != 1)} to {args.out}.", aside=True)
+    definition = study.definition
+    if args.json:
+        print_json([plain_trial(definition.space, trial) for trial in trials])
+    elif not args.out:
+        print(csv_text(grid_of(definition, trials), args.decimal), end="")
