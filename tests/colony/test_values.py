@@ -7,7 +7,7 @@ from gasbfo.colony.values import modelled
 
 
 def values(y, g=None, seed=0):
-    return modelled(archive(np.zeros(len(y)), y, 1, g=g), np.random.default_rng(seed))
+    return modelled(archive(np.zeros(len(y)), y, 1, g=g), [seed])
 
 
 def test_plain_values_are_only_shifted_and_scaled():

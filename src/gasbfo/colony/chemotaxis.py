@@ -32,7 +32,8 @@ def directions(pull: Floats, gradient: Floats, settings: Settings, rng: np.rando
     agreed = np.where(pulled, agreement(pull, gradient), 1.0)
     guarded = (agreed < settings.min_agreement) & settings.guard
     run = run_direction(pull, gradient, settings.attraction)
-    tumbles = guarded | (rng.random(len(run)) < tumble_probability(agreed, settings)) | ~run.any(1)
+    has_slope = np.abs(run).sum(1) > 0
+    tumbles = guarded | (rng.random(len(run)) < tumble_probability(agreed, settings)) | ~has_slope
     return np.where(tumbles[:, None], unit(rng.standard_normal(run.shape)), run), guarded
 
 

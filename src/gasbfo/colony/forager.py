@@ -71,7 +71,8 @@ class Forager:
         estimates = scene.values.natural(mean[:n])
         posts = author(x[:n], estimates, 1 - np.minimum(sd[:n], 1), swarm.trail, scene.values.scale)
         life.remember(swarm, estimates)
-        return Offer(x, log_expected_improvement(mean, sd, 0.0), mean, posts, pull.any(1), aligned, int(guarded.sum()))
+        pulled = np.asarray(pull.any(1))
+        return Offer(x, log_expected_improvement(mean, sd, 0.0), mean, posts, pulled, aligned, int(guarded.sum()))
 
     def learn(self, bet: Bet, row: int) -> None:
         """Pay the evaluated agent for its surprise, and let it remember the true value."""

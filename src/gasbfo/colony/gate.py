@@ -27,7 +27,7 @@ def admit(scene: Scene, offer: Offer, idle: int) -> Admission | None:
         if untried(ordered, scene.tried).any():
             return Admission(ordered[0], "confidence")
     threshold = scene.settings.threshold * (1 - scene.progress)
-    for i in np.argsort(-offer.log_improvement, kind="stable").tolist():
+    for i in (-offer.log_improvement).argsort(kind="stable").tolist():
         promising = threshold <= 0 or offer.log_improvement[i] >= math.log(threshold)
         if not promising and idle < scene.settings.patience:
             break

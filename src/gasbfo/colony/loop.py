@@ -75,7 +75,7 @@ class Colony:
             tried = np.concatenate([archive.x, archive.pending])
             if len(tried) < self.settings.design:
                 return self._design(tried, number)
-            values = modelled(archive, self._rng(number, Stage.VALUES))
+            values = modelled(archive, [self.seed, number, Stage.VALUES])
             if values is None:
                 return self._spread(tried, number)
             end = horizon(len(tried), budget)
@@ -135,7 +135,7 @@ class Colony:
             self._report(scene, offer, admitted)
             if admitted or state.idle >= settings.patience:
                 state.idle = 0
-                return admitted and self._bet(scene, number, name, offer, admitted)
+                return self._bet(scene, number, name, offer, admitted) if admitted else None
             state.idle += 1
 
     def _condense(self, scene: Scene, number: int, remaining: int) -> Digest | None:

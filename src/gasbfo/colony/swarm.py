@@ -41,7 +41,7 @@ def parent_probability(health: Floats, selection: float) -> Floats:
 def reproduce(swarm: Swarm, settings: Settings, rng: np.random.Generator) -> None:
     """Children of parents drawn by health replace the less healthy half."""
     n, d = swarm.position.shape
-    losers = np.lexsort((rng.random(n), swarm.health))[: n // 2]
+    losers = np.lexsort((rng.permutation(n), swarm.health))[: n // 2]
     parents = rng.choice(n, len(losers), p=parent_probability(swarm.health, settings.selection))
     swarm.position[losers] = reflect(swarm.position[parents] + JITTER * rng.standard_normal((len(losers), d)))
     swarm.trail[losers] = swarm.trail[parents]

@@ -1,5 +1,7 @@
 """From an archive's objectives, constraints and failures to the one value a trial that strains model."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,32 +26,35 @@ class Values:
         return self.low + self.scale * y
 
 
-def modelled(archive: Archive, rng: np.random.Generator) -> Values | None:
+def modelled(archive: Archive, seed: Sequence[int]) -> Values | None:
     """The values to model, or None while no trial is better than another.
 
-    Several objectives are merged with random weights. Infeasible trials rank behind feasible ones, by violation,
+    Several objectives are merged with weights drawn from `seed`. Infeasible trials rank behind feasible ones, by violation,
     and failures behind all.
     """
-    ok = np.isfinite(archive.y).all(1) & np.isfinite(archive.g).all(1)
+    ok = np.isfinite(archive.y[:, 0])
     if not ok.any():
         return None
-    columns = [_without_penalties(column) for column in archive.y[ok].T]
+    columns = [_without_penalties(column[ok]) for column in archive.y.T]
     if len(columns) == 1:
         y = columns[0]
     else:
-        weighted = np.array([_unit(c) for c in columns]).T * rng.dirichlet(np.ones(len(columns)))
+        weights = np.random.default_rng(seed).dirichlet(np.ones(len(columns)))
+        weighted = np.array([_unit(c) for c in columns]).T * weights
         y = weighted.max(1) + 0.05 * weighted.sum(1)
     if archive.g.shape[1]:
         violation = sum(_unit(_without_penalties(np.maximum(c, 0))) for c in archive.g[ok].T)
         broken = (archive.g[ok] > 0).any(1)
         y = np.where(broken, (y.min() if broken.all() else y[~broken].max()) + _span(y) * (0.05 + violation), y)
-    full = np.full(len(ok), y.max() + 0.1 * _span(y))
-    full[ok] = y
-    low, span = full.min(), np.ptp(full)
-    if span == 0:
+    if len(y) < len(ok):
+        known, y = y, np.full(len(ok), y.max() + 0.1 * _span(y))
+        y[ok] = known
+    low, high = float(y.min()), float(y.max())
+    if low == high:
         return None
-    scale = span * ((full - low) / span).std()
-    return Values((full - low) / scale, float(low), float(scale), ~ok)
+    shares = (y - low) / (high - low)
+    sd = math.sqrt(shares @ shares / len(y) - (shares.sum() / len(y)) ** 2)
+    return Values(shares / sd, low, (high - low) * sd, ~ok)
 
 
 def _span(y: Floats) -> float:
@@ -62,10 +67,10 @@ def _unit(y: Floats) -> Floats:
 
 def _without_penalties(y: Floats) -> Floats:
     """Bring values beyond a cliff, such as 1e50 for a failure, down to just behind the others."""
-    y = y.clip(-1e300, 1e300)
+    y = np.minimum(np.maximum(y, -1e300), 1e300)
     ranked = np.sort(y)
     excess = ranked - ranked[0]
-    for i in np.flatnonzero((excess[:-1] > 0) & (excess[1:] > CLIFF * excess[:-1])):
+    for i in ((excess[:-1] > 0) & (excess[1:] / CLIFF > excess[:-1])).nonzero()[0]:
         # A few values that have converged on the best also end in a cliff, but one with a varied majority above it.
         if 2 * (i + 1) >= len(y) or excess[(i + len(y)) // 2] < 1.01 * excess[i + 1]:
             return np.minimum(y, ranked[i] + 0.1 * excess[i])
