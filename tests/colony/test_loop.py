@@ -78,7 +78,7 @@ def test_many_integers_never_repeat():
     assert run.y.min() < run.y[:10].min()
 
 
-@pytest.mark.parametrize(("told", "apart"), [(0, 0.03), (12, 1e-3)])
+@pytest.mark.parametrize(("told", "apart"), [(0, 0.03), (12, 0.02)])
 def test_asks_without_tells_are_apart(told, apart):
     x = np.random.default_rng(0).random((told, 2))
     colony, pending = Colony(SQUARE, PAPER, 0), []

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Floats
 from gasbfo.colony import swarm as life
@@ -58,7 +59,8 @@ class Forager:
 
         pull = field.pull(swarm.position)
         heading, guarded = directions(pull, self.model.gradient(box.snap(swarm.position)), settings, rng)
-        moved = reflect(swarm.position + step_length(scene.progress, box.d, settings) * heading)
+        step = step_length(scene.progress, box.d, settings)
+        moved = reflect(swarm.position + step * heading)
         aligned = ((moved - swarm.position) * pull).sum(1) > 0
         swarm.position = moved
         swarm.moves += 1
@@ -67,12 +69,15 @@ class Forager:
         if advice.focus is not None:
             x = np.vstack([x, box.repair(np.array([advice.focus]))])
         mean, sd = self.model.predict(x)
+        gain = log_expected_improvement(mean, sd, 0.0)
+        if len(scene.archive.pending):  # a confident model would put a whole batch on one spot
+            gain[cdist(x, scene.archive.pending).min(1) < step / 2] = -np.inf
         n = len(moved)
         estimates = scene.values.natural(mean[:n])
         posts = author(x[:n], estimates, 1 - np.minimum(sd[:n], 1), swarm.trail, scene.values.scale)
         life.remember(swarm, estimates)
         pulled = np.asarray(pull.any(1))
-        return Offer(x, log_expected_improvement(mean, sd, 0.0), mean, posts, pulled, aligned, int(guarded.sum()))
+        return Offer(x, gain, mean, posts, pulled, aligned, int(guarded.sum()))
 
     def learn(self, bet: Bet, row: int) -> None:
         """Pay the evaluated agent for its surprise, and let it remember the true value."""

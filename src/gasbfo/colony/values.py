@@ -29,8 +29,8 @@ class Values:
 def modelled(archive: Archive, seed: Sequence[int]) -> Values | None:
     """The values to model, or None while no trial is better than another.
 
-    Several objectives are merged with weights drawn from `seed`. Infeasible trials rank behind feasible ones, by violation,
-    and failures behind all.
+    Several objectives are merged with weights drawn from `seed`. Infeasible trials rank behind feasible ones, by
+    violation, and failures behind all.
     """
     ok = np.isfinite(archive.y[:, 0])
     if not ok.any():
