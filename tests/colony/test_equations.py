@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from colony_runs import archive
 from pytest import approx
 
 from gasbfo.colony import chemotaxis, swarm
@@ -96,7 +97,7 @@ def test_a_quarter_of_the_agents_disperse():
 
 def gate(improvements, *, progress=0.0, idle=0, tried=(), order=None):
     state = ColonyState(ChannelState(memory.empty(1), order=order))
-    scene = Scene(Box.unit(1), PAPER, state, None, None, np.array(tried).reshape(-1, 1), progress)
+    scene = Scene(Box.unit(1), PAPER, state, archive([], [], 1), None, np.array(tried).reshape(-1, 1), progress)
     admitted = admit(scene, Offer(np.array([[0.1], [0.2]]), np.log(improvements), np.zeros(2)), idle)
     assert state.channel.order is None
     return admitted and (admitted.x[0], admitted.reason)

@@ -3,11 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Floats
 from gasbfo.colony import swarm as life
-from gasbfo.colony.chemotaxis import directions, reflect, step_length
+from gasbfo.colony.chemotaxis import directions, reflect
 from gasbfo.colony.state import Bet, Fit, Swarm
 from gasbfo.colony.strain import Offer, Scene, categories
 from gasbfo.pheromone.field import Field
@@ -59,8 +58,7 @@ class Forager:
 
         pull = field.pull(swarm.position)
         heading, guarded = directions(pull, self.model.gradient(box.snap(swarm.position)), settings, rng)
-        step = step_length(scene.progress, box.d, settings)
-        moved = reflect(swarm.position + step * heading)
+        moved = reflect(swarm.position + scene.step * heading)
         aligned = ((moved - swarm.position) * pull).sum(1) > 0
         swarm.position = moved
         swarm.moves += 1
@@ -69,9 +67,7 @@ class Forager:
         if advice.focus is not None:
             x = np.vstack([x, box.repair(np.array([advice.focus]))])
         mean, sd = self.model.predict(x)
-        gain = log_expected_improvement(mean, sd, 0.0)
-        if len(scene.archive.pending):  # a confident model would put a whole batch on one spot
-            gain[cdist(x, scene.archive.pending).min(1) < step / 2] = -np.inf
+        gain = np.where(scene.crowded(x), -np.inf, log_expected_improvement(mean, sd, 0.0))
         n = len(moved)
         estimates = scene.values.natural(mean[:n])
         posts = author(x[:n], estimates, 1 - np.minimum(sd[:n], 1), swarm.trail, scene.values.scale)

@@ -24,7 +24,7 @@ def admit(scene: Scene, offer: Offer, idle: int) -> Admission | None:
     channel = scene.state.channel
     if channel.order is not None:
         ordered, channel.order = scene.box.repair(np.array([channel.order])), None
-        if untried(ordered, scene.tried).any():
+        if (untried(ordered, scene.tried) & ~scene.crowded(ordered)).any():
             return Admission(ordered[0], "confidence")
     threshold = scene.settings.threshold * (1 - scene.progress)
     for i in (-offer.log_improvement).argsort(kind="stable").tolist():

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.colony.archive import Archive
+from gasbfo.colony.chemotaxis import step_length
 from gasbfo.colony.settings import Settings
 from gasbfo.colony.state import Bet, ColonyState
 from gasbfo.colony.values import Values
@@ -24,6 +26,15 @@ class Scene:
     values: Values
     tried: Floats  # (n + p, d) finished and pending points
     progress: float  # the share of the budget that is spent
+
+    @property
+    def step(self) -> float:
+        """The length of an agent's step."""
+        return step_length(self.progress, self.box.d, self.settings)
+
+    def crowded(self, x: Floats) -> Bools:
+        """Which points (m, d) lie within half a step of a pending one. A sure model would put a batch on one spot."""
+        return cdist(x, self.archive.pending).min(1, initial=np.inf) < self.step / 2
 
 
 @dataclass(frozen=True)
