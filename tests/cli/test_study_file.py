@@ -76,6 +76,7 @@ def test_opening_a_study_file_imports_no_scipy():
         ('budget = "5"\n' + X, "budget must be a whole number, not text"),
         ("budget = 5\nBudget = 6\n" + X, "budget is given twice"),
         ("budget = \n", "line 1"),
+        ("budget =\u00a05\n", "no-break space"),
         ("budget = 5", "no [parameters]"),
         (X + "budget = 5", "belongs at the top"),
         ("workers = 2\n" + X, "belongs under [run]"),

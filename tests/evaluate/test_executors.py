@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -75,10 +76,18 @@ def test_an_executor_of_unknown_size_needs_workers():
         gasbfo.minimize(sum, BOX, budget=2, executor=Forgetful(0))
 
 
-def test_submitit(tmp_path):
+def test_submitit_with_a_job_that_is_preempted(tmp_path):
     submitit = pytest.importorskip("submitit")
+
+    def objective(x):
+        if gasbfo.current_trial().number == 0 and not (tmp_path / "preempted").exists():
+            (tmp_path / "preempted").touch()
+            os.kill(os.getpid(), signal.SIGUSR2)
+        return 3 * x[0]
+
     executor = submitit.LocalExecutor(tmp_path)
-    result = gasbfo.minimize(lambda x: 3 * x[0], BOX, budget=2, executor=executor, workers=2)
+    executor.update_parameters(timeout_min=60)
+    result = gasbfo.minimize(objective, BOX, budget=2, executor=executor, workers=2)
     assert [trial.value for trial in result.trials] == [3 * trial.params[0] for trial in result.trials]
 
 

@@ -8,17 +8,18 @@ import pytest
 from evaluate.waiting import is_gone, wait_until
 
 import gasbfo
+from gasbfo.store.file import StorageError
 
 BOX = [(-1, 1)] * 2
 
 DRIVER = """
-import os, pathlib, time
+import ctypes, os, pathlib
 import gasbfo
 
 def objective(x):
     if gasbfo.current_trial().number >= 2:
         pathlib.Path(f"{os.getpid()}.pid").touch()
-        time.sleep(600)
+        ctypes.PyDLL(None).sleep(600)  # Compiled code that keeps the interpreter's lock, as Fortran does.
     return x @ x
 
 print(gasbfo.minimize(objective, [(-1, 1)] * 2, budget=5, seed=0, storage="s.db", workers=2))
@@ -83,3 +84,29 @@ def test_a_signal_waits_until_the_result_is_stored():
     result = gasbfo.minimize(lambda x: SignalsWhenRead(), BOX, budget=5)
     assert (result.nfev, result.fun) == (1, 7.0)
     assert result.message.startswith("Interrupted")
+
+
+def test_an_unfinished_trial_is_finished_even_though_the_target_is_met(tmp_path):
+    with gasbfo.Study(BOX, storage=tmp_path / "s.db") as study, study.owner() as owner:
+        study.ask(owner=owner)
+        study.tell(study.ask(owner=owner), 0.0)
+    result = gasbfo.minimize(lambda x: 5.0, BOX, target=1, storage=tmp_path / "s.db")
+    assert [trial.value for trial in result.trials] == [5, 0]
+
+
+def test_an_error_in_a_callback_carries_the_results():
+    with pytest.raises(ZeroDivisionError) as caught:
+        gasbfo.minimize(lambda x: 5.0, BOX, budget=9, callback=lambda study, trial: 1 / (trial.number - 2))
+    assert (caught.value.result.nfev, caught.value.result.fun) == (3, 5)
+
+
+def test_a_result_that_the_disk_refuses_is_shown_and_blames_no_point(tmp_path, monkeypatch, caplog):
+    def tell(*_, **__):
+        raise StorageError("the disk is full")
+
+    monkeypatch.setattr(gasbfo.Study, "tell", tell)
+    with pytest.raises(OSError, match="full"):
+        gasbfo.minimize(lambda x: 0.125, BOX, budget=3, storage=tmp_path / "s.db")
+    assert "returned 0.125" in caplog.text
+    with gasbfo.Study.open(tmp_path / "s.db") as study:
+        assert [trial.number for trial in study.orphans()] == [0]

@@ -133,6 +133,12 @@ def test_a_callback_stops_by_true_or_stop_iteration(callback, nfev):
     assert ("callback" in result.message) == (nfev < 5)
 
 
+def test_a_result_that_lacks_the_objective_is_kept_in_the_failure():
+    result = gasbfo.minimize(lambda x: {"drag": 0.125, "lift": 2}, BOX, budget=1)
+    assert "objectives=" in result.message
+    assert "0.125" in result.trials[0].message
+
+
 def test_a_standard_error_can_be_told():
     result = gasbfo.minimize(lambda x: {"value": 1.0, "standard_error": 0.25}, BOX, budget=1)
     assert (result.trials[0].metrics, result.trials[0].errors) == ({"value": 1.0}, {"value": 0.25})

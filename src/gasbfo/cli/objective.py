@@ -31,7 +31,7 @@ def open_run(file: StudyFile, workers: int | None, scheduler: str | None) -> Ite
             f"{file.path.name}: [run] needs either a command or a function. "
             f"To evaluate by hand, use gasbfo ask and gasbfo tell"
         )
-    objective = _function(file) if table.command is None else _command(file, is_local=not scheduler)
+    objective = (_function if table.command is None else _command)(file, is_local=not scheduler)
     with ExitStack() as stack:
         executor = stack.enter_context(dask_client(scheduler)) if scheduler else None
         study = stack.enter_context(file.study(consult=True))
@@ -59,14 +59,14 @@ def _command(file: StudyFile, *, is_local: bool) -> Command:
     return command
 
 
-def _function(file: StudyFile) -> Callable[[Any], Any]:
+def _function(file: StudyFile, *, is_local: bool) -> Callable[[Any], Any]:
     defaults = RunTable()
     for key in (*CommandOptions.__struct_fields__, "retries", "directory"):
         if getattr(file.run, key) != getattr(defaults, key):
             raise ValueError(f"{file.path.name}: run.{key} applies to a command, not to a function")
-    function = NamedFunction(file.run.function or "", file.path.parent)
-    function.load()
-    return function
+    named = NamedFunction(file.run.function or "", file.path.parent)
+    function = named.load()
+    return function if is_local else named
 
 
 @dataclass(frozen=True)

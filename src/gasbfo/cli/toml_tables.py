@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,8 +32,7 @@ def load(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        hint = "; put text with backslashes in single quotes" if "\\" in str(error) or "hex" in str(error) else ""
-        raise ValueError(f"not valid TOML: {error}{hint}") from None
+        raise ValueError(f"not valid TOML: {error}{_hint(text, str(error))}") from None
 
 
 def convert(table: Any, kind: type[T], where: str, elsewhere: dict[str, str] | None = None) -> T:
@@ -57,6 +57,15 @@ def convert(table: Any, kind: type[T], where: str, elsewhere: dict[str, str] | N
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
         raise ValueError(_in_plain_words(str(error), where)) from None
+
+
+def _hint(text: str, message: str) -> str:
+    """The likely cause of a syntax error. The line is not quoted, since it may hold a key."""
+    if "\\" in message or "hex" in message:
+        return "; put text with backslashes in single quotes"
+    place = re.search(r"line (\d+), column (\d+)", message)
+    char = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return "" if char.isascii() else f"; there is a {unicodedata.name(char, 'special character').lower()} there"
 
 
 def _in_plain_words(message: str, where: str) -> str:

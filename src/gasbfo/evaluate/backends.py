@@ -47,9 +47,9 @@ def open_backend(
     return closing(Inline(function))
 
 
-def free_slots(backend: Backend, running: dict[int, Any]) -> Iterator[int]:
+def free_slots(slots: int, running: dict[int, Any]) -> Iterator[int]:
     """The lowest slots that can take a job now."""
-    return islice((slot for slot in count() if slot not in running), max(0, backend.slots - len(running)))
+    return islice((slot for slot in count() if slot not in running), max(0, slots - len(running)))
 
 
 def run_jobs(backend: Backend, arguments: Iterable[T]) -> Iterator[tuple[T, Outcome]]:
@@ -57,7 +57,7 @@ def run_jobs(backend: Backend, arguments: Iterable[T]) -> Iterator[tuple[T, Outc
     waiting = list(arguments)[::-1]
     running: dict[int, T] = {}
     while waiting or running:
-        for slot in islice(free_slots(backend, running), len(waiting)):
+        for slot in islice(free_slots(backend.slots, running), len(waiting)):
             running[slot] = waiting.pop()
             backend.submit(slot, running[slot])
         for slot, outcome in backend.wait(1.0).items():

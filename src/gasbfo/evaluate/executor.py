@@ -78,7 +78,7 @@ class ExecutorBackend:
         end = time.monotonic() + seconds
         while True:
             self._wake.clear()
-            if (ended := self._collect()) or time.monotonic() >= end:
+            if (ended := self._collect(resubmit=seconds > 0)) or time.monotonic() >= end:
                 return ended
             self._wake.wait(_POLL_SECONDS)
 
@@ -87,7 +87,7 @@ class ExecutorBackend:
             with suppress(Exception):  # The executor may be gone already.
                 self._jobs.popitem()[1].future.cancel()
 
-    def _collect(self) -> dict[int, Outcome]:
+    def _collect(self, *, resubmit: bool) -> dict[int, Outcome]:
         ended: dict[int, Outcome] = {}
         lost: dict[int, str] = {}
         for slot, job in sorted(self._jobs.items()):
@@ -101,7 +101,7 @@ class ExecutorBackend:
                     lost[slot] = fetched.error
         for slot in ended:
             del self._jobs[slot]
-        if not ended:  # Results are handed over first, since a broken executor raises here.
+        if resubmit and not ended:  # Results are handed over first, since a broken executor raises here.
             for slot, error in lost.items():
                 self.submit(slot, self._jobs[slot].argument, self._jobs[slot].submissions + 1)
                 _log.warning("The executor lost a job, which was submitted again (%s)", error)
@@ -125,14 +125,17 @@ def _fetch(future: Any) -> Outcome:
 
     try:
         return future.result()
-    except CancelledError as error:  # Not an Exception.
+    except (CancelledError, KeyboardInterrupt) as error:  # Ctrl-C reaches a process pool's workers too.
         raise RuntimeError("the job was cancelled") from error
 
 
 def _run(call: _Call) -> Outcome:
     """A job on its worker. No executor can stop a running call, so one with a timeout gets its own process."""
     if call.timeout is None:
-        return attempt(call.function, call.argument)
+        outcome = attempt(call.function, call.argument)
+        if "in checkpoint_and_try_requeue" in outcome.details and str(outcome.error).startswith("SystemExit"):
+            raise SystemExit(-1)  # submitit's signal handler has requeued this preempted job: it has no result yet.
+        return outcome
     from gasbfo.evaluate.pool import Pool
 
     # Dask's workers are daemons, which may have no children for fear of orphans. Ours die with their parent.

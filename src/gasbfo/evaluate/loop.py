@@ -4,14 +4,15 @@ import logging
 import signal
 from collections.abc import Mapping
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gasbfo.evaluate.backends import free_slots
 from gasbfo.evaluate.context import RunningTrial
-from gasbfo.evaluate.outcome import Backend, BackendBroken, Outcome, printable
+from gasbfo.evaluate.outcome import Backend, BackendBroken, Outcome, describe, printable
 from gasbfo.evaluate.progress import Progress
 from gasbfo.evaluate.signals import Interruptions
 from gasbfo.evaluate.stopping import Limits, Stop, Watch
+from gasbfo.space.messages import shown
 from gasbfo.study.study import Study, StudyFinished
 
 if TYPE_CHECKING:
@@ -29,34 +30,38 @@ class Run:
     def __init__(self, study: Study, backend: Backend, limits: Limits, progress: bool | None = None) -> None:
         self._study, self._backend = study, backend
         self._watch = Watch(study, limits)
-        self._show_progress = progress
+        self._bar = Progress(study, progress)
         self._running: dict[int, Trial] = {}
+        self._orphans = len(study.orphans())
         self._signals = Interruptions()
         self._warned = False
         self.interrupted_by: int | None = None
         """The signal that ended the run, if one did."""
 
     def finish(self) -> "Result":
-        """Evaluate until something stops the run. Running evaluations are awaited, unless a signal was the cause."""
-        with self._signals, self._study.owner() as owner, closing(Progress(self._study, self._show_progress)) as bar:
+        """Evaluate until something stops the run. Running evaluations are awaited, unless a signal was the cause.
+
+        Trials that are left unfinished lose their owner, so the next run is given them first.
+        """
+        with self._signals, closing(self._bar), self._study.owner() as owner, closing(self._backend):
             try:
-                stop = self._loop(owner, bar)
+                stop = self._loop(owner)
             except KeyboardInterrupt:
                 self.interrupted_by = self._signals.received or signal.SIGINT
-                stop = self._cut_short(
-                    "Interrupted by " + ("SIGTERM" if self.interrupted_by == signal.SIGTERM else "Ctrl-C")
-                )
+                cause = "SIGTERM" if self.interrupted_by == signal.SIGTERM else "Ctrl-C"
+                stop = self._cut_short(f"Interrupted by {cause}")
             except BackendBroken as error:
                 stop = self._cut_short(f"Stopped because {error}")
-            finally:
-                self._backend.close()
-                for trial in self._running.values():
-                    self._study.release(trial)
+            except Exception as error:  # From a callback or a constraint, say.
+                if self._study.path is None:
+                    error.result = self._study.result(describe(error), success=False, estimate=False)  # type: ignore[attr-defined]
+                    error.add_note("The results so far are in this exception's `result` attribute.")
+                raise
         if not stop.success:
             _log.warning("%s", printable(stop.reason))
-        return self._study.result(stop.reason, success=None if stop.success else False)
+        return self._study.result(stop.reason, success=stop.success)
 
-    def _loop(self, owner: str, bar: Progress) -> Stop:
+    def _loop(self, owner: str) -> Stop:
         while True:
             stop = self._start_trials(owner)
             if stop is not None and not self._running:
@@ -65,42 +70,48 @@ class Run:
             # All are stored before the callback sees any, since it may raise.
             for trial in [self._tell(slot, outcome) for slot, outcome in ended.items()]:
                 self._signals.allow(self._watch.see, trial)
-            bar.update()
+            self._bar.update()
 
     def _start_trials(self, owner: str) -> Stop | None:
         """Fill the free slots, or say why not."""
-        for slot in free_slots(self._backend, self._running):
-            if stop := self._watch.stop():
+        slots = self._backend.slots
+        for slot in free_slots(slots, self._running):
+            if stop := self._watch.stop(resuming=self._orphans > 0):
                 return stop
             try:
                 # Only a run that evaluates one trial at a time can wait for the model at no cost to other workers.
-                trial = self._signals.allow(self._study.ask, owner=owner, wait=self._backend.slots == 1)
+                trial = self._signals.allow(self._study.ask, owner=owner, wait=slots == 1)
             except StudyFinished as finished:
                 return Stop(finished.reason)
+            self._orphans -= 1
             self._running[slot] = trial
             self._backend.submit(slot, (RunningTrial(trial.number, slot), trial.params))
         return None
 
     def _tell(self, slot: int, outcome: Outcome) -> "Trial":
-        trial, value, error = self._running[slot], outcome.value, None
-        if outcome.error is None:
-            if isinstance(value, Mapping) and STANDARD_ERROR in value:
-                value = dict(value)
-                error = value.pop(STANDARD_ERROR)
-            try:
-                trial = self._study.tell(trial, value, error=error)
-            except (TypeError, ValueError) as refusal:
-                outcome = Outcome(error=f"the result was refused: {refusal}")
-        if outcome.error is not None:
-            trial = self._study.fail(trial, outcome.error)
-        del self._running[slot]
+        trial = self._running.pop(slot)
+        trial = self._store(trial, outcome.value) if outcome.error is None else self._study.fail(trial, outcome.error)
         if trial.state == "failed" and not self._warned:
             self._warned = True
+            self._bar.clear()
             cause = printable(outcome.details.rstrip() or trial.message)
-            _log.warning(
-                "Trial %d failed. The run goes on, and records later failures quietly.\n%s", trial.number, cause
-            )
+            _log.warning("Trial %d failed; later failures are recorded without a warning.\n%s", trial.number, cause)
         return trial
+
+    def _store(self, trial: "Trial", returned: Any) -> "Trial":
+        """Tell a result. It was paid for, so one that cannot be told is at least kept as text."""
+        value, error = returned, None
+        if isinstance(value, Mapping) and STANDARD_ERROR in value:
+            value = dict(value)
+            error = value.pop(STANDARD_ERROR)
+        try:
+            return self._study.tell(trial, value, error=error)
+        except OSError:  # A full disk is not the point's fault.
+            _log.error("Trial %d returned %s, which could not be stored.", trial.number, shown(returned, 1000))
+            raise
+        except (TypeError, ValueError) as refusal:
+            kept = f" (It returned {shown(returned, 1000)}.)" if isinstance(returned, Mapping) else ""
+            return self._study.fail(trial, f"{refusal}{kept}")
 
     def _cut_short(self, cause: str) -> Stop:
         """Keep the results that are already in, but no failure: at this moment it may be the signal's doing."""

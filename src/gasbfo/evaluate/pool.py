@@ -15,7 +15,7 @@ import psutil
 from loky.backend import get_context
 
 from gasbfo.evaluate.outcome import BackendBroken, Outcome, attempt, describe
-from gasbfo.evaluate.processes import describe_exit, end_group
+from gasbfo.evaluate.processes import describe_exit, end_group, guard_group
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # A pipe does not close while a crashed worker's forked children hold it, so processes are also checked this often.
@@ -81,6 +81,8 @@ class _Worker:
         self.process = context.Process(target=_serve, args=(far_end, os.getpid()), env=environment)
         self.process.start()
         far_end.close()
+        # The worker watches for our death itself, but cannot while compiled code holds its interpreter's lock.
+        self._guard = guard_group(self.process.pid) if os.name == "posix" else None
         self.deadline = float("inf")
         self._function = function
         self._timeout = timeout
@@ -104,6 +106,8 @@ class _Worker:
             end_group(self.process.pid)
         self.process.join()
         self.pipe.close()
+        if self._guard is not None and self._guard.returncode is None:
+            self._guard.communicate(b"\n")
 
     def _start_job(self) -> None:
         with suppress(OSError):  # A worker that has died is noticed by `poll`.

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import time
 from contextlib import suppress
 
@@ -23,6 +24,15 @@ def end_group(pid: int, grace: float = 0.0) -> None:
         while time.monotonic() < deadline and any(map(_is_alive, family)):
             time.sleep(0.02)
     _signal_all(pid, family, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+
+def guard_group(pid: int) -> "subprocess.Popen[bytes]":
+    """A tiny process that kills `pid`'s group soon after this process dies, unless it is sent a line first."""
+    script = f"read line || {{ sleep 2; kill -s KILL -- -{pid}; }}"
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(
+        script, shell=True, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    )
 
 
 def describe_exit(code: int) -> str:

@@ -36,6 +36,11 @@ class Progress:
             self._bar.set_postfix_str(self._summary(), refresh=False)
             self._bar.update(self._study.finished - self._bar.n)
 
+    def clear(self) -> None:
+        """Make room for a message, until the next update."""
+        if self._bar is not None:
+            self._bar.clear()
+
     def close(self) -> None:
         if self._bar is not None:
             self.update()

@@ -73,20 +73,21 @@ class Watch:
             if answer is True or answer is np.True_:  # Not any true value: `file.write(...)` returns a count.
                 self._stop = Stop("The callback asked to stop.")
 
-    def stop(self) -> Stop | None:
-        """Why no further evaluation should start, if so."""
+    def stop(self, *, resuming: bool) -> Stop | None:
+        """Why no further evaluation should start, if so. `resuming` is for one that an earlier run had started."""
         limits = self._limits
         if self._stop is not None:
             return self._stop
         if self._failures >= _HOPELESS_FAILURES and (hopeless := self.all_failed()):
             return hopeless
-        best = None if limits.target is None else self._study.best
-        if best is not None and self._study.goals.signs[0] * (best.metrics[self._name] - limits.target) <= 0:
+        if limits.max_time is not None and time.monotonic() - self._start >= limits.max_time:
+            return Stop(f"The time limit was reached (max_time={limits.max_time:g} s).")
+        if resuming:
+            return None
+        if limits.target is not None and self._reached(limits.target):
             return Stop(f"The target of {limits.target:g} was reached.")
         if limits.patience is not None and self._stale >= limits.patience:
             return Stop(f"No progress in the last {self._stale} evaluations (patience={limits.patience}).")
-        if limits.max_time is not None and time.monotonic() - self._start >= limits.max_time:
-            return Stop(f"The time limit was reached (max_time={limits.max_time:g} s).")
         return None
 
     def all_failed(self) -> Stop | None:
@@ -94,9 +95,9 @@ class Watch:
             return None
         return Stop(f"Every evaluation failed ({self._failures} tried). The first error: {self._first_error}", False)
 
-    @property
-    def _name(self) -> str:
-        return self._study.goals.names[0]
+    def _reached(self, target: float) -> bool:
+        best, goals = self._study.best, self._study.goals
+        return best is not None and goals.losses(best.metrics)[0] <= goals.signs[0] * target
 
     def _follow(self, trial: "Trial") -> None:
         """Progress is a feasible result that no earlier one equals or beats in every objective."""
