@@ -1,7 +1,7 @@
 """What a study is about, and what that makes of each trial."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
@@ -25,19 +25,13 @@ class Unstorable(NamedTuple):
     space: Space | None = None
     functions: Sequence[Any] = ()
 
-    def revive(self, plain: Mapping[str, Any]) -> Space:
-        if self.space and as_stored(self.space.to_plain()) == as_stored(plain):
-            return self.space
-        space = Space.from_plain(plain)
-        return Space(space, self.functions) if self.functions and space.missing_functions else space
-
 
 def as_stored(plain: Any) -> bytes:
     """Plain data in a form that compares equal before and after storage."""
     return msgspec.json.encode(plain)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Definition:
     id: str
     space: Space
@@ -57,11 +51,22 @@ class Definition:
         return as_stored(self.to_plain()).decode()
 
     @classmethod
-    def load(cls, record: str, own: Unstorable) -> "Definition":
+    def load(cls, record: str) -> "Definition":
         fields = msgspec.json.decode(record, type=dict)
-        space = own.revive(fields["space"])
+        space = Space.from_plain(fields["space"])
         x0 = [space.params_from_plain(point) for point in fields["x0"]]
         return cls(**fields | {"space": space, "goals": Goals.from_plain(fields["goals"]).bind(space), "x0": x0})
+
+    def revived(self, own: Unstorable) -> "Definition":
+        """A loaded definition with this process's own objects, as far as they fit it."""
+        if own.space and as_stored(own.space.to_plain()) == as_stored(self.space.to_plain()):
+            space = own.space
+        elif own.functions and self.space.missing_functions and (own.space or self.space).names == self.space.names:
+            space = Space(self.space, own.functions)
+        else:
+            return self
+        x0 = [space.params_from_plain(self.space.params_to_plain(point)) for point in self.x0]
+        return dataclasses.replace(self, space=space, goals=self.goals.bind(space), x0=x0)
 
     def dump_trial(self, trial: Trial) -> str:
         convert = self.space.params_to_plain

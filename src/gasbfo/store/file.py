@@ -24,9 +24,9 @@ SCHEMA = (
     f"PRAGMA user_version = {FORMAT}",
 )
 
-FAULTS = {
-    sqlite3.SQLITE_NOTADB: "is not a gasbfo study",
-    sqlite3.SQLITE_CORRUPT: "is damaged; restore it from a copy",
+DAMAGED = "is damaged; restore it from a copy"
+FOREIGN = "is not a gasbfo study"
+DISK_FAULTS = {
     sqlite3.SQLITE_FULL: "cannot be written, because the disk is full",
     sqlite3.SQLITE_IOERR: "cannot be read or written; the disk may be full, over its quota or disconnected",
     sqlite3.SQLITE_READONLY: "cannot be written: it or its folder is read-only, or it was moved",
@@ -35,8 +35,12 @@ FAULTS = {
 }
 
 
-class StorageError(OSError, ValueError):
+class StorageError(OSError):
     """A study's file cannot be used. The operation that raised this changed nothing."""
+
+
+class NotAStudy(StorageError, ValueError):
+    """The fault is in the file's content, so trying again will not help."""
 
 
 def error_code(error: sqlite3.Error) -> int:
@@ -58,7 +62,8 @@ class Database:
         self._checked = False
 
     def fault(self, what: str, detail: object) -> StorageError:
-        return StorageError(f"{self.path} {what} ({detail}). Nothing was changed.")
+        kind = StorageError if what in DISK_FAULTS.values() else NotAStudy
+        return kind(f"{self.path} {what} ({detail}). Nothing was changed.")
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
@@ -78,7 +83,9 @@ class Database:
                 if self._pid == os.getpid():
                     self._db.rollback()
         except sqlite3.Error as error:
-            raise self.fault(FAULTS.get(error_code(error), FAULTS[sqlite3.SQLITE_CORRUPT]), error) from error
+            code = error_code(error)
+            what = DISK_FAULTS.get(code, FOREIGN if code == sqlite3.SQLITE_NOTADB else DAMAGED)
+            raise self.fault(what, error) from error
 
     def close(self) -> None:
         """Let go of the file. The next transaction opens it again."""
@@ -124,10 +131,10 @@ class Database:
                 self._db.execute(statement)
             return False
         if application != APPLICATION_ID:
-            raise self.fault(FAULTS[sqlite3.SQLITE_NOTADB], "another program wrote it")
+            raise self.fault(FOREIGN, "another program wrote it")
         if version > FORMAT:
             raise self.fault("needs a newer gasbfo", f"its format is {version}, and this version reads {FORMAT}")
         verdict = self._db.execute("PRAGMA quick_check(1)").fetchone()[0]
         if verdict != "ok":
-            raise self.fault(FAULTS[sqlite3.SQLITE_CORRUPT], " ".join(verdict.split()))
+            raise self.fault(DAMAGED, " ".join(verdict.split()))
         return True

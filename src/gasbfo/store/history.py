@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from gasbfo.store.definition import Definition, Unstorable
-from gasbfo.store.file import Database
+from gasbfo.store.file import DAMAGED, Database
 from gasbfo.store.trial import Event, Trial
 
 
@@ -157,9 +157,9 @@ class History:
     def _decoding(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, TypeError, LookupError, SyntaxError) as error:
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
             assert self.file
-            raise self.file.fault("is damaged; restore it from a copy", error) from error
+            raise self.file.fault(DAMAGED, error) from error
 
     def _fetch(self) -> tuple[list[Any], list[Any]]:
         """The rows that changed since we last looked."""
@@ -175,8 +175,13 @@ class History:
                 self._apply(None, [])
             return
         with self._decoding():
-            changed = Definition.load(definitions[0][1], self.own) if definitions else None
+            stored = Definition.load(definitions[0][1]) if definitions else None
+        changed = stored and stored.revived(self.own)
+        with self._decoding():
             trials = [(changed or self.definition).load_trial(record) for _, record in rows]
+            new = [trial.number for trial in trials if trial.number not in self.trials]
+            if new and max(new) != len(self.trials) + len(new) - 1:
+                raise LookupError("a trial is missing")
         self._apply(changed, trials)
         self._revision = max(revision for revision, _ in definitions + rows)
 

@@ -16,7 +16,7 @@ from gasbfo.space.goals import define
 from gasbfo.space.plain import to_plain
 from gasbfo.store import outcomes
 from gasbfo.store.definition import Unstorable
-from gasbfo.store.file import Database
+from gasbfo.store.file import DAMAGED, Database, StorageError
 from gasbfo.store.history import Change, History
 from gasbfo.store.owners import RELEASED, Owners
 from gasbfo.store.trial import Point, Trial
@@ -92,7 +92,7 @@ class Study(StudyView):
         study._start(History(Database(path, create=False), Unstorable(None, functions)), llm)
         with study._history.reading() as history:
             if history.file and not history.defined:
-                raise history.file.fault("is damaged; restore it from a copy", "its definition is missing")
+                raise history.file.fault(DAMAGED, "its definition is missing")
         if functions:
             with study._history.writing() as change:
                 setup.rejudge(change, study._history)
@@ -147,9 +147,13 @@ class Study(StudyView):
             params: What was really evaluated, if not the asked point. A dict may name only what differs.
             message: A note to keep with the trial.
         """
-        with self._history.writing() as change:
-            outcome = outcomes.read_outcome(self._history.definition, value, error, message)
-            return self._finish(change, trial, outcome, params)
+        try:
+            with self._history.writing() as change:
+                outcome = outcomes.read_outcome(self._history.definition, value, error, message)
+                return self._finish(change, trial, outcome, params)
+        except StorageError as fault:  # the message may be the only copy of a paid result
+            which = f"trial {trial.number}" if isinstance(trial, Trial) else repr(trial)
+            raise type(fault)(f"{fault} Tell this result again once that is mended: {value!r} for {which}.") from fault
 
     def fail(self, trial: Any, message: object = "failed", *, params: Any = None) -> Trial:
         """Record that an evaluation gave no result. It is charged, and the search learns to avoid its region."""
