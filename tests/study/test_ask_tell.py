@@ -99,7 +99,7 @@ def test_telling_another_point_than_was_asked_and_replicates(new):
 
 
 def test_the_archive_is_in_the_order_of_finishing_and_earlier_ones_stay_as_they_were(new):
-    study = new(objectives={"gain": "max"}, constraints=["cost <= 2"])
+    study = new(objectives={"gain": "max"}, constraints=["-1 <= cost <= 2"])
     trials = [study.ask() for _ in range(4)]
     study.tell(trials[2], {"gain": 5, "cost": 3})
     early = study.archive()
@@ -107,9 +107,16 @@ def test_the_archive_is_in_the_order_of_finishing_and_earlier_ones_stay_as_they_
     study.tell(trials[1], {"gain": 1, "cost": 0})
     archive = study.archive()
     np.testing.assert_equal(archive.number, [2, 0, 1])
-    np.testing.assert_equal(np.hstack([archive.y, archive.g]), [[-5, 1], [np.nan, np.nan], [-1, -2]])
+    np.testing.assert_equal(np.hstack([archive.y, archive.g]), [[-5, -4, 1], [np.nan] * 3, [-1, -1, -2]])
     np.testing.assert_equal(archive.pending, study.space.encode([trials[3].point]))
     assert early.y.tolist() == [[-5]] and len(early.pending) == 3
+
+
+def test_a_point_begun_elsewhere_is_not_asked(new):
+    study = new({"n": Int(1, 2)})
+    begun = study.begin({"n": 2})
+    assert study.ask().params == {"n": 1}
+    assert study.tell({"n": 2}, 1).number == begun.number
 
 
 def test_x0_comes_first_with_its_replicates(new):

@@ -16,7 +16,7 @@ class Rows:
         self._history = history
         self._definition = history.definition
         goals = self._definition.goals
-        d, m, k = len(self._definition.space.names), len(goals.names), len(goals.constraints)
+        d, m, k = len(self._definition.space.names), len(goals.names), len(goals.constraint_labels)
         self._columns = [np.empty((0, d)), np.empty((0, m)), np.empty((0, k)), np.empty((0, m)), np.empty(0, np.intp)]
         self._sources: list[str] = []
         self._pending: dict[int, Floats] = {}

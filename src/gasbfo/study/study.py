@@ -125,7 +125,7 @@ class Study(StudyView):
         self._check_owner(owner)
         with self._history.reading() as history:
             history.definition.require_whole()
-            held = history.definition.space._checked_fixed(fixed)
+            held = history.definition.space.check_fixed(fixed)
             if self._spent_out() and self._left_behind(held) is None:
                 raise StudyFinished(self.progress)
             waits = not history.pending if wait is None else wait
@@ -136,6 +136,12 @@ class Study(StudyView):
             assert self._consultant
             self._consultant.submit(found, self._brief(), wait=True)
         return found
+
+    def begin(self, params: Any) -> Trial:
+        """Record a point of your own as pending, so that asks avoid it. It is charged, even past the budget."""
+        with self._history.writing() as change:
+            definition = self._history.definition
+            return outcomes.begin(change, definition, definition.told(params), "user")
 
     def tell(self, trial: Any, value: Any, *, error: Any = None, params: Any = None, message: str = "") -> Trial:
         """Record a result, which is on disk when this returns. NaN or infinity records a failure.
