@@ -26,6 +26,7 @@ def allowed(space):
         ("kind != 'x' or a <= 1", lambda a, kind, **_: kind != "x" or a <= 1),
         ("kind in ['y', None] and b not in (1, 2)", lambda b, kind, **_: kind != "x" and b not in (1, 2)),
         ("not on or a == b", lambda a, b, on, **_: not on or a == b),
+        ("not a < b", lambda a, b, **_: a >= b),
         ("on == True", lambda on, **_: on),
         ("(a > 0) + (b > 0) <= 1", lambda a, b, **_: not (a and b)),
     ],
@@ -203,6 +204,7 @@ def test_a_yes_or_no_constraint_lets_the_search_slide_along_its_boundary():
     [
         ([(0, 1)] * 5, ["x0 <= 1", "x0 + x1 >= 3"], "meets 'x0 . x1 >= 3'\\."),
         ([(0, 1)] * 5, ["x0 + x1 <= 1", "x0 + x1 >= 1.2"], "together"),
+        ([(0, 1)] * 2, ["x0 < x1", "x0 >= x1"], "together"),
         ([Int(0, 1000)] * 3, "2 * x0 + 2 * x1 == 7", "== 7"),
         ([Int(0, 3)], "1.2 <= x0 <= 1.8", "1.8"),
         ([(0, 1)], lambda x: False, "lambda"),

@@ -82,7 +82,7 @@ class Box:
         u = np.atleast_2d(u)
         if self.feasibility is None:
             return np.ones(len(u), dtype=bool)
-        return self.feasibility.met(self.feasibility.residuals(u)).all(axis=1)
+        return self.feasibility.all_met(self.feasibility.residuals(u))
 
     def repair(self, u: Floats, anchor: Floats | None = None) -> Floats:
         """Snapped and feasible rows, in order; those that cannot be repaired cheaply are left out.
@@ -176,7 +176,7 @@ class Box:
             if self.size <= min(4 * count, LARGEST_GRID):
                 found = rng.permutation(self.grid())
                 if not len(found):
-                    never_met = ~feasibility.met(feasibility.residuals(self._listing())).any(axis=0)
+                    never_met &= ~feasibility.met(feasibility.residuals(self._listing())).any(axis=0)
                 break
             u = rng.random((min(count, 1_000_000 // (self.d + len(never_met))), self.d))
             u[1::3] = 1.5 * u[1::3] - 0.25  # reaches faces and corners too

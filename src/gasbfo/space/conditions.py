@@ -26,7 +26,7 @@ class Conditions:
         for child, (name, axis) in enumerate(axes.items()):
             with naming(name):
                 when = _checked(axis.parameter.when, axes)
-            axis.parameter = replace(axis.parameter, when=when or None)  # type: ignore[assignment]
+            axis.parameter = replace(axis.parameter, when=when or None)
             for parent, values in when.items():
                 j = names.index(parent)
                 levels = self._axes[j].level(self._axes[j].encode(values))

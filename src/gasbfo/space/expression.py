@@ -234,7 +234,8 @@ def _fold(operator: Any, terms: list[Term]) -> Term:
 
 
 def _negated(term: Term) -> Term:
-    return lambda columns: TINY - term(columns)
+    """Never the exact negative, or a < b with a >= b would pass for the two halves of an equality."""
+    return lambda columns: np.nextafter(TINY - term(columns), np.inf)
 
 
 def _deeper(depth: int) -> int:

@@ -75,6 +75,10 @@ class Feasibility:
         """(m, k)"""
         return np.where(self.rows.equality, np.abs(residuals) <= self.rows.rounding, residuals <= 0)
 
+    def all_met(self, residuals: Floats) -> Bools:
+        """(m,)"""
+        return np.asarray(self.met(residuals).all(axis=1))
+
     def labels(self, rows: Bools) -> list[str]:
         return [self.constraints[i].label for i in np.unique(self.rows.owner[rows])]
 

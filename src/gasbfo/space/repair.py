@@ -53,7 +53,7 @@ class Projector:
     def project(self, u: Floats, iterations: int = 10) -> tuple[Floats, Bools]:
         """As `repair`, with no need of a known feasible point."""
         found, residuals = u.copy(), self._feasibility.residuals(u)
-        feasible = self._feasibility.met(residuals).all(axis=1)
+        feasible = self._feasibility.all_met(residuals)
         rows = _evenly(np.flatnonzero(~feasible), self.capacity)
         u, residuals = u[rows], residuals[rows]
         overshot = np.zeros(residuals.shape, dtype=bool)
@@ -64,7 +64,7 @@ class Projector:
             before = u
             with np.errstate(all="ignore"):
                 u, residuals, overshot, miss = self._step(u, residuals, overshot, iteration)
-            met = self._feasibility.met(residuals).all(axis=1)
+            met = self._feasibility.all_met(residuals)
             found[rows[met]], feasible[rows[met]] = u[met], True
             stalled = np.where(miss < 0.9 * least, 0, stalled + 1)
             hopeful = stalled < 4 if self._discrete.any() else (stalled < 2) & (u != before).any(axis=1)

@@ -128,7 +128,7 @@ class Space:
         params = {
             name: axis.values(u[j : j + 1]).item(0) for j, (name, axis) in enumerate(self.axes.items()) if active[j]
         }
-        return params | {name: value for name, value in self._checked_fixed(fixed).items() if name in params}
+        return params | {name: value for name, value in self.check_fixed(fixed).items() if name in params}
 
     def present(self, params: Mapping[str, Any]) -> Params | Floats:
         """What the objective receives: always a fresh object, which it may change."""
@@ -143,7 +143,7 @@ class Space:
             )
         feasibility = self._feasibility if self.constraints else None
         if fixed:
-            checked = self._checked_fixed(fixed)
+            checked = self.check_fixed(fixed)
             u = self.encode([checked])[0]
             held = {j: u[j] for j in map(self.names.index, checked)}
             return Box(self.axes, self._conditions, feasibility and feasibility.holding(checked), held)
@@ -151,7 +151,8 @@ class Space:
             self._box = Box(self.axes, self._conditions, feasibility)
         return self._box
 
-    def _checked_fixed(self, fixed: Mapping[str, Any] | None) -> Params:
+    def check_fixed(self, fixed: Mapping[str, Any] | None) -> Params:
+        """As `check`, for values of only some parameters."""
         if fixed is not None and not isinstance(fixed, Mapping):
             raise TypeError(f"fixed must be a dict of parameters and their values, not {shown(fixed)}")
         checked = {}
@@ -159,6 +160,8 @@ class Space:
             with naming(name):
                 checked[name] = self.axes[name].check(value, outside=False)
         return checked
+
+    _checked_fixed = check_fixed
 
     def params_to_plain(self, params: Mapping[str, Any]) -> Params:
         return {name: self._value_to_plain(name, value) for name, value in params.items()}
