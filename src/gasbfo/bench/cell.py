@@ -45,7 +45,8 @@ class Cell(msgspec.Struct, frozen=True):
         """The run as it stood after `budget` evaluations."""
         cut = {name: getattr(self, name)[:budget] for name in ("values", "feasible", "cpu")}
         share = cut["cpu"][-1] / self.cpu[-1] if self.cpu and self.cpu[-1] else 1.0
-        return msgspec.structs.replace(self, budget=budget, wall=self.wall * share, **cut)
+        error = None if budget < self.budget and budget <= len(self.values) else self.error
+        return msgspec.structs.replace(self, budget=budget, wall=self.wall * share, error=error, **cut)
 
 
 class Results:
@@ -62,12 +63,12 @@ class Results:
         draft.replace(path)
 
     def load(self, key: Key, *, anytime: bool = False) -> Cell | None:
-        """The stored cell. For a method that ignores its budget (`anytime`), the start of the newest run that is long enough."""
+        """The stored cell. For an `anytime` method, the start of the newest run that is long enough."""
         path = self._path(key)
         if anytime:
             for other in sorted(path.parent.glob(f"budget*-seed{key.seed}.json"), key=os.path.getmtime, reverse=True):
                 cell = _read(other)
-                if cell.budget >= key.budget and cell.recommended is None and cell.error is None:
+                if cell.budget >= key.budget and cell.recommended is None:
                     return cell.first(key.budget)
         return _read(path) if path.exists() else None
 

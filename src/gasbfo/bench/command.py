@@ -45,8 +45,7 @@ def run(args: Namespace) -> int:
     check_count("--workers", args.workers)
     llm, results, chosen = _model(args), Results(args.results), _choose(args)
     if args.methods:
-        caps = {"caps": {}} if args.budgets else {}
-        chosen = {name: replace(e, methods=args.methods, **caps) for name, e in chosen.items()}
+        chosen = {name: replace(e, methods=args.methods) for name, e in chosen.items()}
     _check(list(chosen.values()), llm, args.methods or ())
     todo = plan([key for e in chosen.values() for key in keys(e, args.llm)], results, rerun=args.rerun)
     print(f"{len(todo)} cells to run.", file=sys.stderr)
@@ -92,6 +91,8 @@ def _choose(args: Namespace) -> dict[str, Experiment]:
         if len(methods) == 1:
             methods = experiment.methods if methods[0] in experiment.methods else [*methods, *experiment.methods]
         changes = {name: value for name in ("problems", "budgets", "seeds") if (value := getattr(args, name))}
+        if args.methods and args.budgets:
+            changes["caps"] = {method: cap for method, cap in experiment.caps.items() if method not in args.methods}
         chosen[name] = replace(experiment, methods=methods, **changes)
     return chosen
 

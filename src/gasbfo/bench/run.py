@@ -65,6 +65,8 @@ class Run:
 
     def value(self, u: Floats) -> float:
         """Evaluate a point of the unit box. A failure counts as the worst value so far."""
+        if self.problem.objectives != ("value",):
+            raise ValueError(f"This method takes one objective, named value, not {', '.join(self.problem.objectives)}.")
         metrics = self.evaluate(self.decode(u))
         return self.worst() if metrics is None else metrics["value"]
 

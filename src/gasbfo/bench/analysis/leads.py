@@ -75,9 +75,9 @@ def _lead_table(ours: pd.DataFrame, peers: pd.DataFrame, title: str) -> Table | 
     table.loc["shared runs"] = pairs.groupby("method").size()
     note = (
         f"A peer's gap over ours, so higher is better; gaps under {FLOOR} count as {FLOOR}. "
-        f"Against the best peer on each problem: {geometric_mean(closest):.2f}x, "
+        f"Against the best peer on each problem: {geometric_mean(closest):.3g}x, "
         f"level or ahead on {(closest >= LEVEL).sum()} of {len(closest)}, "
-        f"worst on {closest.idxmin()} ({closest.min():.2f}x). Our own CPU: {ours.cpu.mean():.2f} s a run."
+        f"worst on {closest.idxmin()} ({closest.min():.3g}x). Our own CPU: {ours.cpu.mean():.2f} s a run."
     )
     return Table(title, table, note)
 

@@ -32,7 +32,7 @@ class Table:
 
 
 def escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", text)
+    return re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", printable(text))
 
 
 def _shown(value: object) -> str:

@@ -1,18 +1,21 @@
 """Methods by name.
 
-`name+option=value` passes an option, as in `gas-bfo+agents=20`. A stored name ends in `@model` if a model took part.
+`name+option=value` passes an option, as in `tpe+workers=8`; gasbfo's own methods also take the fields of Settings.
+A stored name ends in `@model` if a model took part.
 """
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from importlib import import_module
+from inspect import signature
 from pkgutil import resolve_name
 from typing import Any
 
 from gasbfo.bench.names import find
-from gasbfo.colony.settings import ABLATIONS
+from gasbfo.colony.settings import ABLATIONS, Settings, resolve
+from gasbfo.evaluate.options import check_count
 from gasbfo.extras import needs_extra
 
 
@@ -34,15 +37,20 @@ class Method:
         with needs_extra("bench"):
             for module in self.imports:
                 import_module(module)
-        return partial(resolve_name(self.target), **self.options)
+        function = resolve_name(self.target)
+        try:
+            signature(function).bind(None, **self.options)
+        except TypeError as error:
+            raise TypeError(f"{self.target} cannot be called with a Run and its options: {error}") from error
+        return partial(function, **self.options)
 
 
 def _method(target: str, about: str, *imports: str, **options: Any) -> Method:
     return Method(f"gasbfo.bench.methods.{target}", about, imports, True, options)
 
 
-def _colony(strategy: str, about: str, tokens: Callable[[int], float] | None = None) -> Method:
-    method = _method("ours:colony", about, "gasbfo.colony.loop", strategy=strategy)
+def _colony(settings: Settings, about: str, tokens: Callable[[int], float] | None = None) -> Method:
+    method = _method("ours:colony", about, "gasbfo.colony.loop", settings=settings)
     return replace(method, anytime=False, tokens=tokens)
 
 
@@ -56,11 +64,11 @@ def _condensing(d: int) -> float:
 
 
 METHODS = {
-    "default": _colony("default", "gasbfo's default strategy", lambda d: 100 + 25 * d),
-    "default-numeric": _colony("default", "the default strategy, never with a model"),
-    "gas-bfo": _colony("paper", "the paper's algorithm", _condensing),
+    "default": _colony(resolve("default"), "gasbfo's default strategy", lambda d: 100 + 25 * d),
+    "default-numeric": _colony(resolve("default"), "the default strategy, never with a model"),
+    "gas-bfo": _colony(resolve("paper"), "the paper's algorithm", _condensing),
     **{
-        name: _colony(name, "an ablation of gas-bfo", _condensing if settings.condenser == "evidence" else None)
+        name: _colony(settings, "an ablation of gas-bfo", _condensing if settings.condenser == "evidence" else None)
         for name, settings in ABLATIONS.items()
     },
     "gas-bfo-lossy": replace(
@@ -90,7 +98,12 @@ def get_method(name: str) -> Method:
     method = find("method", base, METHODS)
     if not isinstance(method, Method):
         method = Method(base, "the user's own")
-    return replace(method, options=method.options | dict(map(_option, settings)))
+    options = dict(map(_option, settings))
+    check_count("workers", options.get("workers"))
+    if "settings" in method.options:
+        shared = {"workers": options.pop("workers", 1)}
+        options = shared | {"settings": resolve(asdict(method.options["settings"]) | options)}
+    return replace(method, options=method.options | options)
 
 
 def _option(setting: str) -> tuple[str, Any]:

@@ -10,6 +10,7 @@ from gasbfo.space.parameters import Choice, Int
 
 with needs_extra("bench"):
     import ConfigSpace
+    from joblib import parallel_config
     from smac import HyperparameterOptimizationFacade, Scenario
     from smac.runhistory import TrialValue
 
@@ -22,7 +23,8 @@ def smac(run: Run) -> None:
             space.add(ConfigSpace.InCondition(space[name], space[parent], list(values)))
     starts = [ConfigSpace.Configuration(space, params) for params in run.design]
 
-    with TemporaryDirectory() as folder:
+    # SMAC would otherwise start a thread for each core at every prediction.
+    with TemporaryDirectory() as folder, parallel_config("sequential"):
         scenario = Scenario(
             space, output_directory=Path(folder), deterministic=True, n_trials=run.budget, seed=run.seed
         )

@@ -8,7 +8,7 @@ from gasbfo.pheromone.link import next_lossy
 
 
 class Link:
-    """Evaluates the design, then further points, whose results it loses in bursts or delays. A tick is an evaluation."""
+    """Evaluates the design, then points whose results it delays, or loses in bursts. A tick is an evaluation."""
 
     def __init__(self, run: Run, dropout: float = 0.0, latency: int = 0) -> None:
         self._run, self._dropout, self._latency = run, dropout, latency

@@ -11,6 +11,7 @@ from gasbfo.arrays import Floats
 from gasbfo.bench.run import Run
 
 FIRST_STEP = 0.2
+MARGIN = 1e-5  # COBYQA nears a constraint from either side: without this, its answer is often just infeasible
 
 
 def random_search(run: Run) -> None:
@@ -30,7 +31,7 @@ def cobyqa(run: Run) -> None:
         return np.array([value, *(metrics[name] if metrics else 1.0 for name in run.problem.constraints)])
 
     values = [measured(*u)[0] for u in run.unit_design]
-    limits = [NonlinearConstraint(lambda u: measured(*u)[1:], -np.inf, 0)] if run.problem.constraints else []
+    limits = [NonlinearConstraint(lambda u: measured(*u)[1:], -np.inf, -MARGIN)] if run.problem.constraints else []
     for start in _starts(run, values):
         minimize(
             lambda u: measured(*u)[0],

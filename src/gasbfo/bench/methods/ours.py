@@ -1,7 +1,6 @@
-"""gasbfo itself, through ask and tell. Options other than `workers` are fields of Settings."""
+"""gasbfo itself, through ask and tell."""
 
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,19 +10,19 @@ from gasbfo.bench.problems.problem import Metrics, Params
 from gasbfo.bench.run import Run
 from gasbfo.colony.archive import Archive
 from gasbfo.colony.loop import Colony, Proposal
-from gasbfo.colony.settings import ABLATIONS, Settings, resolve
+from gasbfo.colony.settings import Settings, resolve
 from gasbfo.space.box import Box
 from gasbfo.store.trial import Trial
 from gasbfo.study.study import Study, StudyFinished
 
 
-def colony(run: Run, strategy: str, workers: int = 1, **changes: Any) -> None:
+def colony(run: Run, settings: Settings, workers: int = 1) -> None:
     problem = run.problem
     study = Study(
         dict(problem.space),
         budget=run.budget,
         seed=run.seed,
-        strategy=_settings(strategy, changes),
+        strategy=settings,
         objectives=dict.fromkeys(problem.objectives, "min"),
         constraints=[f"{name} <= 0" for name in problem.constraints],
         x0=run.design,
@@ -60,7 +59,7 @@ def colony(run: Run, strategy: str, workers: int = 1, **changes: Any) -> None:
 def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:
     """The paper's algorithm, stressed like its rivals: besides posts, it loses results before its GP sees them."""
     link = Link(run, dropout, latency)
-    search = Colony(Box.unit(run.d), _settings("paper", {"dropout": dropout, "latency": latency}), run.seed)
+    search = Colony(Box.unit(run.d), replace(resolve("paper"), dropout=dropout, latency=latency), run.seed)
     while run.left:
         x, y = link.known()
         n = len(y)
@@ -70,7 +69,3 @@ def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:
         if not isinstance(proposal, Proposal):
             return
         link.evaluate(proposal.x)
-
-
-def _settings(strategy: str, changes: dict[str, Any]) -> Settings:
-    return resolve(asdict(ABLATIONS.get(strategy) or resolve(strategy)) | changes)

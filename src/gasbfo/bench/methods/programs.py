@@ -82,7 +82,7 @@ class Workshop:
         return np.clip(np.array(returned, dtype=float), 0, 1)
 
     def _score(self, points: Floats) -> float:
-        """The gain over the history that the program saw, with the batch's mean to break ties. In standard deviations."""
+        """The gain, in standard deviations, over the history that the program saw. The batch's mean breaks ties."""
         before = np.array([value for _, value in self._history])
         self._history += [(u.tolist(), self._run.value(u)) for u in points[: max(self._run.left, 1)]]
         excess = (np.array([value for _, value in self._history[len(before) :]]) - before.min()) / (before.std() or 1)

@@ -29,14 +29,16 @@ def airfoil(seed: int) -> Problem:
         for peak in PEAKS
     }
 
-    def drag(params: Params) -> float:
+    def drag_counts(params: Params) -> float:
         shape = aerosandbox.Airfoil("deformed", np.column_stack([x, y + shapes @ [params[name] for name in space]]))
         polar = shape.scale(scale_y=thickness / shape.max_thickness()).get_aero_from_neuralfoil(alpha=ANGLES, **FLOW)
         rising = slice(int(np.argmax(polar["CL"])) + 1)
-        return 1e4 * np.interp(LIFT, polar["CL"][rising], polar["CD"][rising], left=np.nan, right=np.nan)
+        lift, drag = polar["CL"][rising], polar["CD"][rising]
+        # A shape whose lift peaks too low pays for the larger wing that it needs.
+        return 1e4 * np.interp(LIFT, lift, drag) * max(1, LIFT / lift[-1])
 
     description = (
         "Hicks-Henne bumps on the RAE 2822 airfoil at Mach 0.73, Re 6.5e6 and a lift coefficient of 0.40, "
         "rescaled to its original thickness; minimise drag counts."
     )
-    return Problem(space, drag, optimum=None, description=description)
+    return Problem(space, drag_counts, optimum=None, description=description)

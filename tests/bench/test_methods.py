@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+from gasbfo.bench import run as ledger
+from gasbfo.bench.cell import Key
+from gasbfo.bench.methods.catalogue import METHODS
+from gasbfo.bench.methods.link import Link
+from gasbfo.bench.problems.catalogue import get_problem
+from gasbfo.bench.problems.problem import on_unit_box
+from gasbfo.bench.run import Run
+from gasbfo.bench.runner import run_cell
+
+
+def cell(problem, method, budget, seed=0):
+    done = run_cell(Key(problem, method, budget, seed))
+    assert done.error is None
+    assert len(done.values) == budget
+    return done
+
+
+@pytest.mark.parametrize("method", [name for name, method in METHODS.items() if not method.needs_model])
+def test_every_method_starts_from_the_shared_design_and_spends_its_budget(method):
+    design = cell("hartmann3", "random", 10).values
+    assert np.allclose(cell("hartmann3", method, 12).values[:10], design)
+
+
+@pytest.mark.parametrize("method", ["bo-ei", "bo-pi", "bo-ucb", "cobyqa", "lq-cma-es", "bfo", "gas-bfo-lossy"])
+def test_methods_solve_a_bowl_better_than_chance(method):
+    budget = 200 if method == "bfo" else 40
+    assert min(cell("bbob-f1-d5", method, budget).values) < min(cell("bbob-f1-d5", "random", budget).values)
+
+
+@pytest.mark.parametrize("method", ["bo-ei", "tpe", "cobyqa", "pybads", "cma-es", "lq-cma-es", "random"])
+def test_a_short_run_of_an_anytime_method_is_the_start_of_a_long_one(method):
+    assert METHODS[method].anytime
+    assert cell("hartmann3", method, 30).first(20).values == cell("hartmann3", method, 20).values
+
+
+@pytest.mark.parametrize("method", ["default", "tpe", "tpe+workers=4", "default+workers=4"])
+@pytest.mark.parametrize("problem", ["choose-diabetes", "spring", "failing-f8-d3", "zdt2", "branin2-noise-low"])
+def test_conditions_constraints_failures_objectives_and_noise(problem, method):
+    done = cell(problem, method, 14)
+    assert done.values[:10] == cell(problem, "random", 10).values
+    assert (done.recommended is not None) == ("noise" in problem)
+
+
+def test_cobyqa_uses_the_constraints():
+    done = cell("spring", "cobyqa", 100)
+    assert min(value for (value,), feasible in zip(done.values, done.feasible, strict=True) if feasible) < 1.1
+
+
+def test_a_method_for_one_objective_says_so():
+    assert "takes one objective" in run_cell(Key("zdt1", "cma-es", 20, 0)).error
+
+
+def test_the_clock_stops_during_the_objective(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(ledger.time, "process_time", lambda: now[0])
+
+    def slow(u):
+        now[0] += 100
+        return 0.0
+
+    run = Run(on_unit_box(slow, 1), 3, 0)
+    for _ in range(3):
+        now[0] += 1
+        run.value([0.5])
+    assert run.cpu == [1, 2, 3]
+
+
+def test_workers_hold_their_points_pending_together():
+    run, events = Run(get_problem("branin2"), 5, 0), []
+    run.in_rounds(lambda: (events.append("ask"), run.design[0]), lambda *_: events.append("tell"), 3)
+    assert events == ["ask"] * 3 + ["tell"] * 3 + ["ask"] * 2 + ["tell"] * 2
+
+
+@pytest.mark.parametrize(("dropout", "latency", "arrived"), [(0, 0, 1000), (0, 5, 995), (0.4, 0, 600)])
+def test_the_link_loses_and_delays_results_but_bills_them_all(dropout, latency, arrived):
+    run = Run(get_problem("branin2"), 1010, 0)
+    link = Link(run, dropout, latency)
+    for u in run.rng.random((1000, 2)):
+        link.evaluate(u)
+    assert not run.left
+    assert len(link.known()[1]) - 10 == pytest.approx(arrived, abs=200 * dropout)
