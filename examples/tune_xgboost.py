@@ -27,7 +27,7 @@ def log_loss(params, split_seed=0):
 
 if __name__ == "__main__":
     print(f"Log-loss with XGBoost's defaults: {log_loss({}):.4f}\n")
-    result = gasbfo.minimize(log_loss, SPACE, budget=60, seed=0)
+    result = gasbfo.minimize(log_loss, SPACE, budget=50, seed=0)
     print(result)
     if result.success:
         # The best of many scores on the same folds is flattering, so compare again on another split.

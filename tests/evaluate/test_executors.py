@@ -76,7 +76,7 @@ def test_an_executor_of_unknown_size_needs_workers():
         gasbfo.minimize(sum, BOX, budget=2, executor=Forgetful(0))
 
 
-def test_submitit_with_a_job_that_is_preempted(tmp_path):
+def test_submitit_with_a_job_that_is_preempted(tmp_path, monkeypatch):
     submitit = pytest.importorskip("submitit")
 
     def objective(x):
@@ -85,6 +85,7 @@ def test_submitit_with_a_job_that_is_preempted(tmp_path):
             os.kill(os.getpid(), signal.SIGUSR2)
         return 3 * x[0]
 
+    monkeypatch.setattr(submitit.Job, "_results_timeout_s", 1)
     executor = submitit.LocalExecutor(tmp_path)
     executor.update_parameters(timeout_min=60)
     result = gasbfo.minimize(objective, BOX, budget=2, executor=executor, workers=2)

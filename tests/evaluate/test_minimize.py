@@ -133,10 +133,24 @@ def test_a_callback_stops_by_true_or_stop_iteration(callback, nfev):
     assert ("callback" in result.message) == (nfev < 5)
 
 
-def test_a_result_that_lacks_the_objective_is_kept_in_the_failure():
-    result = gasbfo.minimize(lambda x: {"drag": 0.125, "lift": 2}, BOX, budget=1)
-    assert "objectives=" in result.message
+@pytest.mark.parametrize(
+    ("options", "hint"),
+    [
+        ({}, "objectives="),
+        ({"objectives": {"darg": "min"}}, "'drag'?"),
+        ({"objectives": {"drag": "min"}, "constraints": ["lfit >= 1"]}, "'lift'?"),
+    ],
+)
+def test_a_mistaken_metric_name_costs_one_evaluation_whose_result_is_kept(options, hint):
+    result = gasbfo.minimize(lambda x: {"drag": 0.125, "lift": 2}, BOX, budget=9, **options)
+    assert result.nfev == 1
+    assert hint in result.message
     assert "0.125" in result.trials[0].message
+
+
+def test_a_result_without_the_objective_may_be_an_ordinary_failure():
+    objective = scripted([{"converged": 0}, {"converged": 1, "drag": 2}])
+    assert gasbfo.minimize(objective, BOX, budget=2, objectives={"drag": "min"}).fun == 2
 
 
 def test_a_standard_error_can_be_told():

@@ -110,6 +110,7 @@ class Run:
             _log.error("Trial %d returned %s, which could not be stored.", trial.number, shown(returned, 1000))
             raise
         except (TypeError, ValueError) as refusal:
+            self._watch.refused(str(refusal))
             kept = f" (It returned {shown(returned, 1000)}.)" if isinstance(returned, Mapping) else ""
             return self._study.fail(trial, f"{refusal}{kept}")
 

@@ -73,6 +73,11 @@ class Watch:
             if answer is True or answer is np.True_:  # Not any true value: `file.write(...)` returns a count.
                 self._stop = Stop("The callback asked to stop.")
 
+    def refused(self, why: str) -> None:
+        """A result lacked a metric. That may be how the objective fails, unless the refusal can say what was meant."""
+        if not self._any_complete and ("Did you mean" in why or "objectives=" in why):
+            self._stop = Stop(f"The objective's result does not fit the study: {why}", False)
+
     def stop(self, *, resuming: bool) -> Stop | None:
         """Why no further evaluation should start, if so. `resuming` is for one that an earlier run had started."""
         limits = self._limits
