@@ -42,6 +42,7 @@ def workbook(path, **sheets):
     "text",
     [
         HEAD + "1200.5,2,DMF,-0.125\n",
+        HEAD + "1200\uff0e\uff15,2,\uff24MF,-0.125\n",
         "temp;n;solvent;yield\r\n1200,5;2;DMF;-0,125\r\n",
         "\ufeffsep=;\nTEMP (°C);N;Solvent;Yield [%]\n1.200,5 °C;2,0;dmf;-0,125%\n",
         "Batch 7, by the window\n,,,\n\nyield, solvent ,n,temp,,\n\n\u22120.125, DMF ,2,1200.5,,\n,,,\n# end\n",

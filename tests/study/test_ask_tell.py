@@ -141,6 +141,7 @@ def test_x0_is_one_point_or_several(d, x0, count):
         ({"budget": 2.5}, "budget"),
         ({"budget": True}, "budget"),
         ({"seed": -1}, "seed"),
+        ({"storage": "sqlite:///a.db"}, "storage"),
         ({"strategy": "best"}, "strategy"),
         ({"description": 3}, "description"),
         ({"x0": {"a": 2, "n": 1}}, "x0.*'a'"),

@@ -123,3 +123,5 @@ def test_without_its_constraint_functions_a_study_is_told_but_not_asked(path):
     assert bare.best.value == 3  # the others cannot be checked yet
     assert Study.open(path, constraints=[small]).ask().params["a"] <= 0.5
     assert bare.best.value == 2
+    with pytest.raises(ValueError, match="no constraint 'a <= b'"):
+        Study.open(path, constraints=[small, "a <= b"])

@@ -1,6 +1,7 @@
 """A parameter's or a metric's value, from a cell or a command line."""
 
 import math
+import unicodedata
 
 from gasbfo.space.parameters import Choice, Parameter
 from gasbfo.store.numbers import Marks, read_number
@@ -31,7 +32,7 @@ def read_parameter(cell: Cell, parameter: Parameter, marks: Marks) -> object:
     labels = [plain_text(str(spell(choice))).strip() for choice in parameter.choices]
     for fits in (
         lambda label, _: label == text,
-        lambda label, _: label.casefold().split() == text.casefold().split(),
+        lambda label, _: _words(label) == _words(text),
         lambda _, choice: isinstance(choice, bool) and _TRUTHS.get(text.casefold()) is choice,
         lambda label, _: _same_number(label, cell, marks),
     ):
@@ -41,6 +42,10 @@ def read_parameter(cell: Cell, parameter: Parameter, marks: Marks) -> object:
         if matches:
             return matches[0]
     return cell
+
+
+def _words(text: str) -> list[str]:
+    return unicodedata.normalize("NFKC", text).casefold().split()
 
 
 def _same_number(label: str, cell: Cell, marks: Marks) -> bool:

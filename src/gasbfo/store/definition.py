@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import cached_property
-from numbers import Real
 from typing import Any, NamedTuple
 
 import msgspec
@@ -52,7 +51,7 @@ class Definition:
 
     @classmethod
     def load(cls, record: str) -> "Definition":
-        fields = msgspec.json.decode(record, type=dict)
+        fields: dict[str, Any] = msgspec.json.decode(record, type=dict)
         space = Space.from_plain(fields["space"])
         x0 = [space.params_from_plain(point) for point in fields["x0"]]
         return cls(**fields | {"space": space, "goals": Goals.from_plain(fields["goals"]).bind(space), "x0": x0})
@@ -105,6 +104,8 @@ class Definition:
 
     def amend(self, point: Point, params: Any) -> Point:
         """`point` with the values that `params` names, or else all of `params`."""
+        if params is None:
+            return point
         kept = {name: value for name, value in point.items() if name in self.space.axes}
         return self.told(kept | dict(params) if hasattr(params, "keys") else params)
 
@@ -113,7 +114,7 @@ class Definition:
         for name, parameter in self.space.parameters.items():
             if name in point and not isinstance(parameter, Choice):
                 value: Any = point[name]
-                if not (isinstance(value, float | Real) and parameter.low <= value <= parameter.high):
+                if not (isinstance(value, float | int) and parameter.low <= value <= parameter.high):
                     return False
         return self.space.encodable(point)
 

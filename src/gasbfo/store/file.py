@@ -52,6 +52,8 @@ class Database:
     """One connection to a study's file. The caller keeps threads apart."""
 
     def __init__(self, path: str | os.PathLike[str], *, create: bool) -> None:
+        if "://" in os.fspath(path) or os.fspath(path) in ("", ":memory:"):
+            raise ValueError(f"storage must be a file's path, such as 'study.db', or None for memory, not {path!r}.")
         self.path = Path(path).expanduser().resolve()
         if not create and not self.path.exists():
             raise FileNotFoundError(f"There is no study at {self.path}.")

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -28,7 +29,7 @@ class Table(NamedTuple):
 
 def fold(text: str) -> str:
     """A name without letter case and separators."""
-    return re.sub(r"[\s_.\-\u200b\ufeff]+", "", text).casefold()
+    return re.sub(r"[\s_.\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", text)).casefold()
 
 
 def find_table(path: Path, definition: Definition, sheet: str | None) -> Table:
@@ -124,13 +125,13 @@ def _columns(where: str, definition: Definition, header: list[str], found: list[
 
 
 def _bare(unit: str) -> str:
-    return re.sub(r"[\s\u00b0]", "", unit).casefold()
+    return re.sub(r"[\s\u00b0]", "", unicodedata.normalize("NFKC", unit))
 
 
 def _body(
     grid: Grid, name: str, header: list[str], numbered: Iterator[tuple[int, list[Cell]]]
 ) -> list[tuple[int, list[Cell]]]:
-    rows = []
+    rows: list[tuple[int, list[Cell]]] = []
     for number, raw in numbered:
         cells = [cell.strip() if isinstance(cell, str) else cell for cell in raw]
         filled = [cell for cell in cells if cell != ""]

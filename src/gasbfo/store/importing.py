@@ -15,7 +15,7 @@ from gasbfo.store.outcomes import Outcome
 from gasbfo.store.table_in import Row
 from gasbfo.store.trial import Point, Trial, point_key
 
-DISPLAY_ROUNDING = 1e-6  # a relative difference this small is a spreadsheet's, not the experimenter's
+SHOWN_DIGITS = range(6, 18)  # a spreadsheet program saves a CSV file's numbers as it shows them
 FAR = 0.1  # of a parameter's range
 
 
@@ -196,7 +196,8 @@ def _index(trials: Iterable[Trial], key: Callable[[Trial], Hashable]) -> dict[Ha
     return index
 
 
-def _near(a: object, b: object) -> bool:
-    if isinstance(a, float) and isinstance(b, float):
-        return math.isclose(a, b, rel_tol=DISPLAY_ROUNDING)
-    return point_key({"": a}) == point_key({"": b})
+def _near(cell: object, stored: object) -> bool:
+    """Whether a cell holds the stored value, as a spreadsheet may have rounded it."""
+    if isinstance(cell, float) and isinstance(stored, float):
+        return any(math.isclose(cell, float(f"{stored:.{digits}g}"), rel_tol=1e-14) for digits in SHOWN_DIGITS)
+    return point_key({"": cell}) == point_key({"": stored})

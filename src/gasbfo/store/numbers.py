@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gasbfo.store.sheets import Cell
 
+_ASCII = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}  # the minus sign; full-width forms
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?"
 _SPELLINGS = {
     mark: re.compile(
@@ -27,7 +28,7 @@ TYPED = Marks({"."})  # on a command line
 
 def readings(text: str) -> dict[str, float]:
     """The number that `text` is under each decimal mark that fits it."""
-    text = " ".join(text.replace("\u2212", "-").split())
+    text = " ".join(text.translate(_ASCII).split())
     return {
         mark: float(re.sub(rf"[^-+\de{mark}]", "", text.lower().replace("d", "e")).replace(",", "."))
         for mark, spelling in _SPELLINGS.items()

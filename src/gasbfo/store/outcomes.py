@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gasbfo.space.goals import Goals
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import Change
-from gasbfo.store.trial import Point, State, Trial, point_key
+from gasbfo.store.trial import Point, State, Trial
 
 MAX_MESSAGE = 20_000  # characters; a longer message loses its middle
 
@@ -79,9 +79,9 @@ def begin(change: Change, definition: Definition, point: Point, source: str, **f
     return change.put(Trial(change.next_number, point, "pending", source, is_array=is_array, **fields))
 
 
-def finish(change: Change, definition: Definition, trial: Trial, outcome: Outcome, point: Point | None = None) -> Trial:
+def finish(change: Change, definition: Definition, trial: Trial, outcome: Outcome, point: Point) -> Trial:
     """Give a trial its outcome, at `point` if another point than the asked one was evaluated."""
-    if point is not None and point != trial.point:
+    if point != trial.point:
         trial = replace(trial, point=point, asked=trial.asked or trial.point)
     message = outcome.message.encode(errors="backslashreplace").decode()
     if len(message) > MAX_MESSAGE:
@@ -96,9 +96,7 @@ def finish(change: Change, definition: Definition, trial: Trial, outcome: Outcom
     return change.put(definition.judge(trial))
 
 
-def correct(
-    change: Change, definition: Definition, trial: Trial, outcome: Outcome, point: Point | None = None
-) -> Trial:
+def correct(change: Change, definition: Definition, trial: Trial, outcome: Outcome, point: Point) -> Trial:
     """Replace a trial's outcome, keeping the earlier one in the audit log."""
     if trial.order is None and not outcome.metrics:
         raise ValueError(f"Trial {trial.number} has no result to correct yet: tell it one.")
@@ -112,13 +110,6 @@ def drop(change: Change, definition: Definition, trial: Trial) -> Trial:
         return trial
     _supersede(change, definition, "dropped", trial)
     return change.put(replace(trial, state="dropped", feasible=False, owner=None))
-
-
-def pending_at(change: Change, point: Point) -> Trial | None:
-    """The oldest pending trial at this point, looking first among those asked by hand."""
-    key = point_key(point)
-    matches = [trial for trial in change.pending() if point_key(trial.point) == key]
-    return min(matches, key=lambda trial: (trial.owner is not None, trial.point != point), default=None)
 
 
 def _supersede(change: Change, definition: Definition, kind: str, trial: Trial) -> None:

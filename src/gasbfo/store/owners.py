@@ -7,11 +7,12 @@ takes the lock, so it works wherever the study's own does.
 
 import secrets
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from gasbfo.store.file import error_code
+from gasbfo.store.trial import Trial
 
 RELEASED = "released"  # an owner that is never alive
 
@@ -36,6 +37,15 @@ class Owners:
             self.ours.add(owner)
             stack.callback(self.ours.discard, owner)
             yield owner
+
+    def check(self, owner: str | None) -> None:
+        if owner is not None and owner not in self.ours:
+            raise ValueError(f"owner must come from an open `with study.owner() as owner:` block, not be {owner!r}.")
+
+    def orphans(self, pending: Collection[Trial]) -> list[Trial]:
+        """Those of the pending trials whose owners have ended."""
+        dead = {owner for owner in {trial.owner for trial in pending} if owner and not self.alive(owner)}
+        return [trial for trial in pending if trial.owner in dead]
 
     def alive(self, owner: str) -> bool:
         if owner in self.ours:

@@ -77,7 +77,7 @@ class _Reader:
 
     def row(self, where: str, cells: list[Cell]) -> Row:
         number = self._number(where, cells)
-        known = self._trials[number].point if number in self._trials else {}
+        known = self._trials[number].point if number is not None and number in self._trials else {}
         values = {}
         for name, axis in self._definition.space.axes.items():
             with self._cell(where, cells, "parameter", name) as (cell, marks, _):

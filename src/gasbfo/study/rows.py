@@ -1,5 +1,7 @@
 """The colony's archive, kept level with the history at a cost that depends only on what is new."""
 
+from typing import Any
+
 import numpy as np
 
 from gasbfo.arrays import Floats
@@ -17,7 +19,7 @@ class Rows:
         self._definition = history.definition
         goals = self._definition.goals
         d, m, k = len(self._definition.space.names), len(goals.names), len(goals.constraint_labels)
-        self._columns = [np.empty((0, d)), np.empty((0, m)), np.empty((0, k)), np.empty((0, m)), np.empty(0, np.intp)]
+        self._columns: list[Any] = [*(np.empty((0, width)) for width in (d, m, k, m)), np.empty(0, np.intp)]
         self._sources: list[str] = []
         self._pending: dict[int, Floats] = {}
         self._seen = 0

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,12 +12,12 @@ from gasbfo.colony.settings import Settings
 from gasbfo.pheromone.digest import Digest
 from gasbfo.space.constraints import as_list
 from gasbfo.space.goals import define
-from gasbfo.space.plain import to_plain
 from gasbfo.store import outcomes
 from gasbfo.store.definition import Unstorable
 from gasbfo.store.file import DAMAGED, Database, StorageError
 from gasbfo.store.history import Change, History
 from gasbfo.store.owners import RELEASED, Owners
+from gasbfo.store.targets import awaiting, holds, stored
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study import setup
 from gasbfo.study.view import StudyView
@@ -93,6 +92,9 @@ class Study(StudyView):
         with study._history.reading() as history:
             if history.file and not history.defined:
                 raise history.file.fault(DAMAGED, "its definition is missing")
+        known = [each.label for each in study.space.constraints] + list(study.goals.constraints)
+        for text in (each for each in as_list(constraints) if isinstance(each, str) and each not in known):
+            raise ValueError(f"The stored study has no constraint {text!r}. Add it with change_space.")
         if functions:
             with study._history.writing() as change:
                 setup.rejudge(change, study._history)
@@ -122,7 +124,7 @@ class Study(StudyView):
         Raises:
             StudyFinished: The budget is spent, or the space is exhausted.
         """
-        self._check_owner(owner)
+        self._owners.check(owner)
         with self._history.reading() as history:
             history.definition.require_whole()
             held = history.definition.space.check_fixed(fixed)
@@ -169,14 +171,14 @@ class Study(StudyView):
     def correct(self, trial: Trial | int, value: Any = None, *, error: Any = None, params: Any = None) -> Trial:
         """Mend a trial's value, some of its metrics, its standard error or its point. This also undoes `drop`."""
         with self._history.writing() as change:
-            old, definition = self._stored(change, trial), self._history.definition
+            old, definition = stored(change, trial), self._history.definition
             outcome = outcomes.amended(definition, old, value, error)
-            return outcomes.correct(change, definition, old, outcome, self._evaluated(old, params))
+            return outcomes.correct(change, definition, old, outcome, definition.amend(old.point, params))
 
     def drop(self, trial: Trial | int) -> Trial:
         """Take a finished or pending trial out of the search, the results and the budget. It stays listed."""
         with self._history.writing() as change:
-            return outcomes.drop(change, self._history.definition, self._stored(change, trial))
+            return outcomes.drop(change, self._history.definition, stored(change, trial))
 
     def change_space(
         self,
@@ -232,21 +234,21 @@ class Study(StudyView):
 
     def orphans(self) -> list[Trial]:
         """The pending trials that were released, or whose runs have ended."""
-        with self._history.reading():
-            return self._orphans()
+        with self._history.reading() as history:
+            return self._owners.orphans(history.pending.values())
 
     def adopt(self, trial: Trial | int, owner: str) -> Trial | None:
         """Take over an orphan. None if it is one no longer."""
-        self._check_owner(owner)
+        self._owners.check(owner)
         with self._history.writing() as change:
-            found = self._stored(change, trial)
-            orphaned = found.state == "pending" and found.owner is not None and not self._owners.alive(found.owner)
+            found = stored(change, trial)
+            orphaned = found.state == "pending" and self._owners.orphans([found])
             return change.put(replace(found, owner=owner)) if orphaned else None
 
     def release(self, trial: Trial | int) -> None:
         """Give back a pending trial, so that the next `ask` issues it again under its number."""
         with self._history.writing() as change:
-            found = self._stored(change, trial)
+            found = stored(change, trial)
             if found.state == "pending":
                 change.put(replace(found, owner=RELEASED))
 
@@ -275,7 +277,7 @@ class Study(StudyView):
                 refusal = (
                     f"The space is exhausted: every feasible point{' with these values held' * bool(held)} was tried."
                 )
-                start = next((point for point in self._search.starts() if _holds(point, held)), None)
+                start = next((point for point in self._search.starts() if holds(point, held)), None)
                 found = self._search.step(change, held) if start is None else (start, "x0")
                 while isinstance(found, Digest):
                     if wait:
@@ -289,50 +291,12 @@ class Study(StudyView):
             self._consultant.submit(unanswered, self._brief(), wait=False)
         return trial
 
-    def _check_owner(self, owner: str | None) -> None:
-        if owner is not None and owner not in self._owners.ours:
-            raise ValueError(f"owner must come from an open `with study.owner() as owner:` block, not be {owner!r}.")
-
-    def _orphans(self) -> list[Trial]:
-        pending = self._history.pending.values()
-        dead = {owner for owner in {trial.owner for trial in pending} if owner and not self._owners.alive(owner)}
-        return [trial for trial in pending if trial.owner in dead]
-
     def _left_behind(self, held: Point) -> Trial | None:
         """The first orphan that may be issued again."""
-        allows = self._history.definition.allows
-        return next((trial for trial in self._orphans() if _holds(trial.point, held) and allows(trial.point)), None)
-
-    def _stored(self, change: Change, trial: Any) -> Trial:
-        if not isinstance(trial, Trial | Integral) or isinstance(trial, bool):
-            raise TypeError(f"Expected a trial or its number, not {trial!r}.")
-        if not isinstance(trial, Trial):
-            return change.get(int(trial))
-        stored = change.get(trial.number)
-        if stored.state == "pending" and not _holds(stored.point, trial.point):
-            raise ValueError(f"This study's trial {trial.number} is another point: is that trial another study's?")
-        return stored
-
-    def _evaluated(self, trial: Trial, params: Any) -> Point | None:
-        return None if params is None else self._history.definition.amend(trial.point, params)
+        allows, orphans = self._history.definition.allows, self._owners.orphans(self._history.pending.values())
+        return next((trial for trial in orphans if holds(trial.point, held) and allows(trial.point)), None)
 
     def _finish(self, change: Change, target: Any, outcome: outcomes.Outcome, params: Any) -> Trial:
         definition = self._history.definition
-        if isinstance(target, Trial | Integral):
-            trial = self._stored(change, target)
-            if trial.state != "pending" and getattr(target, "owner", None) in self._owners.ours:
-                # Someone told or dropped it while our run was evaluating it. Our result was paid for too.
-                trial = outcomes.begin(change, definition, trial.asked or trial.point, trial.source)
-            elif trial.state != "pending":
-                raise ValueError(
-                    f"Trial {trial.number} is {trial.state} already. Use correct to change its result, "
-                    "or tell its point to add a replicate."
-                )
-        else:
-            point = definition.told(target)
-            trial = outcomes.pending_at(change, point) or outcomes.begin(change, definition, point, "user")
-        return outcomes.finish(change, definition, trial, outcome, self._evaluated(trial, params))
-
-
-def _holds(point: Point, values: Point) -> bool:
-    return all(name not in point or to_plain(point[name]) == to_plain(value) for name, value in values.items())
+        trial = awaiting(change, definition, target, self._owners.ours)
+        return outcomes.finish(change, definition, trial, outcome, definition.amend(trial.point, params))

@@ -155,7 +155,7 @@ class StudyView:
         with self._history.reading() as history:
             definition, trials, best, pareto = history.definition, self.trials, history.best, self.pareto
             finished, sentences = list(history.finished), [message or self.progress]
-        recommended, fun, interval = best, best and best.value, None
+        recommended, fun, interval = best, best.value if best else None, None
         if estimate and best and (found := self._estimate()):
             recommended, fun, interval = found
         if not pareto and any(trial.state == "complete" for trial in finished):

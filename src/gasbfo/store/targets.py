@@ -1,0 +1,52 @@
+"""Which trial a caller means: by the trial itself, its number, or its point."""
+
+from collections.abc import Container
+from numbers import Integral
+from typing import Any
+
+from gasbfo.space.plain import to_plain
+from gasbfo.store.definition import Definition
+from gasbfo.store.history import Change
+from gasbfo.store.outcomes import begin
+from gasbfo.store.trial import Point, Trial, point_key
+
+
+def stored(change: Change, target: Any) -> Trial:
+    """A trial as it stands now, from an earlier copy of it or its number."""
+    if not isinstance(target, Trial | Integral) or isinstance(target, bool):
+        raise TypeError(f"Expected a trial or its number, not {target!r}.")
+    if not isinstance(target, Trial):
+        return change.get(int(target))
+    trial = change.get(target.number)
+    if trial.state == "pending" and trial is not target and not holds(trial.point, target.point):
+        raise ValueError(f"This study's trial {trial.number} is another point: is that trial another study's?")
+    return trial
+
+
+def awaiting(change: Change, definition: Definition, target: Any, our_owners: Container[str | None]) -> Trial:
+    """The pending trial that a result belongs to. A point that none waits at gets a new one."""
+    if not isinstance(target, Trial | Integral):
+        point = definition.told(target)
+        return _pending_at(change, point) or begin(change, definition, point, "user")
+    trial = stored(change, target)
+    if trial.state == "pending":
+        return trial
+    if getattr(target, "owner", None) in our_owners:
+        # Someone told or dropped it while our run was evaluating it. Our result was paid for too.
+        return begin(change, definition, trial.asked or trial.point, trial.source)
+    raise ValueError(
+        f"Trial {trial.number} is {trial.state} already. Use correct to change its result, "
+        "or tell its point to add a replicate."
+    )
+
+
+def holds(point: Point, values: Point) -> bool:
+    """Whether the point has these values, for those of the parameters that it has."""
+    return all(name not in point or to_plain(point[name]) == to_plain(value) for name, value in values.items())
+
+
+def _pending_at(change: Change, point: Point) -> Trial | None:
+    """The oldest pending trial at this point, looking first among those asked by hand."""
+    key = point_key(point)
+    matches = [trial for trial in change.pending() if point_key(trial.point) == key]
+    return min(matches, key=lambda trial: (trial.owner is not None, trial.point != point), default=None)
