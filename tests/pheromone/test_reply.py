@@ -113,6 +113,14 @@ def test_the_schema_requires_every_field_and_lists_the_choices():
     assert centre["properties"]["shape"] == {"type": "string", "enum": ["None", "True", "250", "(3, 3)"]}
 
 
+def test_every_value_in_a_pinned_schema_is_valid():
+    grids = {name: part["enum"] for name, part in NAMED.pinned["properties"].items()}
+    assert grids["depth"] == [2, 4, 6, 8, 10]
+    assert grids["rate"][::10] == [0.0001, 0.001, 0.01, 0.1, 1]
+    for name, values in grids.items():
+        assert len({NAMED.locate(POINT | {name: value}) for value in values}) == len(values)
+
+
 ANYTHING = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),

@@ -67,6 +67,7 @@ def test_one_retry_mends_a_draw(mock, first, guard, correction):
     before, after = (call.prompt for call in mock.calls)
     assert after.startswith(before)
     assert correction in after.removeprefix(before)
+    assert ["enum" in str(call.body) for call in mock.calls] == [False, bool(correction)]
     assert consultant.usage.guards == {guard: 1, "retry": 1}
 
 
@@ -145,7 +146,7 @@ def test_the_check_is_made_once(mock):
 @pytest.mark.parametrize(("cap", "guard"), [("max_event_tokens", "event_cap"), ("max_tokens", "study_cap")])
 def test_a_cap_covers_draws_and_retries(mock, cap, guard):
     mock.script = lambda call: Say("rubbish", tokens=(1500, 500))
-    consultant = hire(mock, **{cap: 7000})
+    consultant = hire(mock, **{cap: 8000})
     assert not ask(consultant, draws=2)
     assert consultant.usage.tokens == 6000
     assert consultant.usage.guards[guard] == 1

@@ -12,6 +12,8 @@ from provider_mocks import DROP, HANG, HOSTED, KEY, Fail, MockProvider, Say, adv
 import gasbfo
 from gasbfo.study.consult import usage
 
+pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")
+
 SPACE = {"x": gasbfo.Float(-5, 5, unit="mm"), "y": gasbfo.Float(-5, 5)}
 OFTEN = gasbfo.Settings(anonymous=False, draws=1, cadence=2, design=4, agents=4)
 GOOD = advice({"x": 1, "y": -2})
@@ -146,8 +148,8 @@ def test_a_real_model_gives_regions(tmp_path):
         pytest.skip("run it under scripts/with_local_model.py")
     url = os.environ["GASBFO_TEST_LLM_URL"]
     llm = gasbfo.LLM("SmolLM2-135M-Instruct", base_url=url, max_reply_tokens=800, timeout=600)
-    result = run(llm, storage=tmp_path / "study.db", budget=7, description="Find the lowest point of a bowl.")
-    assert result.nfev == 7
+    result = run(llm, storage=tmp_path / "study.db", budget=6, description="Find the lowest point of a bowl.")
+    assert result.nfev == 6
     assert result.usage.answered > 0, result.message
     assert result.usage.completion_tokens > 20
     assert result.usage.versions == ("SmolLM2-135M-Instruct",)

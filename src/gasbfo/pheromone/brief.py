@@ -117,7 +117,7 @@ class Brief:
             else f"From what you know of such problems, propose the {MAX_REGIONS} different settings to try first."
         )
         return (
-            f"{task} Reply with one JSON object and nothing else. Its keys are:\n"
+            f"{task} Reply with one JSON object, on one line, and nothing else. Its keys are:\n"
             f'"regions": a list of at most {MAX_REGIONS} objects, most promising first, each with '
             '"centre" (an object with a value for every parameter, by name, within its bounds), '
             '"lengthscale" (how far around it to search, as a share of each range, such as 0.1), '

@@ -57,7 +57,7 @@ class ModelCondenser:
                         fault, complaint = "invalid", str(error)
                 guards[fault] += 1
                 cause = f"the reply was invalid: {complaint}" if fault == "invalid" else complaint
-                if not last and (retry := _second_try(request, reply, complaint)):
+                if not last and (retry := _second_try(request, reply, complaint, form)):
                     retries[k] = retry
             if not retries:
                 break
@@ -67,12 +67,13 @@ class ModelCondenser:
         return Outcome([draws[k] for k in sorted(draws)], guards, cause)
 
 
-def _second_try(request: Request, reply: Reply, complaint: str) -> Request | None:
+def _second_try(request: Request, reply: Reply, complaint: str, form: Form) -> Request | None:
     """The request that may mend this one's fault, if any can."""
     change: dict[str, Any] = {}
     if reply.fault in ("", "truncated"):
         complaint = "it was too long, so give fewer regions and shorter sentences" if reply.fault else complaint
         change = {"prompt": retry_prompt(request.prompt, complaint), "temperature": 0.0}
+        change["schema"] = request.schema and reply_schema(form, pinned=True)
     elif reply.fault == "rejected" and request.schema:
         change = {"schema": None}  # not every server can enforce one, and the prompt states it anyway
     elif reply.fault != "busy" or _pause(reply) > _LONGEST_PAUSE:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from gasbfo.pheromone.exchange import one_line
 from gasbfo.pheromone.prompt import digits_for
 from gasbfo.pheromone.reply import Form, object_schema
@@ -14,6 +16,7 @@ from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.space.plain import from_plain
 from gasbfo.space.space import Space
 
+GRID = 41  # values of a number in a pinned schema
 MOST_LISTED = 100  # choices of one parameter that a prompt lists
 
 
@@ -26,7 +29,9 @@ class NamedPoints:
         self._labels = {name: _labels(axis) for name, axis in self._choices.items()}
 
     def form(self) -> Form:
-        return Form(object_schema({name: self._schema(name) for name in self._space.names}), self._locate, focus=False)
+        free = {name: self._schema(name) for name in self._space.names}
+        pinned = {name: free[name] | self._grid(name) for name in free}
+        return Form(object_schema(free), object_schema(pinned), self._locate, focus=False)
 
     def describe(self) -> str:
         """One line for each parameter."""
@@ -61,6 +66,15 @@ class NamedPoints:
             labels = self._labels[name]
             return {"type": "string"} | ({"enum": labels} if len(labels) <= MOST_LISTED else {})
         return {"type": "integer" if isinstance(self._space.parameters[name], Int) else "number"}
+
+    def _grid(self, name: str) -> dict[str, Any]:
+        parameter = self._space.parameters[name]
+        if isinstance(parameter, Choice):
+            return {}
+        values = self._space.axes[name].values(np.linspace(0, 1, GRID)).tolist()
+        if isinstance(parameter, Float):
+            values = [min(max(float(self._text(name, value)), parameter.low), parameter.high) for value in values]
+        return {"enum": sorted(set(values))}
 
     def _locate(self, given: Any) -> tuple[float, ...]:
         space = self._space

@@ -11,6 +11,7 @@ from gasbfo.pheromone.emission import Emission, Region
 from gasbfo.pheromone.exchange import one_line
 
 MAX_REGIONS = 5
+_NUMBER = {"type": "number"}
 _SENTENCE = {"type": "string", "maxLength": 200}
 _LONGEST_TEXT = 300
 
@@ -23,6 +24,7 @@ class Form(NamedTuple):
     """How a reply gives a position."""
 
     schema: dict[str, Any]
+    pinned: dict[str, Any]  # the schema with each number held to a list of valid values
     locate: Callable[[Any], tuple[float, ...]]  # to the unit box; raises ValueError
     focus: bool  # whether the reply has a focus point
 
@@ -52,8 +54,8 @@ def unit_form(dimension: int) -> Form:
             raise ValueError("every coordinate must lie from 0 to 1")
         return position
 
-    schema = {"type": "array", "items": {"type": "number"}, "minItems": dimension, "maxItems": dimension}
-    return Form(schema, locate, focus=True)
+    array = {"type": "array", "minItems": dimension, "maxItems": dimension}
+    return Form(array | {"items": _NUMBER}, array | {"items": _shares(0, 50)}, locate, focus=True)
 
 
 def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
@@ -61,12 +63,19 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def reply_schema(form: Form) -> dict[str, Any]:
-    number = {"type": "number"}
-    region = object_schema({"centre": form.schema, "lengthscale": number, "weight": number, "rationale": _SENTENCE})
+def reply_schema(form: Form, *, pinned: bool = False) -> dict[str, Any]:
+    """`pinned` is for a model that ignores ranges: local servers enforce a list of numbers, but no bounds."""
+    position, radius, weight = (
+        (form.pinned, _shares(1, 20), _shares(1, 10)) if pinned else (form.schema, *[_NUMBER] * 2)
+    )
+    region = object_schema({"centre": position, "lengthscale": radius, "weight": weight, "rationale": _SENTENCE})
     regions = {"type": "array", "items": region, "minItems": 1, "maxItems": MAX_REGIONS}
-    focus = {"focus": form.schema | {"minItems": 0}} if form.focus else {}
+    focus = {"focus": position | {"minItems": 0}} if form.focus else {}
     return object_schema({"regions": regions, "hypothesis": _SENTENCE, **focus, "confident": {"type": "boolean"}})
+
+
+def _shares(first: int, parts: int) -> dict[str, Any]:
+    return _NUMBER | {"enum": [i / parts for i in range(first, parts + 1)]}
 
 
 def read_reply(text: str, form: Form) -> Emission:

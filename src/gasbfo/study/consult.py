@@ -51,7 +51,7 @@ class Consultant:
         self._results: SimpleQueue[Consultation | Exception] = SimpleQueue()
         self._thread: Thread | None = None
         self._checked = self._closed = False
-        self._slow = False  # it has missed a deadline, so it is not waited for until it answers again
+        self._slow = False  # it has missed a deadline, so it is not waited for until it answers in time again
         self._failures, self._cause, self._rest_until = 0, "", 0.0
         self._tally()
 
@@ -118,7 +118,7 @@ class Consultant:
 
     def _conclude(self, blank: Consultation, outcome: Outcome) -> None:
         draws, guards, cause = outcome
-        self._slow = "timeout" in guards and not draws
+        self._slow = "timeout" in guards
         self._failures = 0 if draws else self._failures + 1
         if not draws:
             self._cause = cause
