@@ -29,7 +29,7 @@ def misfit(parts):
 url = os.environ.get("GASBFO_TEST_LLM_URL") or sys.exit("Run this with `make demo-llm`, which starts the model.")
 study = gasbfo.Study(
     space,
-    budget=30,
+    budget=20,
     seed=0,
     description="Fit an LC low-pass filter with a 100 ohm load to a Butterworth response with its corner at 1 kHz.",
     strategy=gasbfo.Settings(anonymous=False, draws=1, cadence=6),

@@ -13,7 +13,7 @@ from gasbfo.pheromone.ledger import MemoryLog
 from gasbfo.pheromone.llm import LLM
 from gasbfo.pheromone.reply import reply_schema, unit_form
 
-pytestmark = pytest.mark.filterwarnings("ignore::pydantic_ai.exceptions.DeprecatedModelWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def llm(request, mock, monkeypatch):
 
 
 def test_an_answer_with_its_usage_and_version(llm, mock):
-    request = Request("The prompt.", 0.7, reply_schema(unit_form(2)))
+    request = Request("The prompt.", 0.7, reply_schema(unit_form(2), pinned=True))
     (reply,) = Client(llm, MemoryLog()).complete([request])
     assert (reply.text, reply.fault, reply.version) == ("OK", "", VERSION)
     assert (reply.prompt_tokens, reply.completion_tokens) == (100, 20)
@@ -41,7 +41,7 @@ def test_an_answer_with_its_usage_and_version(llm, mock):
     assert ('"temperature": 0.7' in sent) != llm.model.startswith("anthropic")  # whose API has none
     assert str(llm.reply_tokens) in sent
     assert "lengthscale" in sent
-    assert ("maxLength" in sent) == bool(llm.base_url)  # hosted providers refuse it
+    assert ("maxLength" in sent) == ("enum" in sent) == bool(llm.base_url)  # not portable to hosted providers
 
 
 def test_faults_are_named_and_never_retried_by_the_sdk(llm, mock):
@@ -129,6 +129,16 @@ def test_nothing_from_the_environment_goes_to_a_base_url(model, mock, monkeypatc
         monkeypatch.setenv(variable, f"X-Gateway-Key: {KEY}\nAuthorization: Bearer {KEY}")
     assert Client(LLM(model, base_url=mock.root), MemoryLog()).check().text == "OK"
     assert KEY not in repr(mock.checks)
+
+
+def test_a_server_on_this_machine_is_reached_without_the_proxy(mock, monkeypatch):
+    with MockProvider() as proxy:
+        for variable in ("HTTP_PROXY", "http_proxy"):
+            monkeypatch.setenv(variable, proxy.root)
+        for variable in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(variable, raising=False)
+        Client(LLM("local", base_url=mock.url), MemoryLog()).check()
+    assert (len(mock.checks), len(proxy.checks)) == (1, 0)
 
 
 def test_text_that_no_store_could_hold_is_mended(mock):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack, nullcontext
 from threading import Thread
 from typing import Any
+from urllib.parse import urlsplit
 
 from gasbfo.extras import needs_extra
 from gasbfo.pheromone.exchange import Fault, Reply, Request, one_line
@@ -13,6 +14,7 @@ from gasbfo.pheromone.llm import LLM
 
 with needs_extra("llm"):
     import genai_prices
+    import httpx2
     from pydantic_ai import exceptions
     from pydantic_ai.direct import model_request
     from pydantic_ai.messages import ModelRequest, ModelResponse
@@ -84,7 +86,7 @@ class Provider:
         async def exchange() -> None:
             try:
                 async with asyncio.timeout(timeout), AsyncExitStack() as stack:
-                    http = _screened_http(llm.api_key or _NO_KEY) if llm.base_url else nullcontext()
+                    http = _screened_http(llm) if llm.base_url else nullcontext()
                     model = await stack.enter_async_context(_connect(llm, await stack.enter_async_context(http)))
                     deliver(self._read(await self._send(model, request)))
             except TimeoutError:
@@ -132,7 +134,7 @@ class Provider:
         )
 
     def _explain(self, error: Exception) -> Reply:
-        fault = next((fault for kind, fault in _FAULTS if isinstance(error, kind)), "error")
+        fault: Fault = next((fault for kind, fault in _FAULTS if isinstance(error, kind)), "error")
         detail = one_line(self._clean(str(error) or type(error).__name__), 300)
         if isinstance(error, exceptions.ModelAuthenticationError):
             detail = "the provider rejected the API key"  # its own words may quote part of the key
@@ -165,18 +167,21 @@ def _connect(llm: LLM, http: Any = None) -> Model:
     return infer_model(llm.model, lambda provider: infer_provider_class(provider)(**options))
 
 
-def _screened_http(key: str) -> Any:
-    """A client that sends no credential but `key`. The SDKs add account ids and headers from the environment."""
+def _screened_http(llm: LLM) -> httpx2.AsyncClient:
+    """A client that sends no credential but `api_key`. The SDKs add account ids and headers from the environment."""
+    key = llm.api_key or _NO_KEY
     credentials = {"authorization": f"Bearer {key}", "x-api-key": key, "x-goog-api-key": key}
 
-    async def screen(request: Any) -> None:
+    async def screen(request: httpx2.Request) -> None:
         for header in list(request.headers):
             if header in credentials:
                 request.headers[header] = credentials[header]
             elif header not in _PLAIN_HEADERS:
                 del request.headers[header]
 
-    http = create_async_httpx2_client()
+    # With a transport of its own, the client ignores HTTP_PROXY, which would carry prompts off the machine.
+    here = urlsplit(llm.base_url or "").hostname in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+    http = create_async_httpx2_client(transport=httpx2.AsyncHTTPTransport() if here else None)
     http.event_hooks["request"].append(screen)
     return http
 
@@ -209,8 +214,10 @@ def _advice(llm: LLM, error: Exception) -> str:
 
 
 def _portable(schema: dict[str, Any]) -> dict[str, Any]:
-    """`schema` without the limits on length that hosted providers refuse."""
+    """`schema` without the limits on lengths and numbers that hosted providers refuse."""
     kept = {key: value for key, value in schema.items() if key not in ("minItems", "maxItems", "maxLength")}
+    if kept["type"] != "string":
+        kept.pop("enum", None)
     if "items" in kept:
         kept["items"] = _portable(kept["items"])
     if "properties" in kept:
