@@ -7,20 +7,39 @@ if TYPE_CHECKING:
     from gasbfo.colony.settings import Settings
     from gasbfo.evaluate.context import current_trial
     from gasbfo.evaluate.minimize import minimize
+    from gasbfo.pheromone.digest import Digest
+    from gasbfo.pheromone.emission import Emission, Region
     from gasbfo.pheromone.llm import LLM
     from gasbfo.space.parameters import Choice, Float, Int
     from gasbfo.store.trial import Trial
     from gasbfo.study.result import Result
     from gasbfo.study.study import Study
 
-__all__ = ["LLM", "Choice", "Float", "Int", "Result", "Settings", "Study", "Trial", "current_trial", "minimize"]
+__all__ = [
+    "LLM",
+    "Choice",
+    "Digest",
+    "Emission",
+    "Float",
+    "Int",
+    "Region",
+    "Result",
+    "Settings",
+    "Study",
+    "Trial",
+    "current_trial",
+    "minimize",
+]
 
 # Names load on first use, so that the command answers without importing SciPy.
 _HOMES = {
     "LLM": "pheromone.llm",
     "Choice": "space.parameters",
+    "Digest": "pheromone.digest",
+    "Emission": "pheromone.emission",
     "Float": "space.parameters",
     "Int": "space.parameters",
+    "Region": "pheromone.emission",
     "Result": "study.result",
     "Settings": "colony.settings",
     "Study": "study.study",
