@@ -18,7 +18,10 @@ def cell(problem, method, budget, seed=0):
     return done
 
 
-@pytest.mark.parametrize("method", [name for name, method in METHODS.items() if not method.needs_model])
+OWN_DESIGN = ("advised", "unadvised", "simulated-")
+
+
+@pytest.mark.parametrize("method", [n for n, m in METHODS.items() if not (m.needs_model or n.startswith(OWN_DESIGN))])
 def test_every_method_starts_from_the_shared_design_and_spends_its_budget(method):
     design = cell("hartmann3", "random", 10).values
     assert np.allclose(cell("hartmann3", method, 12).values[:10], design)

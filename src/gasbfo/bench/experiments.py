@@ -130,9 +130,24 @@ CHECKS = {
     "model": Experiment(
         "your model (--llm) against the numeric condenser, on described problems",
         ("svr-diabetes", "knn-digits", "sgd-cancer", "airfoil", "xgboost"),
-        ("default", "default-numeric"),
+        ("unadvised", "advised"),
         (25, 50),
-        analyses=("leads", "cost"),
+        analyses=("advice", "cost"),
+    ),
+    "advice": Experiment(
+        "simulated advisers, which are scripts and no language models, against no advice",
+        _coco("bbob", 5, *range(1, 25)),
+        ("unadvised", "simulated-right", "simulated-random", "simulated-wrong"),
+        (50, 150),
+        analyses=("advice",),
+    ),
+    "stuck": Experiment(
+        "a simulated adviser that points to the best basin once the run has settled in one",
+        (*_coco("bbob", 5, 21, 22), *_coco("bbob", 3, 21, 22)),
+        ("unadvised", "simulated-late"),
+        (150,),
+        seeds=8,
+        analyses=("rescues", "advice"),
     ),
 }
 PAPER = {

@@ -14,7 +14,7 @@ from gasbfo.bench.run import DESIGN_SIZE
 
 NOMINAL_PRICES = (5.0, 15.0)  # dollars per million tokens: those that the paper's own ledger implies
 EVALUATION_SECONDS = 30
-BASELINES = ("bo-ei", "default-numeric")
+BASELINES = ("bo-ei", "unadvised")
 
 
 def quality(runs: pd.DataFrame, subject: str) -> Iterator[Table]:

@@ -21,6 +21,8 @@ ANALYSES = {
     "halves": ("leads", None),
     "failures": ("leads", None),
     "speedup": ("leads", None),
+    "advice": ("advice", "convergence"),
+    "rescues": ("advice", None),
     "quality": ("paper", "convergence"),
     "survival": ("paper", "survival"),
     "variants": ("paper", "variants"),

@@ -54,6 +54,17 @@ def _colony(settings: Settings, about: str, tokens: Callable[[int], float] | Non
     return replace(method, anytime=False, tokens=tokens)
 
 
+def _own_design(about: str, tokens: Callable[[int], float] | None = None) -> Method:
+    method = _colony(resolve("default"), f"the default strategy from its own initial design, {about}", tokens)
+    return replace(method, options=method.options | {"shared_design": False})
+
+
+def _simulated(adviser: str, about: str) -> Method:
+    options = {"settings": resolve("default"), "adviser": adviser}
+    about = f"the default strategy with a simulated adviser: {about}"
+    return replace(_method("advisers:advised", about, "gasbfo.pheromone.provider", **options), anytime=False)
+
+
 def _rival(target: str, about: str, tokens: Callable[[int], float]) -> Method:
     return replace(_method(target, about, "gasbfo.pheromone.provider"), anytime=False, tokens=tokens, needs_model=True)
 
@@ -65,7 +76,12 @@ def _condensing(d: int) -> float:
 
 METHODS = {
     "default": _colony(resolve("default"), "gasbfo's default strategy", lambda d: 100 + 25 * d),
-    "default-numeric": _colony(resolve("default"), "the default strategy, never with a model"),
+    "advised": _own_design("which the model seeds", lambda d: 100 + 25 * d),
+    "unadvised": _own_design("never with a model"),
+    "simulated-right": _simulated("right", "roughly right"),
+    "simulated-random": _simulated("random", "random"),
+    "simulated-wrong": _simulated("wrong", "confidently wrong"),
+    "simulated-late": _simulated("late", "silent at first, then roughly right"),
     "gas-bfo": _colony(resolve("paper"), "the paper's algorithm", _condensing),
     **{
         name: _colony(settings, "an ablation of gas-bfo", _condensing if settings.condenser == "evidence" else None)

@@ -16,7 +16,8 @@ from gasbfo.store.trial import Trial
 from gasbfo.study.study import Study, StudyFinished
 
 
-def colony(run: Run, settings: Settings, workers: int = 1) -> None:
+def colony(run: Run, settings: Settings, workers: int = 1, shared_design: bool = True) -> None:
+    """Without the `shared_design`, the study makes its own, which advice can seed."""
     problem = run.problem
     study = Study(
         dict(problem.space),
@@ -25,7 +26,7 @@ def colony(run: Run, settings: Settings, workers: int = 1) -> None:
         strategy=settings,
         objectives=dict.fromkeys(problem.objectives, "min"),
         constraints=[f"{name} <= 0" for name in problem.constraints],
-        x0=run.design,
+        x0=run.design if shared_design else None,
         description=problem.description,
         llm=run.llm,
     )
@@ -54,6 +55,8 @@ def colony(run: Run, settings: Settings, workers: int = 1) -> None:
             run.notes["guarded"] = sum(guard["count"] for guard in guards) / checks
         if run.llm:
             account(run, study)
+            for source in study.result(estimate=False).advice:
+                run.notes |= {"advised": source.evaluations, "advised_wins": source.wins}
 
 
 def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:

@@ -17,12 +17,15 @@ with needs_extra("bench"):
 
 def bbob(function: int, d: int, seed: int) -> Problem:
     bare = cocoex.BareProblem("bbob", function, d, seed + 1)
-    return on_unit_box(lambda u: bare(10 * u - 5), d, optimum=bare.best_value())
+    return on_unit_box(
+        lambda u: bare(10 * u - 5), d, optimum=bare.best_value(), argmin=(bare.best_parameter() + 5) / 10
+    )
 
 
 def failing_bbob(function: int, d: int, seed: int) -> Problem:
-    argmin = cocoex.BareProblem("bbob", function, d, seed + 1).best_parameter()
-    return failing(bbob(function, d, seed), (argmin + 5) / 10, seed)
+    problem = bbob(function, d, seed)
+    assert problem.argmin is not None
+    return failing(problem, problem.argmin, seed)
 
 
 def mixint(function: int, d: int, seed: int) -> Problem:

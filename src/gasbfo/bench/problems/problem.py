@@ -32,6 +32,8 @@ class Problem:
     start_at_centre: bool = True
     description: str | None = None
     """What a user would tell a language model about the problem."""
+    argmin: Floats | None = None
+    """Where the optimum lies in the unit box. Only simulated advisers are told."""
 
 
 def on_unit_box(function: Callable[[Floats], Outcome], d: int, **fields: Any) -> Problem:
