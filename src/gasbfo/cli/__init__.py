@@ -5,9 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
-COMMANDS = ("init", "run", "ask", "tell", "import_", "export", "status", "amend", "report", "bench")
+COMMANDS = ("init", "run", "ask", "tell", "import_", "export", "status", "amend", "advice", "report", "bench")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -15,8 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="gasbfo", description="Optimise expensive black-box functions.")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        if find_spec(f"gasbfo.cli.{name}"):
-            import_module(f"gasbfo.cli.{name}").add_parser(subparsers)
+        import_module(f"gasbfo.cli.{name}").add_parser(subparsers)
     args = parser.parse_args(argv)
     try:
         code = args.handler(args) or 0

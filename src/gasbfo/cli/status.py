@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from gasbfo.cli import lab
+from gasbfo.cli.advice import plain_account
 
 SHOWN = 20  # pending trials
 
@@ -47,6 +48,7 @@ def status(args: argparse.Namespace) -> None:
             "interrupted": [trial.number for trial in orphans],
             "condenser": result.condenser,
             "spend": usage and {"requests": usage.requests, "tokens": usage.tokens, "cost": usage.cost},
+            "advice": [plain_account(space, account) for account in result.advice],
             "guards": result.guards,
         }
     )

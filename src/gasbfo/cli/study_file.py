@@ -13,6 +13,7 @@ from gasbfo.evaluate.options import check_count, check_workers, suggest
 from gasbfo.evaluate.stopping import Limits
 from gasbfo.pheromone.llm import LLM
 from gasbfo.space.parameters import Choice, Float, Int
+from gasbfo.study.advice import Guess
 from gasbfo.study.study import Study
 
 
@@ -26,6 +27,7 @@ class TopTable(msgspec.Struct, frozen=True):
     objectives: dict[str, str] | None = None
     constraints: str | list[str] = []
     x0: dict[str, Any] | list[dict[str, Any]] | None = None
+    guesses: dict[str, Any] | list[Any] = []
     max_time: float | None = None
     target: float | None = None
     patience: int | None = None
@@ -54,6 +56,13 @@ class ParameterTable(msgspec.Struct, frozen=True):
     when: dict[str, Any] | None = None
 
 
+class GuessTable(msgspec.Struct, frozen=True):
+    values: dict[str, Any]
+    confidence: float = Guess.confidence
+    by: str = ""
+    note: str = ""
+
+
 # LLM checks the values itself.
 LLMTable: Any = msgspec.defstruct("LLMTable", [(field.name, Any, None) for field in dataclasses.fields(LLM)])
 
@@ -73,6 +82,7 @@ class StudyFile:
     parameters: dict[str, Any]
     limits: Limits
     llm: LLM | None
+    guesses: list[Guess]
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -93,7 +103,10 @@ class StudyFile:
         for name, sense in (top.objectives or {}).items():
             if name in _HOMES and not sense.lower().startswith(("min", "max")):
                 raise ValueError(f"{name} is under [objectives], but it belongs {_HOMES[name]}")
-        return cls(path, top, run, parameters, Limits(top.max_time, top.target, top.patience), _llm(top.llm))
+        limits = Limits(top.max_time, top.target, top.patience)
+        tables = top.guesses if isinstance(top.guesses, list) else [top.guesses]
+        guesses = [_guess(table, parameters) for table in tables]
+        return cls(path, top, run, parameters, limits, _llm(top.llm), guesses)
 
     @property
     def storage(self) -> Path:
@@ -114,6 +127,7 @@ class StudyFile:
             objectives=self.top.objectives,
             constraints=self.constraints,
             x0=self.top.x0,
+            guesses=self.guesses,
             description=self.top.description,
             llm=self.llm if consult else None,
         )
@@ -151,6 +165,11 @@ def _parameter(name: str, table: ParameterTable) -> Any:
         return _KINDS[kind](**given)
     except (TypeError, ValueError) as error:
         raise ValueError(f"parameter {name}: {error}") from error
+
+
+def _guess(table: Any, parameters: dict[str, Any]) -> Guess:
+    homes = _HOMES | {name.lower(): f"inside values = {{ {name} = ... }}" for name in parameters}
+    return Guess(**msgspec.structs.asdict(convert(table, GuessTable, "guesses", homes)))
 
 
 def _llm(setting: str | dict[str, Any] | None) -> LLM | None:

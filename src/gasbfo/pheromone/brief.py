@@ -10,12 +10,14 @@ from gasbfo.pheromone.exchange import one_line
 from gasbfo.pheromone.named import NamedPoints
 from gasbfo.pheromone.prompt import anonymous_prompt, digits_for, in_sections
 from gasbfo.pheromone.reply import MAX_REGIONS, Form, unit_form
+from gasbfo.pheromone.tip import MODEL
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.space import Space
 from gasbfo.store.trial import Trial
 
-# Rows of the digest, however long the study: the best, the latest, a sample of the rest, and the latest failures.
-BEST, LATEST, OTHERS, FAILURES = 8, 4, 6, 4
+# Rows of the digest, however long the study: the best, the latest, the latest that the model advised, a sample of
+# the rest, and the latest failures.
+BEST, LATEST, ADVISED, OTHERS, FAILURES = 8, 3, 4, 5, 4
 OTHER_METRICS = 6
 
 _ROLE = "You are an expert in the field of the problem below. You advise an optimizer whose evaluations are expensive."
@@ -66,7 +68,8 @@ class Brief:
         ranked = self._ranked(complete)
         rest = ranked[BEST:]
         sample = [rest[round(i)] for i in np.linspace(len(rest) - 1, 0, min(OTHERS, len(rest)), endpoint=False)]
-        chosen = {trial.number for trial in ranked[:BEST] + complete[-LATEST:] + sample}
+        advised = [trial for trial in complete if trial.source.startswith(MODEL)][-ADVISED:]
+        chosen = {trial.number for trial in ranked[:BEST] + complete[-LATEST:] + advised + sample}
         shown = [trial for trial in ranked if trial.number in chosen]
         digits = {name: _digits(name, shown[:BEST]) for name in self._metrics(shown)}
         lines = [
@@ -75,7 +78,7 @@ class Brief:
         ]
         for trial in shown:
             metrics = [f"{trial.metrics[name]:.{n}g}" if name in trial.metrics else "-" for name, n in digits.items()]
-            flag = "" if trial.feasible else " (infeasible)"
+            flag = " (infeasible)" * (not trial.feasible) + " (your advice)" * trial.source.startswith(MODEL)
             lines.append(f"{trial.number}, {points.show(trial.point)} -> {', '.join(metrics)}{flag}")
         return lines
 

@@ -16,6 +16,7 @@ from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.pheromone.ledger import Ledger, Log
 from gasbfo.pheromone.llm import LLM
+from gasbfo.pheromone.tip import MODEL
 from gasbfo.study.consult_usage import Consultation, Usage, consultations, summarise, usage
 
 __all__ = ["Consultant", "Usage", "preview", "usage"]
@@ -39,10 +40,11 @@ class Consultant:
         if isinstance(llm, LLM):
             self._client = Client(llm, log)
             self._condenser = ModelCondenser(self._client)
-            self.name = llm.name
+            self.name, self.source = llm.name, MODEL + llm.model
         elif callable(llm):
             self._condenser = llm
             self.name = f"{getattr(llm, '__name__', type(llm).__name__)}()"
+            self.source = MODEL + self.name
         else:
             raise TypeError(f"llm must be 'provider:model', a gasbfo.LLM or a callable, not {type(llm).__name__}.")
         self._log = log

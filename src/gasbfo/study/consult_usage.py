@@ -43,10 +43,7 @@ class Usage(Struct, frozen=True):
 
     @property
     def spend(self) -> str:
-        if not self.requests:
-            return ""
-        dollars = "" if self.cost is None else f", ${self.cost:.{2 if self.cost >= 0.1 else 4}f}"
-        return f"{self.tokens:,} tokens{dollars}"
+        return spend(self.tokens, self.cost) if self.requests else ""
 
     def __str__(self) -> str:
         if not self.model:
@@ -57,6 +54,10 @@ class Usage(Struct, frozen=True):
         if self.unmetered:
             parts.append(f"{self.unmetered} of {self.requests} requests not metered")
         return ", ".join(filter(None, parts))
+
+
+def spend(tokens: int, cost: float | None) -> str:
+    return f"{tokens:,} tokens" + ("" if cost is None else f", ${cost:.{2 if cost >= 0.1 else 4}f}")
 
 
 def consultations(log: Log) -> list[Consultation]:

@@ -2,15 +2,22 @@
 
 import html
 from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gasbfo.store.sheets import plain_text
 from gasbfo.store.trial import Point, Trial
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from gasbfo.study.accounts import Account
     from gasbfo.study.consult_usage import Usage
+    from gasbfo.study.view import StudyView
 
 SHOWN = 5  # Pareto points in a summary
+SUGGESTIONS = 3  # of each source in a summary
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,6 +37,26 @@ class Result:
     trials: list[Trial]
     usage: "Usage | None"  # the language model's spend and guard counts, if one was consulted
     guards: dict[str, int] = field(default_factory=dict)  # how often each guard acted
+    advice: "list[Account]" = field(default_factory=list)  # for each model or person: advice, gain and cost
+    study: "StudyView | None" = None  # the study as it is now; None in a pickled copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"study": None}
+
+    def report(self, path: str | PathLike[str] | None = None) -> Path:
+        """Write the study as one HTML page, and return its path."""
+        return self._live().report(path)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per trial of the study."""
+        return self._live().to_frame()
+
+    def _live(self) -> "StudyView":
+        if self.study is None:
+            raise ValueError(
+                "A copied or pickled result has no study. Run with storage=PATH, and use Study.open(PATH)."
+            )
+        return self.study
 
     @property
     def failures(self) -> list[Trial]:
@@ -37,7 +64,7 @@ class Result:
 
     @property
     def condenser(self) -> str:
-        """Who wrote the pheromone field: a language model's name, or "numeric"."""
+        """The language model's name, or "numeric" if none was consulted."""
         return self.usage.model if self.usage else "numeric"
 
     def summary(self) -> list[tuple[str, str]]:
@@ -65,9 +92,24 @@ class Result:
         if failures:
             lines.append(("first failure", f"trial {failures[0].number}: {failures[0].message[:300]}"))
         lines.append(("condenser", str(self.usage) if self.usage else "numeric (no language model)"))
+        for account in self.advice:
+            lines += self._advice_lines(account)
         if self.guards:
             lines.append(("guards", describe(self.guards)))
         return [(label, " ".join(plain_text(text).split())) for label, text in lines]
+
+    def _advice_lines(self, account: "Account") -> list[tuple[str, str]]:
+        """The account, then the latest suggestions: of a model's many, those that were tried."""
+        tried = [each for each in account.suggestions if each.trial is not None]
+        lines = [("advice", str(account))]
+        for each in (tried if account.tokens and tried else account.suggestions)[-SUGGESTIONS:]:
+            trial = None if each.trial is None else self.trials[each.trial]
+            outcome = "not tried"
+            if trial:
+                reached = {name: trial.metrics[name] for name in self.objectives if name in trial.metrics}
+                outcome = f"trial {trial.number}, {describe(reached) if trial.state == 'complete' else trial.state}"
+            lines.append(("suggested", f"{describe(each.values)} ({outcome}) {each.note[:100]}"))
+        return lines
 
     def __repr__(self) -> str:
         return aligned(self.summary())

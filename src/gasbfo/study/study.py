@@ -19,7 +19,7 @@ from gasbfo.store.history import Change, History
 from gasbfo.store.owners import RELEASED, Owners
 from gasbfo.store.targets import awaiting, holds, stored
 from gasbfo.store.trial import Point, Trial
-from gasbfo.study import setup
+from gasbfo.study import advice, setup
 from gasbfo.study.view import StudyView
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ class Study(StudyView):
         objectives: The metrics to optimise, such as {"yield": "max"}. By default "value" is minimised.
         constraints: On parameters or metrics, such as "a + b <= 1"; also functions and SciPy's constraint objects.
         x0: One point or several, asked first, unless the study has them already.
+        guesses: One `Guess` or several: where you expect good results. Unlike `x0`, they may name only some parameters.
         description: The problem in words, for the language model.
         llm: "provider:model" or an `LLM`. It is never taken from the file.
     """
@@ -64,6 +65,7 @@ class Study(StudyView):
         objectives: Mapping[str, str] | None = None,
         constraints: Any = (),
         x0: Any = None,
+        guesses: Any = None,
         description: str | None = None,
         llm: Any = None,
     ) -> None:
@@ -75,11 +77,13 @@ class Study(StudyView):
             x0=x0,
             description=description,
         )
+        suggestions = advice.from_guesses(wanted.space, guesses)
         self._start(
             History(None if storage is None else Database(storage, create=True), setup.unstorable(wanted.space)), llm
         )
         with self._history.writing() as change:
             setup.establish(change, self._history, wanted, seed_given=seed is not None)
+            advice.add_guesses(change, self._history, suggestions)
 
     @classmethod
     def open(
@@ -138,6 +142,14 @@ class Study(StudyView):
             assert self._consultant
             self._consultant.submit(found, self._brief(), wait=True)
         return found
+
+    def guess(self, values: Any, confidence: float = 0.5, *, by: str = "", note: str = "") -> advice.Suggestion:
+        """Say where you expect good results. It applies from the next ask, in every process. See `Guess`."""
+        with self._history.writing() as change:
+            guess = values if isinstance(values, advice.Guess) else advice.Guess(values, confidence, by=by, note=note)
+            (suggestion,) = advice.from_guesses(self._history.definition.space, guess)
+            advice.add_guesses(change, self._history, [suggestion])
+            return replace(suggestion, since=change.next_number)
 
     def begin(self, params: Any) -> Trial:
         """Record a point of your own as pending, so that asks avoid it. It is charged, even past the budget."""

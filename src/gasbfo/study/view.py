@@ -148,13 +148,21 @@ class StudyView:
         with self._history.reading() as history:
             return preview(self._brief(), remaining=max(0, (history.definition.budget or 0) - history.spent))
 
+    def report(self, path: str | PathLike[str] | None = None) -> Path:
+        """Write the study as one HTML page that needs no network, and return its path."""
+        from gasbfo.report import Report
+
+        return Report(self).write(path)
+
     def result(self, message: str = "", *, success: bool | None = None, estimate: bool = True) -> Result:
         """What the study has found so far. `message` is why a run stopped; `estimate=False` fits no model."""
+        from gasbfo.study.accounts import accounts
         from gasbfo.study.consult_usage import usage
 
         with self._history.reading() as history:
             definition, trials, best, pareto = history.definition, self.trials, history.best, self.pareto
             finished, sentences = list(history.finished), [message or self.progress]
+            advice = accounts(history, self._search.archive)
         recommended, fun, interval = best, best.value if best else None, None
         if estimate and best and (found := self._estimate()):
             recommended, fun, interval = found
@@ -181,6 +189,8 @@ class StudyView:
             trials=trials,
             usage=spend if consulted else None,
             guards=dict(+guards),
+            advice=advice,
+            study=self,
         )
 
     def to_frame(self) -> "pd.DataFrame":

@@ -1,0 +1,62 @@
+"""What each source advised, what that gained, and what it cost."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gasbfo.colony.archive import Archive
+from gasbfo.colony.trust import trust
+from gasbfo.pheromone.ledger import Ledger
+from gasbfo.pheromone.tip import MODEL
+from gasbfo.store.history import History
+from gasbfo.study.advice import Suggestion, stored
+from gasbfo.study.consult_usage import spend, summarise
+
+
+class Account(Struct, frozen=True):
+    """One source's part in a study."""
+
+    source: str  # also the `source` of the trials that it bought
+    suggestions: list[Suggestion]  # oldest first
+    evaluations: int  # trials that it bought
+    wins: int  # those that beat every earlier trial and the whole initial design
+    gain: float | None  # by how much those improved the best value, in all; None with several objectives
+    allowance: int  # trials that it may buy now
+    tokens: int = 0
+    cost: float | None = 0.0  # dollars; None if the price is unknown
+
+    def __str__(self) -> str:
+        gained = f", gaining {self.gain:.4g}" if self.gain else ""
+        cost = f"; {spend(self.tokens, self.cost)}{', price unknown' * (self.cost is None)}" if self.tokens else ""
+        return (
+            f"{self.source}: {_count(len(self.suggestions), 'suggestion')}, {_count(self.evaluations, 'evaluation')}, "
+            f"{_count(self.wins, 'new best')}{gained}; allowance {self.allowance}{cost}"
+        )
+
+
+def accounts(history: History, archive: Callable[[], Archive]) -> list[Account]:
+    """An account for each source, in the order in which they first spoke. Call it while reading the history."""
+    advice = stored(history)
+    if not advice:
+        return []
+    tried = {tip: event.trial for event in reversed(history.events("followed")) for tip in event.data["advice"]}
+    by_source = defaultdict(list)
+    for number, each in enumerate(advice):
+        by_source[each.source].append(replace(each, trial=tried.get(number)))
+    entries, rows, found = Ledger(history).entries, archive(), []
+    for source, suggestions in by_source.items():
+        earned = trust(rows, source, (each.since for each in suggestions))
+        used = summarise([entry for entry in entries if MODEL + entry.model.partition(" at ")[0] == source], ())
+        gain = earned.gain if rows.y.shape[1] == 1 else None
+        found.append(
+            Account(
+                source, suggestions, earned.evaluations, earned.wins, gain, earned.allowance, used.tokens, used.cost
+            )
+        )
+    return found
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
