@@ -12,7 +12,8 @@ from gasbfo.colony.strain import Offer, Scene, categories
 from gasbfo.pheromone.field import Field
 from gasbfo.pheromone.memory import author
 from gasbfo.surrogate.acquisition import log_expected_improvement
-from gasbfo.surrogate.gp import GP, fit
+from gasbfo.surrogate.fitting import fit
+from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Kernel
 
 GROWTH = 1.15  # hyperparameters are refitted when the archive has grown by this factor
@@ -24,6 +25,10 @@ class Forager:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
+
+    @staticmethod
+    def appetite(scene: Scene) -> float:
+        return 1.0
 
     @cached_property
     def model(self) -> GP:
@@ -41,10 +46,7 @@ class Forager:
         else:
             model = GP(kernel, last.theta, x, y)
         pending = scene.archive.pending[-LARGEST_MODEL // 2 :]
-        if len(pending):
-            believed = np.maximum(model.predict(pending)[0], 0)
-            model = GP(kernel, model.theta, np.vstack([x, pending]), np.append(y, believed))
-        return model
+        return model.believing(pending, 0.0) if len(pending) else model
 
     def offer(self, rng: np.random.Generator) -> Offer:
         """Move every agent one step, and price the new positions and the condenser's focus point."""

@@ -11,11 +11,16 @@ from threadpoolctl import ThreadpoolController
 
 from gasbfo.arrays import Floats
 from gasbfo.colony import channel
+from gasbfo.colony.additive import Additive
 from gasbfo.colony.archive import Archive
+from gasbfo.colony.coarse import Coarse
 from gasbfo.colony.design import latin_hypercube, spread, untried
 from gasbfo.colony.forager import Forager
 from gasbfo.colony.gate import Admission, admit
+from gasbfo.colony.health import ranking
 from gasbfo.colony.information import information
+from gasbfo.colony.local import Local
+from gasbfo.colony.scout import Scout
 from gasbfo.colony.settings import Settings
 from gasbfo.colony.state import Bet, ChannelState, ColonyState, Event
 from gasbfo.colony.strain import Offer, Scene, Strain
@@ -26,7 +31,13 @@ from gasbfo.pheromone.emission import Emission
 from gasbfo.pheromone.numeric import numeric_draws, random_draw
 from gasbfo.space.box import Box
 
-STRAINS: dict[str, type[Strain]] = {"forager": Forager}
+STRAINS: dict[str, type[Strain]] = {
+    "forager": Forager,
+    "local": Local,
+    "coarse": Coarse,
+    "additive": Additive,
+    "scout": Scout,
+}
 FIRST_HORIZON = 100
 
 
@@ -123,10 +134,11 @@ class Colony:
         state, settings = self.state, self.settings
         strains = {name: STRAINS[name](scene) for name in settings.strains}
         self._settle(scene, strains)
+        order = ranking(scene, {name: strain.appetite(scene) for name, strain in strains.items()})
         while True:
             if channel.is_due(scene) and (digest := self._condense(scene, number, remaining)):
                 return digest
-            name = settings.strains[state.iteration % len(strains)]
+            name = order[state.idle % len(order)]
             offer = strains[name].offer(self._rng(number, Stage.STRAIN, state.iteration))
             admitted = admit(scene, offer, state.idle)
             state.iteration += 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal
 
-STRAINS = ("forager",)
+STRAINS = ("forager", "local", "coarse", "additive", "scout")
 CONDENSERS = ("evidence", "random", "none")
 RANGES: dict[str, tuple[float, float]] = {
     "design": (2, 100_000),
@@ -94,7 +94,8 @@ def _number(name: str, value: Any, kind: type) -> float:
 
 
 PAPER = Settings()
-PRESETS: dict[str, Settings] = {"default": PAPER, "paper": PAPER}
+DEFAULT = Settings(strains=("local", "coarse", "additive", "scout"), draws=1, anonymous=False, threshold=0.0)
+PRESETS: dict[str, Settings] = {"default": DEFAULT, "paper": PAPER}
 ABLATIONS: dict[str, Settings] = {
     "no-guard": replace(PAPER, guard=False),
     "no-self-consistency": replace(PAPER, draws=1),

@@ -1,6 +1,7 @@
 """What the loop and its strains say to each other."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -26,6 +27,11 @@ class Scene:
     values: Values
     tried: Floats  # (n + p, d) finished and pending points
     progress: float  # the share of the budget that is spent
+
+    @cached_property
+    def ranked(self) -> Ints:
+        """The archive's rows, best first."""
+        return np.argsort(self.values.y, kind="stable")
 
     @property
     def step(self) -> float:
@@ -54,6 +60,10 @@ class Strain(Protocol):
     """A way of proposing points. It is made from a Scene and lives for one ask, so it may cache a model."""
 
     def __init__(self, scene: Scene) -> None: ...
+
+    @staticmethod
+    def appetite(scene: Scene) -> float:
+        """Its claim on the budget, before health counts: 1 is usual, and 0 says that it has nothing to do here."""
 
     def offer(self, rng: np.random.Generator) -> Offer:
         """Make one iteration's candidates."""

@@ -35,7 +35,7 @@ def modelled(archive: Archive, seed: Sequence[int]) -> Values | None:
     ok = np.isfinite(archive.y[:, 0])
     if not ok.any():
         return None
-    columns = [_without_penalties(column[ok]) for column in archive.y.T]
+    columns = [without_penalties(column[ok]) for column in archive.y.T]
     if len(columns) == 1:
         y = columns[0]
     else:
@@ -43,7 +43,7 @@ def modelled(archive: Archive, seed: Sequence[int]) -> Values | None:
         weighted = np.array([_unit(c) for c in columns]).T * weights
         y = weighted.max(1) + 0.05 * weighted.sum(1)
     if archive.g.shape[1]:
-        violation = sum(_unit(_without_penalties(np.maximum(c, 0))) for c in archive.g[ok].T)
+        violation = sum(_unit(without_penalties(np.maximum(c, 0))) for c in archive.g[ok].T)
         broken = (archive.g[ok] > 0).any(1)
         y = np.where(broken, (y.min() if broken.all() else y[~broken].max()) + _span(y) * (0.05 + violation), y)
     if len(y) < len(ok):
@@ -65,7 +65,7 @@ def _unit(y: Floats) -> Floats:
     return (y - y.min()) / _span(y)
 
 
-def _without_penalties(y: Floats) -> Floats:
+def without_penalties(y: Floats) -> Floats:
     """Bring values beyond a cliff, such as 1e50 for a failure, down to just behind the others."""
     y = np.minimum(np.maximum(y, -1e300), 1e300)
     ranked = np.sort(y)

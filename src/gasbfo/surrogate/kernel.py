@@ -1,36 +1,109 @@
-"""The Matérn 5/2 kernel, and the coordinates that it measures distance in."""
+"""Covariance functions: Matérn 5/2 in a learned metric, plus optional polynomial and additive parts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from gasbfo.arrays import Floats, Ints
 
+BANDS = (1, 4, 9, 17, 29, 49)  # the additive part's cosines, in bands of frequencies that share an amplitude
+LARGEST_ROTATION = 24  # coordinates; a rotation has as many hyperparameters as they have pairs
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Which parts a kernel has, and the means of their hyperparameters. Variances are logs, over the Matérn part's."""
+
+    length: float = 0.35  # over the square root of the dimension
+    nugget: float = -9.2
+    trend: float | None = None  # a linear, a bowl-shaped and a quadratic part
+    additive: float | None = None  # a sum of functions of one coordinate
+    warp: float | None = None  # log c, where log(y + c) is modelled
+    rotation: float | None = None  # the precision, for each dimension, of the metric's off-diagonal terms
+    evenness: float = 1.0  # the precision of the log lengthscales about their common mean
+    firmness: float = 0.1  # the precision of the variances
+
+
+PLAIN = Prior()
+
 
 class Kernel:
-    """Matérn 5/2 with one lengthscale an axis, plus a nugget.
+    """`categories` gives the number of labels on each axis, or 0 where the axis is ordered.
 
-    Its hyperparameters `theta` are the logs of the d lengthscales, then the log of the nugget.
-    `categories` gives the number of labels on each axis, or 0 where the axis is ordered.
+    The hyperparameters `theta` are the logs of the d lengthscales; the log variances of the nugget, of the trend's
+    three parts and of the additive bands; the warp's log c; and the off-diagonal terms of the log lengthscale matrix.
     """
 
-    def __init__(self, categories: Ints) -> None:
-        self.d = len(categories)
+    def __init__(self, categories: Ints, prior: Prior = PLAIN) -> None:
+        self.d, self.prior = len(categories), prior
         self.axis = np.repeat(np.arange(self.d), np.maximum(categories, 1))
         self.count = categories[self.axis]
         self.label = np.arange(len(self.axis)) - np.searchsorted(self.axis, self.axis)
+        self.ordered = np.flatnonzero(self.count == 0)
+        rotated = (
+            self.ordered if prior.rotation is not None and len(self.axis) <= LARGEST_ROTATION else self.ordered[:0]
+        )
+        self.pairs = tuple(rotated[side] for side in np.triu_indices(len(rotated), 1))
+        self.bands = [] if prior.additive is None else [band for band in pairwise(BANDS) if band[0] * self.d <= 600]
+        self.variances = slice(self.d, self.d + 1 + 3 * (prior.trend is not None) + len(self.bands))
+        self.turns = slice(self.variances.stop + (prior.warp is not None), None)
 
     def embed(self, x: Floats) -> Floats:
         """(n, d) -> (n, D): a categorical axis becomes one column a label, so that all labels lie equally far apart."""
+        if len(self.ordered) == self.d:
+            return x
         wide = x[:, self.axis]
         return np.where(self.count > 0, 0.5 * (np.floor(wide * self.count) == self.label), wide)
 
-    def initial(self) -> Floats:
-        """The centre of the prior."""
-        return np.append(np.full(self.d, np.log(0.35 * np.sqrt(self.d))), np.log(1e-4))
+    @cached_property
+    def centre(self) -> Floats:
+        """The prior's mean."""
+        prior = self.prior
+        theta = [np.log(prior.length * self.d**0.5)] * self.d + [prior.nugget]
+        theta += [] if prior.trend is None else [prior.trend] * 3
+        theta += [(prior.additive or 0) - SPECTRUM * band for band in range(len(self.bands))]
+        theta += [] if prior.warp is None else [prior.warp]
+        return np.array(theta + [0.0] * len(self.pairs[0]))
+
+    @cached_property
+    def precision(self) -> Floats:
+        """The prior's precision matrix."""
+        prior, d = self.prior, self.d
+        diagonal = np.full(len(self.centre), prior.firmness)
+        diagonal[:d], diagonal[self.turns] = prior.evenness, (prior.rotation or 0) * d
+        diagonal[self.variances.stop : self.turns.start] = WARPP
+        precision = np.diag(diagonal)
+        precision[:d, :d] -= (prior.evenness - COMMON / d) / d
+        return precision
+
+    def metric(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The log lengthscales (D,) along the metric's principal directions, and those directions as columns."""
+        logs = theta[self.axis]
+        if not len(self.pairs[0]):
+            return logs, np.eye(len(logs))
+        matrix = np.diag(logs)
+        matrix[self.pairs] = theta[self.turns]
+        return np.linalg.eigh(matrix, UPLO="U")
+
+    def waves(self, x: Floats) -> list[Floats]:
+        """The additive part's features of x (n, d): one block (n, frequencies x d) a band, with a variance near 1."""
+        angle = (np.pi * (0.1 + 0.8 * x[:, None])).astype(np.float32)
+        blocks = (
+            np.cos(angle * np.arange(*band, dtype=np.float32)[:, None]).reshape(len(x), -1) for band in self.bands
+        )
+        return [np.multiply(block, (2 / block.shape[1]) ** 0.5, dtype=float) for block in blocks]
 
 
-def matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """k(r) between the rows of a and b, and -k'(r) / r."""
-    r = np.sqrt(5 * np.maximum((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T, 0))
+SPECTRUM = 1.0
+WARPP = 0.3
+COMMON = 2.0
+
+
+def matern(squares: Floats) -> tuple[Floats, Floats, Floats]:
+    """k(r), -k'(r) / r and exp(-r √5), from squared distances."""
+    r = np.sqrt(5 * squares)
     decay = np.exp(-r)
     slope = (1 + r) * decay
-    return slope + r * r * decay / 3, slope * (5 / 3)
+    return slope + squares * decay * (5 / 3), slope * (5 / 3), decay

@@ -8,7 +8,8 @@ from gasbfo.arrays import Floats
 from gasbfo.bench.methods.link import Link
 from gasbfo.bench.run import Run
 from gasbfo.surrogate.acquisition import log_expected_improvement
-from gasbfo.surrogate.gp import GP, fit
+from gasbfo.surrogate.fitting import fit
+from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Kernel
 
 Acquisition = Callable[[Floats, Floats, float], Floats]

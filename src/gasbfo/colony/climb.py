@@ -1,0 +1,64 @@
+"""A swarm's search of a surrogate for the points that promise most."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gasbfo.arrays import Floats
+from gasbfo.colony.design import untried
+from gasbfo.colony.strain import Offer, Scene
+from gasbfo.surrogate.acquisition import log_expected_improvement
+from gasbfo.surrogate.gp import GP
+
+PARENTS = 4
+
+
+class Climb:
+    """Keeps every candidate that it has priced. `best` is the value to beat, in the model's warped units."""
+
+    def __init__(self, scene: Scene, model: GP, best: float, anchor: Floats, boldness: float = 1.0) -> None:
+        self.scene, self.model, self.best, self.anchor, self.boldness = scene, model, best, anchor, boldness
+        self.x, self.price, self.mean = np.empty((0, scene.box.d)), np.empty(0), np.empty(0)
+
+    def add(self, x: Floats) -> None:
+        """Price candidates (m, d), once they are rounded and feasible."""
+        scene = self.scene
+        x = scene.box.repair(x, self.anchor)
+        if scene.box.levels.any():
+            x = x[untried(x, self.model.x)]
+        if len(x):
+            mean, sd = self.model.predict(x)
+            price = log_expected_improvement(mean, self.boldness * sd, self.best)
+            self.x, self.mean = np.vstack([self.x, x]), np.append(self.mean, mean)
+            self.price = np.append(self.price, price)
+
+    def leaders(self, count: int) -> Floats:
+        """The best candidates so far, or the anchor if there is none."""
+        return self.x[np.argsort(-self.price)[:count]] if len(self.x) else self.anchor[None]
+
+    def breed(self, count: int, move: Callable[[Floats], Floats]) -> None:
+        """Price the moves of `count` children of the leaders and of their centroid."""
+        parents = self.leaders(PARENTS)
+        centroid = np.where(self.scene.box.categorical, parents[0], parents.mean(0))
+        parents = np.vstack([parents[0], centroid, parents])
+        self.add(move(parents[np.arange(count) % len(parents)]))
+
+    def offer(self) -> Offer:
+        return Offer(self.x, self.price, self.mean)
+
+
+def mutated(scene: Scene, x: Floats, rng: np.random.Generator) -> Floats:
+    """Half of the points (m, d) move a level along one discrete axis, which a short step would never do."""
+    box = scene.box
+    axes = np.flatnonzero((box.levels > 1) & box.free)
+    if not len(axes):
+        return x
+    x, chosen = x.copy(), rng.choice(axes, len(x) // 2)
+    rows = rng.permutation(len(x))[: len(chosen)]
+    for j in np.unique(chosen).tolist():
+        some = rows[chosen == j]
+        if box.categorical[j]:
+            x[some, j] = rng.random(len(some))
+        else:
+            x[some, j] = box.shifted(x[some, j].clip(0, 1), j, rng.choice([-1.0, 1.0], len(some)))
+    return x

@@ -1,0 +1,73 @@
+"""The strains' surrogates: which results each one sees, and its hyperparameters from one ask to the next."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from gasbfo.arrays import Floats, Ints
+from gasbfo.colony.state import Fit
+from gasbfo.colony.strain import Scene, categories
+from gasbfo.surrogate.fitting import converged, improved
+from gasbfo.surrogate.gp import GP
+from gasbfo.surrogate.kernel import Kernel, Prior
+
+MOST_PENDING = 100
+EARLY = 0.2
+
+
+@lru_cache(maxsize=32)
+def _kernel(labels: tuple[int, ...], prior: Prior) -> Kernel:
+    return Kernel(np.array(labels), prior)
+
+
+def kernel_of(scene: Scene, prior: Prior) -> Kernel:
+    return _kernel(tuple(categories(scene.box).tolist()), prior)
+
+
+def hyperparameters(scene: Scene, name: str, kernel: Kernel) -> Floats:
+    """Those that the model of this name last had."""
+    last = scene.state.fits.get(name)
+    return last.theta if last and len(last.theta) == len(kernel.centre) else kernel.centre
+
+
+def learn(scene: Scene, name: str, kernel: Kernel, x: Floats, y: Floats, origin: Floats, unit: float = 1.0) -> GP:
+    """The model of these results. Its hyperparameters take a step for next time, and several first if they are stale."""
+    last, n = scene.state.fits.get(name), len(scene.archive.x)
+    model = GP(kernel, hyperparameters(scene, name, kernel), x, y, origin, unit)
+    if last is None or n > (1 + EARLY) * last.size:
+        model = converged(model, 2 if last else 6)
+    if last is None or n != last.size:
+        scene.state.fits[name] = Fit(improved(model), n)
+    return model
+
+
+def expecting(scene: Scene, model: GP, best: float) -> GP:
+    """The model with the pending points believed, so that a batch spreads out."""
+    pending = scene.archive.pending[-MOST_PENDING:]
+    return model.believing(pending, best) if len(pending) else model
+
+
+def thinned(scene: Scene, spacing: float, most: int) -> Ints:
+    """At most `most` rows, best first, that lie `spacing` or more from every better one that is kept."""
+    rows = scene.ranked
+    if len(rows) > 3 * most:
+        rows = np.append(rows[: 2 * most], rows[np.linspace(2 * most, len(rows) - 1, most).astype(int)])
+    x = scene.archive.x[rows]
+    near = np.triu(cdist(x, x, "sqeuclidean") < spacing**2, 1)
+    kept = np.ones(len(rows), dtype=bool)
+    for i in np.flatnonzero(near.any(1)).tolist():
+        if kept[i]:
+            kept[near[i]] = False
+    rows = rows[kept]
+    if len(rows) > most:
+        rows = np.append(rows[: most // 2], rows[np.linspace(most // 2, len(rows) - 1, most - most // 2).astype(int)])
+    return rows
+
+
+def relative(y: Floats) -> tuple[Floats, float]:
+    """Values with the least at 0 and the typical one at 1, as a warp's prior expects; and that typical excess."""
+    excess = y - y.min()
+    above = np.sort(excess[excess > 0])
+    typical = max(float(above[len(above) // 2]), 1e-12 * above[-1]) if len(above) else 1.0
+    return excess / typical, typical
