@@ -55,10 +55,18 @@ class ChannelState(Struct):
     lossy: bool | None = None  # the link's state; None before the first iteration
 
 
+class AdviceState(Struct):
+    """What the archive does not tell of the advice so far."""
+
+    asked: dict[str, int] = {}  # by model, the trial at which it was last asked
+    done: list[int] = []  # the tips that were tried or passed over
+
+
 class ColonyState(Struct, forbid_unknown_fields=True):
     """The search's state. The archive is the truth: without this, a colony starts again from there."""
 
     channel: ChannelState
+    advice: AdviceState = msgspec.field(default_factory=AdviceState)
     iteration: int = 0  # completed iterations
     idle: int = 0  # iterations in a row that admitted nothing
     seen: int = 0  # rows of the archive that have been settled

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gasbfo.arrays import Bools, Floats
+from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.colony.archive import Archive
 
 FIRST = 3  # evaluations that a new source may buy
@@ -54,3 +54,8 @@ def violations(archive: Archive) -> Floats:
 def as_good(archive: Archive, violation: Floats, row: int) -> Bools:
     """(n,) which trials are nearer to feasible than this row, or as near and no worse in any objective."""
     return (violation < violation[row]) | ((violation == violation[row]) & (archive.y <= archive.y[row]).all(1))
+
+
+def standings(archive: Archive) -> Ints:
+    """The rows, best first: by violation, then by the first objective."""
+    return np.lexsort((archive.y[:, 0], violations(archive)))

@@ -11,21 +11,25 @@ from gasbfo.colony.archive import Archive
 from gasbfo.colony.settings import resolve
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
+from gasbfo.pheromone.tip import Tip
 from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point, point_key
+from gasbfo.study import advice
 from gasbfo.study.rows import Rows
 
 if TYPE_CHECKING:
+    from gasbfo.colony.counsel import Purchase
     from gasbfo.colony.loop import Colony
 
 
 class Search:
-    """Proposes points. Call it inside one of the history's transactions."""
+    """Proposes points. Call it inside one of the history's transactions. `model` is the model's name as a source."""
 
-    def __init__(self, history: History, *, adviser: bool) -> None:
+    def __init__(self, history: History, model: str | None) -> None:
         self._history = history
-        self._adviser = adviser
-        self.advice: list[tuple[int, list[Emission]]] = []  # replies to digests, for the next step
+        self._model = model
+        self._replies: list[tuple[int, list[Emission]]] = []  # to digests, and not yet taken in
+        self._tips: tuple[int, list[Tip]] = (-1, [])  # and the epoch in which they were read
         self._rows: Rows | None = None
         self._colony: Colony | None = None
         self._built_for: tuple[int, Point] | None = None  # the epoch and the held parameters
@@ -36,7 +40,7 @@ class Search:
     @staticmethod
     def load_libraries() -> None:
         """Import SciPy now, rather than while others wait for the file."""
-        import_module("gasbfo.colony.loop")
+        import_module("gasbfo.colony.counsel")
 
     def archive(self) -> Archive:
         rows, self._rows = self._rows, None  # not kept if Ctrl-C leaves it half updated
@@ -63,13 +67,25 @@ class Search:
         self._starts, self._starts_read = starts, (history.epoch, len(history.trials))
         return starts
 
+    def hear(self, replies: list[tuple[int, list[Emission]]]) -> None:
+        """Outside a transaction: take a model's replies. An expert's are stored as advice; a condenser's wait."""
+        history = self._history
+        with history.lock:
+            self._replies += replies
+            if self._model and self._replies and not resolve(history.definition.strategy).anonymous:
+                with history.writing() as change:
+                    draws = [draw for _, draws in self._replies for draw in draws]
+                    advice.record(change, history, advice.from_draws(history.definition.space, self._model, draws))
+                self._replies = []
+
     def step(self, change: Change, fixed: Point) -> tuple[Point, str] | Digest | None:
         """The next point and its source, with the colony's state and events added to `change`; see `Colony.step`."""
         definition = self._history.definition
         colony = self._level(fixed)
-        while self.advice:
-            colony.absorb(*self.advice.pop(0))
-        found = colony.step(self.archive(), change.next_number, definition.budget)
+        while colony.adviser and self._replies:
+            colony.absorb(*self._replies.pop(0))
+        archive, number = self.archive(), change.next_number
+        found = self._advised(colony, archive, number) or colony.step(archive, number, definition.budget)
         self._unsaved += colony.drain()
         if found is None or isinstance(found, Digest):
             return found
@@ -79,6 +95,23 @@ class Search:
         if self._history.file:
             change.search = states.dump(colony.state)
         return definition.space.decode(found.x, fixed), found.source
+
+    def _advised(self, colony: "Colony", archive: Archive, number: int) -> "Purchase | Digest | None":
+        """A request for the model's advice, or a trial that advice buys."""
+        from gasbfo.colony.counsel import Counsel
+
+        history, expert = self._history, None if colony.adviser else self._model
+        if self._tips[0] != history.epoch:
+            self._tips = history.epoch, advice.tips(history)
+        if not (expert or self._tips[1]):
+            return None
+        counsel = Counsel(colony, archive, self._tips[1], number)
+        if expert and (digest := counsel.request(expert, history.definition.budget)):
+            return digest
+        bought = counsel.buy()
+        if bought and bought.tips:
+            self._unsaved.append(states.Event("followed", {"advice": list(bought.tips)}))
+        return bought
 
     @contextmanager
     def transaction(self) -> Iterator[Change]:
@@ -103,6 +136,6 @@ class Search:
             state, self._unsaved = states.load(stored), []
         definition = history.definition
         box, settings = definition.space.box(fixed or None), resolve(definition.strategy)
-        self._colony = Colony(box, settings, definition.seed, state, adviser=self._adviser)
+        self._colony = Colony(box, settings, definition.seed, state, adviser=bool(self._model) and settings.anonymous)
         self._built_for = (history.epoch, fixed)
         return self._colony

@@ -279,8 +279,9 @@ class Study(StudyView):
     def _issue(self, held: Point, owner: str | None, wait: bool) -> Trial | Digest:
         """One transaction of `ask`. It ends in a trial, or in a digest whose answer the caller must wait for."""
         unanswered, trial = None, None
+        if self._consultant:
+            self._search.hear(self._consultant.collect())
         with self._search.transaction() as change:
-            self._search.advice += self._consultant.collect() if self._consultant else []
             if orphan := self._left_behind(held):
                 return change.put(replace(orphan, owner=owner, asked_at=time.time()))
             if self._spent_out():

@@ -34,7 +34,7 @@ class StudyView:
     def __init__(self, history: History, consultant: "Consultant | None") -> None:
         self._history = history
         self._consultant = consultant
-        self._search = Search(history, adviser=consultant is not None)
+        self._search = Search(history, consultant.source if consultant else None)
 
     def __repr__(self) -> str:
         return f"<Study {self.path or 'in memory'}: {self.progress}>"
