@@ -98,6 +98,27 @@ def test_caps_count_earlier_and_concurrent_clients_of_the_study(mock):
     assert connect(mock, log, max_tokens=2000).complete([Request("a")])[0].text == "OK"
 
 
+def test_caps_count_what_another_client_spends_while_a_request_waits(mock):
+    log = MemoryLog()
+    first, second = connect(mock, log, max_tokens=1200), connect(mock, log)
+
+    def script(call):
+        if call.prompt == "a":
+            second.complete([Request("b")])
+        return Say("OK", tokens=(60, 440))
+
+    mock.script = script
+    assert [reply.fault for reply in first.complete([Request("a")] * 2)] == ["", "study_cap"]
+
+
+def test_caps_count_requests_in_flight(mock):
+    log = MemoryLog()
+    first, second = (connect(mock, log, max_tokens=1200, max_reply_tokens=600) for _ in range(2))
+    mock.script = lambda call: second.complete([Request("b")])[0].fault if call.prompt == "a" else "sent"
+    assert first.complete([Request("a")])[0].text == "study_cap"
+    assert second.complete([Request("b")])[0].text == "sent"
+
+
 def test_a_request_with_an_unknown_bill_stays_charged_and_an_error_does_not(mock):
     client = connect(mock, max_reply_tokens=1000)
     mock.script = lambda call: Fail("rate")
@@ -143,6 +164,7 @@ def test_inside_a_running_event_loop(mock):
         ({"base_url": "localhost:8080"}, "base_url"),
         ({"base_url": "http://me:hunter2@127.0.0.1/v1"}, "base_url"),
         ({"base_url": "http://127.0.0.1/v1?key=hunter2"}, "base_url"),
+        ({"base_url": "http://127.0.0.1:hunter2/v1"}, "port"),
         ({"api_key": b"hunter2"}, "api_key"),
         ({"max_cost": -1}, "max_cost"),
         ({"max_cost": math.nan}, "max_cost"),

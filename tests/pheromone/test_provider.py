@@ -41,6 +41,7 @@ def test_an_answer_with_its_usage_and_version(llm, mock):
     assert ('"temperature": 0.7' in sent) != llm.model.startswith("anthropic")  # whose API has none
     assert str(llm.reply_tokens) in sent
     assert "lengthscale" in sent
+    assert call.body.get("store") is (False if llm.model.startswith("openai") else None)
     assert ("maxLength" in sent) == ("enum" in sent) == bool(llm.base_url)  # not portable to hosted providers
 
 
@@ -99,6 +100,26 @@ def test_a_missing_key_is_refused_with_the_variable_to_set(provider, mock, monke
         monkeypatch.delenv("OPENAI_BASE_URL")  # with it, the SDK takes the server for one that needs no key
     with pytest.raises(ValueError, match=variable):
         Client(LLM(model), MemoryLog())
+
+
+@pytest.mark.parametrize("provider", HOSTED)
+@pytest.mark.parametrize("key", ["", " \n", f"\u201c{KEY}\u201d", f"{KEY}\n{KEY}"])
+def test_a_variable_that_holds_no_key_is_refused_by_name(provider, key, mock, monkeypatch):
+    model, variable = mock.host(provider, monkeypatch), HOSTED[provider][1]
+    monkeypatch.setenv(variable, key)
+    with pytest.raises(ValueError, match=variable) as refusal:
+        Client(LLM(model), MemoryLog())
+    assert KEY not in "".join(traceback.format_exception(refusal.value))
+
+
+@pytest.mark.parametrize("provider", HOSTED)
+def test_a_key_from_a_windows_file_works(provider, mock, monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG)
+    model = mock.host(provider, monkeypatch)
+    monkeypatch.setenv(HOSTED[provider][1], f" {KEY}\r\n")
+    assert Client(LLM(model), MemoryLog()).check().text == "OK"
+    assert {KEY, f"Bearer {KEY}"} & set(mock.checks[0].headers.values())
+    assert KEY not in caplog.text
 
 
 @pytest.mark.parametrize("provider", HOSTED)

@@ -104,6 +104,8 @@ class Client:
                 i, reply = arrival
                 del flying[i]
                 entries[i] = self._settle(entries[i], requests[i], reply)
+                if waiting:  # another process may have spent the room meanwhile
+                    self.ledger.refresh()
         self.charged_tokens = sum(entry.charge.tokens for entry in entries.values())
         replies = unsent | {i: entry.reply for i, entry in entries.items() if entry.reply}
         return [replies[i] for i in range(len(requests))]

@@ -37,18 +37,17 @@ class LLM:
     def __post_init__(self) -> None:
         if not isinstance(self.model, str) or not self.model.strip():
             raise TypeError("The model must be a name, such as 'anthropic:MODEL'.")
+        object.__setattr__(self, "model", self.model.strip())
         if self.base_url is not None:
             _check_url(self.base_url)
+            object.__setattr__(self, "base_url", self.base_url.strip())
         elif not all(self.model.partition(":")):
             raise ValueError(
                 f"The model {self.model!r} needs a provider and a name, as in 'openai:MODEL', 'anthropic:MODEL' or "
                 "'google:MODEL', or a server, as in LLM('MODEL', base_url='http://127.0.0.1:8080/v1')."
             )
         if self.api_key is not None:
-            key = self.api_key.strip() if isinstance(self.api_key, str) else None
-            if key is None or not (key.isascii() and key.isprintable()):
-                raise TypeError("api_key must be one line of ASCII text.")
-            object.__setattr__(self, "api_key", key)
+            object.__setattr__(self, "api_key", read_key(self.api_key, "api_key"))
         for cap in ("max_cost", "max_tokens", "max_event_tokens"):
             if not _within(getattr(self, cap), 0, math.inf):
                 raise ValueError(f"{cap} must be a number from 0 up (inf lifts the cap), not {getattr(self, cap)!r}.")
@@ -77,14 +76,26 @@ class LLM:
         return self.max_reply_tokens or (4096 if self.base_url else 8192)
 
 
+def read_key(given: object, origin: str) -> str:
+    """A key without the blanks and line ends that come with it from a file."""
+    key = given.strip() if isinstance(given, str) else None
+    if key is None or not (key.isascii() and key.isprintable()):
+        raise ValueError(f"{origin} must be one line of ASCII text.")
+    return key
+
+
 def _within(value: object, low: float, high: float) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high
 
 
 def _check_url(url: str) -> None:
     # The messages leave the address out: it may hold a key.
-    parts = urlsplit(url if isinstance(url, str) else "")
+    parts = urlsplit(url.strip() if isinstance(url, str) else "")
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("base_url must start with http:// or https://, as in 'http://127.0.0.1:8080/v1'.")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise ValueError("base_url is stored and printed, so it takes no password or query. Pass a key as api_key.")
+    try:
+        _ = parts.port
+    except ValueError:
+        raise ValueError("The port in base_url must be a number up to 65535.") from None

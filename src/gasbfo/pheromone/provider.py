@@ -4,13 +4,14 @@ import asyncio
 import os
 from collections.abc import Callable
 from contextlib import AsyncExitStack, nullcontext
+from dataclasses import replace
 from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
 
 from gasbfo.extras import needs_extra
 from gasbfo.pheromone.exchange import Fault, Reply, Request, one_line
-from gasbfo.pheromone.llm import LLM
+from gasbfo.pheromone.llm import LLM, read_key
 
 with needs_extra("llm"):
     import genai_prices
@@ -52,10 +53,12 @@ class Provider:
     """Sends requests to one model. Building it sends nothing, and refuses a missing key or an unknown provider."""
 
     def __init__(self, llm: LLM) -> None:
-        self._llm = llm
+        self._llm = llm = _with_clean_key(llm)
         try:
             model = _connect(llm)
-        except (exceptions.UserError, ValueError, TypeError) as error:
+        except ImportError:
+            raise
+        except Exception as error:  # each SDK has errors of its own
             raise ValueError(f"The model {llm.name} cannot be used: {_advice(llm, error)}") from None
         provider: Any = model.provider
         keys = [llm.api_key, getattr(provider.client, "api_key", None), *map(os.getenv, provider.credential_env_vars)]
@@ -101,6 +104,8 @@ class Provider:
         settings = ModelSettings(max_tokens=request.reply_tokens or self._llm.reply_tokens, max_retries=0)
         if not (profile.get("openai_supports_reasoning") or model.system == "anthropic"):  # these refuse it
             settings["temperature"] = request.temperature
+        if model.system == "openai":
+            settings["openai_store"] = False  # type: ignore[typeddict-unknown-key]  # or OpenAI keeps each exchange
         if self._llm.timeout > _SDK_TIMEOUT:
             settings["timeout"] = self._llm.timeout
         parameters = ModelRequestParameters()
@@ -154,6 +159,26 @@ class Provider:
         return text.encode(errors="replace").decode()
 
 
+def _with_clean_key(llm: LLM) -> LLM:
+    """`llm` with the environment's key, if that needs trimming. The SDKs fail on it as it is, and log it."""
+    if llm.api_key or llm.base_url:
+        return llm
+    for variable in _key_variables(llm) or ():
+        if given := os.getenv(variable):
+            if not (key := read_key(given, variable)):
+                raise ValueError(f"The model {llm.name} cannot be used: {variable} is blank.")
+            return llm if key == given else replace(llm, api_key=key)
+    return llm
+
+
+def _key_variables(llm: LLM) -> tuple[str, ...] | None:
+    """Where the model's provider looks for its key, in order; None if there is no such provider."""
+    try:
+        return infer_provider_class(llm.model.partition(":")[0]).credential_env_vars
+    except ValueError:
+        return None
+
+
 def _connect(llm: LLM, http: Any = None) -> Model:
     """The model's adapter. Requests to a `base_url` must go through `http`, from `_screened_http`."""
     prefix, _, name = llm.model.partition(":")
@@ -203,10 +228,9 @@ def _compatible(name: str, options: dict[str, Any]) -> Model:
 
 def _advice(llm: LLM, error: Exception) -> str:
     """Why no client could be built, in gasbfo's terms where possible."""
-    prefix = llm.model.partition(":")[0]
-    try:
-        variables = infer_provider_class(prefix).credential_env_vars
-    except ValueError:
+    variables = () if llm.base_url else _key_variables(llm)
+    if variables is None:
+        prefix = llm.model.partition(":")[0]
         return f"there is no provider {prefix!r}. Use openai, anthropic, google or another of pydantic-ai's."
     if variables and not llm.api_key and not any(map(os.getenv, variables)):
         return f"it needs an API key. Set {variables[0]}, or pass api_key to gasbfo.LLM."
