@@ -20,6 +20,7 @@ REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NAME = REPOSITORY.partition("/")[2]
 HOME = Path(__file__).resolve().parent.parent / ".llm"
 START_SECONDS = 120
+THREADS = min(max((os.cpu_count() or 1) // 2, 1), 4)  # llama.cpp crawls when its threads must share cores
 
 
 def install_server() -> str:
@@ -74,7 +75,8 @@ def main(command: list[str]) -> int:
     HOME.mkdir(exist_ok=True)
     program, model, port, log = install_server(), install_model(), free_port(), HOME / "server.log"
     options = ["--alias", NAME, "--host", "127.0.0.1", "--port", str(port), "--no-webui"]
-    options += ["--ctx-size", "8192", "--threads", "1", "--parallel", "1"]
+    options += ["--ctx-size", "8192", "--threads", str(THREADS), "--parallel", "1"]
+    options += ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32"]  # twice as fast on a CPU
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the server is stopped below
     with log.open("w") as output:
         server = subprocess.Popen([program, "--model", model, *options], stdout=output, stderr=output)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gasbfo.pheromone.llm import LLM
     from gasbfo.space.parameters import Choice, Float, Int
     from gasbfo.store.trial import Trial
+    from gasbfo.study.advice import Guess
     from gasbfo.study.result import Result
     from gasbfo.study.study import Study
 
@@ -21,6 +22,7 @@ __all__ = [
     "Digest",
     "Emission",
     "Float",
+    "Guess",
     "Int",
     "Region",
     "Result",
@@ -38,6 +40,7 @@ _HOMES = {
     "Digest": "pheromone.digest",
     "Emission": "pheromone.emission",
     "Float": "space.parameters",
+    "Guess": "study.advice",
     "Int": "space.parameters",
     "Region": "pheromone.emission",
     "Result": "study.result",
