@@ -46,6 +46,8 @@ def workbook(path, **sheets):
         "temp;n;solvent;yield\r\n1200,5;2;DMF;-0,125\r\n",
         "\ufeffsep=;\nTEMP (°C);N;Solvent;Yield [%]\n1.200,5 °C;2,0;dmf;-0,125%\n",
         "Batch 7, by the window\n,,,\n\nyield, solvent ,n,temp,,\n\n\u22120.125, DMF ,2,1200.5,,\n,,,\n# end\n",
+        HEAD + "[°C],-,,%\n1200.5,2,DMF,-0.125%\n",
+        'temp;n;solvent;yield;note\n1200,5;2;DMF;-0,125;"dry, "',
         'temp,n,solvent,yield\r"1,200.5",2,"DMF",-1.25D-01\r',
         "temp\tn\tsolvent\tyield\n1\u00a0200,5\t2\tDMF\t-1,25E-01\ntemp\tn\tsolvent\tyield\n",
     ],
@@ -67,6 +69,12 @@ def test_files_as_people_save_them(study, load, text):
         ("temp;n;solvent;yield\n1.200;2;DMF;3,5\n", "may be 1.2 or 1200"),
         ("temp;n;solvent;yield\n1,200;2;DMF;3.5\n", "may be 1.2 or 1200"),
         ("temp [K],n,solvent,yield\n300,2,DMF,3\n", "is in K"),
+        (HEAD + "K,,,g/m2\n300,2,DMF,3\n", "row 2.*is in K"),
+        (HEAD + "about 80,,,high\n", "Row 2, column 'temp'"),
+        (HEAD + "hot,two,DMF,high\n", "Row 2, column 'temp'"),
+        (HEAD + "n/a,2,DMF,3\n", "Row 2, column 'temp'"),
+        ('temp,n,solvent,yield,note\n1,2,DMF,3,"dry\n4,2,DMF,5,\n', "row 2: a quotation mark is left open"),
+        ("temp,n,solvent,yield,message\n1,2,DMF,61,5,\n", "Row 2.*61,5 may be one number"),
         ("temp,n,solvent,yeild\n1,2,DMF,3\n", "no column 'yield'"),
         ("trial,tmep,n,solvent,yield\n0,1,2,DMF,3\n", "no column 'temp'"),
         ("temp,n,solvent,yield,Yield\n1,2,DMF,3,4\n", "both mean yield"),
@@ -210,3 +218,20 @@ def test_a_workbook_that_cannot_be_trusted_is_refused(study, tmp_path):
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(ValueError, match=r"not an .xlsx"):
         study.import_table(path)
+
+
+@pytest.mark.parametrize("blank", ["", "-", "N/A", "NaN", "25"])
+def test_the_cell_of_an_inactive_parameter_may_say_so(tmp_path, blank):
+    study = Study({"heat": Choice([True, False]), "temp": Float(20, 90, when={"heat": True})})
+    (tmp_path / "in.csv").write_text(f"heat,temp,value\nno,{blank},1\nyes,30,2\n")
+    study.import_table(tmp_path / "in.csv")
+    assert [trial.point for trial in study.trials] == [{"heat": False}, {"heat": True, "temp": 30}]
+
+
+def test_rounding_a_mixture_does_not_cost_its_feasibility_but_changing_it_does(tmp_path):
+    study = Study(dict.fromkeys("abc", (0, 100)), constraints="a + b + c == 100")
+    asked = [study.begin([100 / 3] * 3).point for _ in range(2)]
+    (tmp_path / "in.csv").write_text("trial,a,b,c,value\n0,33.3,33.3,33.3,2\n1,33.3,33.3,33.1,1\n")
+    assert study.import_table(tmp_path / "in.csv").told == study.import_table(tmp_path / "in.csv").known == [0, 1]
+    assert (study.best.number, study.best.point) == (0, asked[0])
+    assert study.trials[1].point["c"] == 33.1

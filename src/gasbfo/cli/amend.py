@@ -30,11 +30,11 @@ def drop(args: argparse.Namespace) -> None:
     with lab.stored_study(args.study) as study:
         for number in set(args.trials).difference(trial.number for trial in study.trials):
             raise ValueError(f"This study has no trial {number}. Nothing was dropped.")
-        dropped = [study.drop(number) for number in args.trials]
+        dropped = [study.drop(number) for number in dict.fromkeys(args.trials)]
         if args.json:
             lab.print_json([lab.plain_trial(study.space, trial) for trial in dropped])
         else:
-            lab.say(f"Dropped: {', '.join(map(str, args.trials))}.")
+            lab.say(f"Dropped: {', '.join(str(trial.number) for trial in dropped)}.")
 
 
 def change(args: argparse.Namespace) -> None:

@@ -9,6 +9,7 @@ from gasbfo.store.sheets import Cell, plain_text
 from gasbfo.store.table_out import spell
 
 FAILURES = {"failed": math.nan, "fail": math.nan, "nan": math.nan, "inf": math.inf, "-inf": -math.inf}
+BLANKS = {"-", "--", "\u2013", "\u2014", "n/a", "na", "#n/a", "nan", "null", "none"}  # for "does not apply"
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 

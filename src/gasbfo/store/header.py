@@ -8,8 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from gasbfo.space.parameters import Choice
+from gasbfo.store.cells import BLANKS, FAILURES
 from gasbfo.store.definition import Definition
-from gasbfo.store.sheets import MAX_ROWS, Cell, Grid, read_grids
+from gasbfo.store.sheets import MAX_ROWS, UNCLOSED, Cell, Grid, read_grids
 from gasbfo.store.table_out import headings
 
 HEADER_WITHIN = 100  # rows
@@ -17,6 +19,7 @@ HEADER_WITHIN = 100  # rows
 Role = tuple[str, str]  # ("parameter" | "metric" | "error" | "own", name)
 
 _UNIT = re.compile(r"(.{1,200}?)\s*[(\[]([^\[\]]{0,50})[)\]]", re.DOTALL)
+_AMOUNT = re.compile(r"(?<![\w^)/-])-?\d+(?![\d/])")  # a number, unlike the digits in m2, s-1 or 1/s
 
 
 class Table(NamedTuple):
@@ -25,6 +28,7 @@ class Table(NamedTuple):
     header: list[str]
     columns: dict[Role, int]
     rows: list[tuple[int, list[Cell]]]  # with their numbers as a spreadsheet shows them; no empty ones
+    units_row: int | None  # the row under the header, if it held units; they are in `header` now
 
 
 def fold(text: str) -> str:
@@ -52,8 +56,11 @@ def find_table(path: Path, definition: Definition, sheet: str | None) -> Table:
                 )
                 nearest = max(nearest, (len(set(found) - {None}), problem), key=lambda pair: pair[0])
                 continue
-            columns = _columns(f"{name}, row {number}", definition, header, found)
-            tables.append(Table(name, grid.delimiter, header, columns, _body(grid, name, header, numbered)))
+            rows, units_row = _body(grid, name, header, numbered), None
+            if rows and (united := _with_units(definition, header, found, rows[0][1])):
+                header, units_row = united, rows.pop(0)[0]
+            columns = _columns(f"{name}, row {units_row or number}", definition, header, found)
+            tables.append(Table(name, grid.delimiter, header, columns, rows, units_row))
             break
         if tables and grid.delimiter:
             break
@@ -109,6 +116,23 @@ def unit_of(heading: str) -> str:
     return _split_unit(heading)[1].strip()
 
 
+def _with_units(
+    definition: Definition, header: list[str], found: list[Role | None], cells: list[Cell]
+) -> list[str] | None:
+    """The header with each column's unit in brackets, if these cells are a row of units and cannot be a trial."""
+    united = list(header)
+    for index, (role, cell) in enumerate(zip(found, cells, strict=True)):
+        unit = str(cell).strip("[]() ")
+        if role is None or not unit or unit.casefold() in BLANKS:
+            continue
+        kind, name = role
+        numeric = kind != "own" and not (kind == "parameter" and isinstance(definition.space.parameters[name], Choice))
+        if not numeric or _AMOUNT.search(unit) or unit.casefold() in FAILURES:
+            return None
+        united[index] = f"{_split_unit(header[index])[0]} [{unit}]"
+    return united if united != header else None
+
+
 def _columns(where: str, definition: Definition, header: list[str], found: list[Role | None]) -> dict[Role, int]:
     columns: dict[Role, int] = {}
     for index, (heading, role) in enumerate(zip(header, found, strict=True)):
@@ -135,6 +159,8 @@ def _body(
     for number, raw in numbered:
         cells = [cell.strip() if isinstance(cell, str) else cell for cell in raw]
         filled = [cell for cell in cells if cell != ""]
+        if filled and str(filled[-1]).endswith(UNCLOSED):
+            raise ValueError(f"{name}, row {number}: a quotation mark is left open, and takes in the rest of the file.")
         if not filled or cells == header or (len(filled) == 1 and str(cells[0]).startswith("#")):
             continue
         if grid.delimiter and any(cell != "" for cell in cells[len(header) :]):

@@ -15,7 +15,8 @@ from gasbfo.store.outcomes import Outcome
 from gasbfo.store.table_in import Row
 from gasbfo.store.trial import Point, Trial, point_key
 
-SHOWN_DIGITS = range(6, 18)  # a spreadsheet program saves a CSV file's numbers as it shows them
+SHOWN_DIGITS = 6  # at least: a spreadsheet program saves a CSV file's numbers as it shows them
+CLOSE = 0.005  # of a parameter's range
 FAR = 0.1  # of a parameter's range
 
 
@@ -163,7 +164,15 @@ class _Merger:
         changed = {
             name: value for name, value in row.values.items() if name not in asked or not _near(value, asked[name])
         }
-        return self._definition.amend(asked, changed) if changed else asked
+        point = self._definition.amend(asked, changed) if changed else asked
+        return asked if changed and self._rounded_out(asked, point) else point
+
+    def _rounded_out(self, asked: Point, point: Point) -> bool:
+        """Whether mere rounding took an asked point out of the space, as 33.3 + 33.3 + 33.3 is not 100."""
+        if point.keys() != asked.keys() or self._definition.allows(point) or not self._definition.allows(asked):
+            return False
+        first, second = self._definition.space.encode([asked, point])
+        return all(_near(point[name], asked[name], 2) for name in asked) and bool(np.all(abs(first - second) <= CLOSE))
 
     def _unrelated(self, asked: Point, point: Point) -> bool:
         space = self._definition.space
@@ -196,8 +205,8 @@ def _index(trials: Iterable[Trial], key: Callable[[Trial], Hashable]) -> dict[Ha
     return index
 
 
-def _near(cell: object, stored: object) -> bool:
+def _near(cell: object, stored: object, least: int = SHOWN_DIGITS) -> bool:
     """Whether a cell holds the stored value, as a spreadsheet may have rounded it."""
     if isinstance(cell, float) and isinstance(stored, float):
-        return any(math.isclose(cell, float(f"{stored:.{digits}g}"), rel_tol=1e-14) for digits in SHOWN_DIGITS)
+        return any(math.isclose(cell, float(f"{stored:.{digits}g}"), rel_tol=1e-14) for digits in range(least, 18))
     return point_key({"": cell}) == point_key({"": stored})

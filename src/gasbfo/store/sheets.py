@@ -14,6 +14,7 @@ MAX_ROWS = 200_000
 MAX_COLUMNS = 2_000
 
 Cell = str | float | int | bool  # "" is an empty cell
+UNCLOSED = "\uffff"  # put after a CSV file's last line, so it ends a cell whose quotation mark is left open
 
 # Where a formula could start: also after a delimiter, as a spreadsheet may split at another one than ours.
 _FORMULA = re.compile(r"""(?<![^,;\t\n])(?=['" ]*[=+\-@])""")
@@ -81,10 +82,11 @@ def _splits(path: Path) -> Iterator[Grid]:
         raise ValueError(f"{path}, line {line}: this is not UTF-8 text. Save it as CSV UTF-8 or as .xlsx.") from None
 
     def rows(delimiter: str) -> Iterator[list[Cell]]:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(f"{text}\n{UNCLOSED}"), delimiter=delimiter, skipinitialspace=True)
         try:
             for row in reader:
-                yield [_DISARMED.sub("", cell) for cell in row]
+                if row != [UNCLOSED]:
+                    yield [_DISARMED.sub("", cell) for cell in row]
         except csv.Error as error:
             raise ValueError(f"{path}, line {reader.line_num}: {error}. Is a quotation mark left open?") from None
 

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from gasbfo.store.cells import read_metric, read_parameter
+from gasbfo.store.cells import BLANKS, read_metric, read_parameter
 from gasbfo.store.definition import Definition
 from gasbfo.store.header import Table, find_table, fold, unit_of
 from gasbfo.store.numbers import Marks, marks_in, read_number
@@ -60,7 +60,7 @@ class _Reader:
         self, table: Table, definition: Definition, trials: Mapping[int, Trial], decimal: str | None, numbered: bool
     ) -> None:
         self._table, self._definition, self._trials, self._numbered = table, definition, trials, numbered
-        self.notes: list[str] = []
+        self.notes = [f"Row {table.units_row} was read as units."] if table.units_row else []
         columns = [[cells[index] for _, cells in table.rows] for index in range(len(table.header))]
         seen = [marks_in(column) for column in columns]
         numeric = [index for (kind, _), index in table.columns.items() if kind != "own"]
@@ -84,7 +84,11 @@ class _Reader:
                 if name in known and cell != "" and str(cell) == str(spell(known[name])):
                     values[name] = known[name]  # as it was written out, even if that choice is gone since
                 elif cell != "":
-                    values[name] = axis.check(read_parameter(cell, axis.parameter, marks), True)
+                    try:
+                        values[name] = axis.check(read_parameter(cell, axis.parameter, marks), True)
+                    except ValueError:
+                        if not (axis.parameter.when and str(cell).casefold() in BLANKS):
+                            raise
         return Row(where, number, values, self._outcome(where, cells))
 
     def _number(self, where: str, cells: list[Cell]) -> int | None:
@@ -108,7 +112,9 @@ class _Reader:
             with self._cell(where, cells, "error", name) as (cell, marks, unit):
                 if cell != "":
                     errors[name] = read_number(cell, marks, unit)
-        with self._cell(where, cells, "own", "message") as (message, _, _):
+        with self._cell(where, cells, "own", "message") as (message, marks, _):
+            if self._table.delimiter == "," and str(message).isdecimal() and not marks.stated:
+                self._refuse_split_number(cells)
             texts = [str(message), *(self._remark(i, cells[i]) for i in self._remarks if cells[i] != "")]
             note = "; ".join(filter(None, texts))
         broken = not all(map(math.isfinite, metrics.values()))
@@ -131,6 +137,15 @@ class _Reader:
             return read_outcome(self._definition, further | metrics, errors, note)
         except ValueError as error:
             raise ValueError(f"{where}: {error}") from None
+
+    def _refuse_split_number(self, cells: list[Cell]) -> None:
+        """In a batch sheet the message follows the result, so 61,5 typed in a text editor would pass for 61."""
+        index = self._table.columns["own", "message"]
+        if index and str(cells[index - 1]).lstrip("+-").isdecimal():
+            raise ValueError(
+                f"{cells[index - 1]},{cells[index]} may be one number, split at its decimal comma. "
+                "Write it with a point; or, if the message is meant, add --decimal ."
+            )
 
     def _remark(self, index: int, cell: Cell) -> str:
         heading = self._table.header[index]
