@@ -108,6 +108,25 @@ def test_a_failing_program_is_quoted_as_text(capsys):
     assert "\033" not in output
 
 
+def test_the_programs_environment_is_its_own():
+    Path("bin").mkdir()
+    Path("bin/solver").write_text("#!/bin/sh\necho $PYTHONHOME\n")
+    Path("bin/solver").chmod(0o755)
+    write('command = "solver"\nenv = { PYTHONHOME = "7", PATH = "{{here}}/bin" }')
+    assert main(["run"]) == 0
+    assert trials()[0].value == 7
+
+
+def test_a_directory_that_cannot_be_set_up_stops_the_run_and_blames_no_point(capsys):
+    Path("mesh").write_text("5")
+    write('command = "sh -c \'cat mesh; rm -f \\"$0\\"\' {{here}}/mesh"\nfiles = ["mesh"]', budget=2)
+    assert main(["run"]) == 1
+    assert "trial 1 could not be set up" in capsys.readouterr().out
+    Path("mesh").write_text("6")
+    assert main(["run"]) == 0
+    assert [trial.value for trial in trials()] == [5, 6]
+
+
 def test_a_timeout_ends_the_whole_process_group():
     write("""shell = true\ncommand = "(trap '' TERM; sleep 600 & echo $! > pids); sleep 600 & echo $! >> pids; wait"
 timeout = 1""")

@@ -2,6 +2,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -110,3 +112,37 @@ def test_a_result_that_the_disk_refuses_is_shown_and_blames_no_point(tmp_path, m
     assert "returned 0.125" in caplog.text
     with gasbfo.Study.open(tmp_path / "s.db") as study:
         assert [trial.number for trial in study.orphans()] == [0]
+
+
+@pytest.mark.parametrize("fault", ["callback", "disk"])
+def test_a_fault_in_the_driver_waits_for_the_running_evaluations(tmp_path, monkeypatch, fault):
+    struck, tell = threading.Event(), gasbfo.Study.tell
+
+    def strike_once(*arguments, **options):
+        if not struck.is_set():
+            struck.set()
+            raise StorageError("the disk is full")
+        return tell(*arguments, **options)
+
+    def objective(x):
+        return gasbfo.current_trial().number and struck.wait(60)
+
+    if fault == "disk":
+        monkeypatch.setattr(gasbfo.Study, "tell", strike_once)
+    options = {"storage": tmp_path / "s.db", "callback": strike_once if fault == "callback" else None}
+    with ThreadPoolExecutor(3) as executor, pytest.raises(StorageError):
+        gasbfo.minimize(objective, BOX, budget=9, executor=executor, **options)
+    assert [trial.value for trial in gasbfo.Study.open(tmp_path / "s.db").trials[1:]] == [1, 1]
+
+
+def test_a_shutdown_that_reaches_the_evaluation_first_blames_no_point(tmp_path, monkeypatch):
+    monkeypatch.setattr("gasbfo.evaluate.loop.SHUTDOWN_SECONDS", 60)
+
+    def objective(x):
+        try:
+            subprocess.run(["sh", "-c", "kill -TERM $$"], check=True)
+        finally:
+            threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGTERM)).start()
+
+    result = gasbfo.minimize(objective, BOX, budget=1, storage=tmp_path / "s.db")
+    assert [trial.state for trial in result.trials] == ["pending"]

@@ -21,6 +21,8 @@ def run(args: argparse.Namespace) -> int:
     from gasbfo.cli.study_file import StudyFile
     from gasbfo.evaluate.outcome import printable
 
+    if args.file.lower().endswith(".db"):
+        raise ValueError(f"{args.file} holds only the results. Give the .toml file, which says what to run.")
     with open_run(StudyFile.read(args.file), args.workers, args.scheduler) as sitting:
         result = sitting.finish()
         print(printable(str(result)))

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
@@ -9,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 from gasbfo.evaluate.backends import free_slots
 from gasbfo.evaluate.context import RunningTrial
 from gasbfo.evaluate.outcome import Backend, BackendBroken, Outcome, describe, printable
+from gasbfo.evaluate.processes import SHUTDOWN_SECONDS, tells_of_sigterm
 from gasbfo.evaluate.progress import Progress
 from gasbfo.evaluate.signals import Interruptions
 from gasbfo.evaluate.stopping import Limits, Stop, Watch
 from gasbfo.space.messages import shown
+from gasbfo.store.file import StorageError
 from gasbfo.study.study import Study, StudyFinished
 
 if TYPE_CHECKING:
@@ -52,7 +55,8 @@ class Run:
                 stop = self._cut_short(f"Interrupted by {cause}")
             except BackendBroken as error:
                 stop = self._cut_short(f"Stopped because {error}")
-            except Exception as error:  # From a callback or a constraint, say.
+            except Exception as error:  # From a callback, a constraint or a full disk, say.
+                self._drain(error)
                 if self._study.path is None:
                     error.result = self._study.result(describe(error), success=False, estimate=False)  # type: ignore[attr-defined]
                     error.add_note("The results so far are in this exception's `result` attribute.")
@@ -66,11 +70,40 @@ class Run:
             stop = self._start_trials(owner)
             if stop is not None and not self._running:
                 return self._watch.all_failed() or stop
-            ended = self._signals.allow(self._backend.wait, _TICK_SECONDS)
             # All are stored before the callback sees any, since it may raise.
-            for trial in [self._tell(slot, outcome) for slot, outcome in ended.items()]:
+            for trial in self._collect():
                 self._signals.allow(self._watch.see, trial)
             self._bar.update()
+
+    def _collect(self) -> "list[Trial]":
+        """Wait a moment for evaluations to end, and store them: each that can be, whatever becomes of the others."""
+        ended = self._signals.allow(self._backend.wait, _TICK_SECONDS)
+        finished = [(self._running.pop(slot), outcome) for slot, outcome in ended.items()]
+        told, faults = [], []
+        for trial, outcome in sorted(finished, key=lambda pair: pair[1].error is not None):
+            if outcome.blameless:
+                self._watch.halt(f"Stopped because {outcome.error}. {self._kept()}")
+                continue
+            if tells_of_sigterm(outcome.error or ""):
+                self._signals.allow(time.sleep, SHUTDOWN_SECONDS)
+            try:
+                told.append(self._tell(trial, outcome))
+            except OSError as fault:
+                faults.append(fault)
+        if faults:
+            raise faults[0]
+        return told
+
+    def _drain(self, error: Exception) -> None:
+        """The run must end, but the evaluations that are under way are paid for."""
+        if self._running:
+            self._bar.clear()
+            waiting = f"Waiting for {len(self._running)} running evaluation(s); Ctrl-C gives them up."
+            _log.error("%s\n%s", printable(describe(error)), waiting)
+        with suppress(KeyboardInterrupt, BackendBroken):
+            while self._running:
+                with suppress(StorageError):
+                    self._collect()
 
     def _start_trials(self, owner: str) -> Stop | None:
         """Fill the free slots, or say why not."""
@@ -84,12 +117,11 @@ class Run:
             except StudyFinished as finished:
                 return Stop(finished.reason)
             self._orphans -= 1
-            self._running[slot] = trial
             self._backend.submit(slot, (RunningTrial(trial.number, slot), trial.params))
+            self._running[slot] = trial
         return None
 
-    def _tell(self, slot: int, outcome: Outcome) -> "Trial":
-        trial = self._running.pop(slot)
+    def _tell(self, trial: "Trial", outcome: Outcome) -> "Trial":
         trial = self._store(trial, outcome.value) if outcome.error is None else self._study.fail(trial, outcome.error)
         if trial.state == "failed" and not self._warned:
             self._warned = True
@@ -119,6 +151,9 @@ class Run:
         with suppress(BackendBroken):
             for slot, outcome in self._backend.wait(0).items():
                 if outcome.error is None:
-                    self._tell(slot, outcome)
+                    self._tell(self._running.pop(slot), outcome)
+        return Stop(f"{cause}. {self._kept()}", False)
+
+    def _kept(self) -> str:
         resume = " Run it again to resume: unfinished trials go first." if self._study.path else ""
-        return Stop(f"{cause}. The results so far are kept.{resume}", False)
+        return f"The results so far are kept.{resume}"

@@ -11,6 +11,8 @@ class Outcome(NamedTuple):
     """Why the job failed, or None if it returned `value`."""
     details: str = ""
     """The traceback of a job that raised."""
+    blameless: bool = False
+    """The job raised `BackendBroken`: the error says nothing about its argument."""
 
 
 class JobFailed(Exception):
@@ -44,6 +46,8 @@ def attempt(function: Callable[[Any], Any], argument: Any) -> Outcome:
         return Outcome(function(argument))
     except JobFailed as error:
         return Outcome(error=str(error))
+    except BackendBroken as error:
+        return Outcome(error=str(error), blameless=True)
     except (Exception, SystemExit) as error:
         return Outcome(error=describe(error), details=traceback.format_exc())
 

@@ -1,12 +1,17 @@
 """Ending a process together with everything that it started."""
 
 import os
+import re
 import signal
 import subprocess
 import time
 from contextlib import suppress
 
 import psutil
+
+# A batch system or a shutdown sends SIGTERM to every process, in any order. One that sees its child die of it waits
+# this long for its own, before it calls that a failure.
+SHUTDOWN_SECONDS = 0.5
 
 
 def end_group(pid: int, grace: float = 0.0) -> None:
@@ -38,6 +43,11 @@ def guard_group(pid: int) -> "subprocess.Popen[bytes]":
 def describe_exit(code: int) -> str:
     """A return code in words, such as "exited with code 3" or "was killed by signal 11 (Segmentation fault)"."""
     return f"was killed by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
+
+
+def tells_of_sigterm(error: str) -> bool:
+    """Whether an error is that of a process ended by SIGTERM, in the words of `describe_exit` or of `subprocess`."""
+    return bool(re.search(r"signal 15\b|SIGTERM|(?:code|status) 143\b", error))
 
 
 def _signal_all(group: int, family: list[psutil.Process], number: int) -> None:

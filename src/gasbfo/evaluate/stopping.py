@@ -76,7 +76,11 @@ class Watch:
     def refused(self, why: str) -> None:
         """A result lacked a metric. That may be how the objective fails, unless the refusal can say what was meant."""
         if not self._any_complete and ("Did you mean" in why or "objectives=" in why):
-            self._stop = Stop(f"The objective's result does not fit the study: {why}", False)
+            self.halt(f"The objective's result does not fit the study: {why}")
+
+    def halt(self, reason: str) -> None:
+        """Start nothing more, because of a fault."""
+        self._stop = Stop(reason, False)
 
     def stop(self, *, resuming: bool) -> Stop | None:
         """Why no further evaluation should start, if so. `resuming` is for one that an earlier run had started."""
@@ -98,7 +102,10 @@ class Watch:
     def all_failed(self) -> Stop | None:
         if self._any_complete or not self._failures:
             return None
-        return Stop(f"Every evaluation failed ({self._failures} tried). The first error: {self._first_error}", False)
+        hint = " If the points are not to blame, drop these trials before resuming." if self._study.path else ""
+        return Stop(
+            f"Every evaluation failed ({self._failures} tried).{hint} The first error: {self._first_error}", False
+        )
 
     def _reached(self, target: float) -> bool:
         best, goals = self._study.best, self._study.goals

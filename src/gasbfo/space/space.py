@@ -161,8 +161,6 @@ class Space:
                 checked[name] = self.axes[name].check(value, outside=False)
         return checked
 
-    _checked_fixed = check_fixed
-
     def params_to_plain(self, params: Mapping[str, Any]) -> Params:
         return {name: self._value_to_plain(name, value) for name, value in params.items()}
 

@@ -65,7 +65,7 @@ class Command:
 
     def check_installed(self) -> None:
         program = self._words[0]
-        if not ("{{" in program or self._is_local(program) or shutil.which(program)):
+        if not ("{{" in program or "PATH" in self._options.env or self._is_local(program) or shutil.which(program)):
             fault = "is not executable" if Path(program).is_file() else f"is neither on the PATH nor in {self._home}"
             raise ValueError(f"the command's program, {program}, {fault}")
 

@@ -16,8 +16,8 @@ from gasbfo.evaluate.context import RunningTrial, current_trial
 from gasbfo.evaluate.external import supervisor
 from gasbfo.evaluate.external.command import Command
 from gasbfo.evaluate.external.metrics import last_line
-from gasbfo.evaluate.external.supervisor import END, JOB, LOCK, STDERR, STDOUT, STOP, write_whole
-from gasbfo.evaluate.outcome import JobFailed
+from gasbfo.evaluate.external.supervisor import END, ENVIRONMENT, JOB, LOCK, STDERR, STDOUT, STOP, write_whole
+from gasbfo.evaluate.outcome import BackendBroken, JobFailed
 
 _LOSSES = 3  # How often an evaluation may vanish, supervisor and all, before that counts as its failure.
 
@@ -45,7 +45,10 @@ class Program:
         failures = losses = 0
         for attempt in count(1):
             directory = self.runs / (f"{trial.number:04d}" + (f"-{attempt}" if attempt > 1 else ""))
-            started = None if directory.exists() else self._start(directory, identity, params, trial)
+            try:
+                started = None if directory.exists() else self._start(directory, identity, params, trial)
+            except OSError as error:  # A full disk or a missing input file is not the point's fault.
+                raise BackendBroken(f"trial {trial.number} could not be set up in {directory} ({error})") from error
             if _identity_of(directory) != identity:
                 continue
             self._await(directory)
@@ -83,7 +86,7 @@ class Program:
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
-                env=os.environ | environment,
+                env=os.environ | {ENVIRONMENT: json.dumps(environment)},
                 pass_fds=[lock.fileno()],
                 start_new_session=True,
             )

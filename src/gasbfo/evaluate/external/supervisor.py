@@ -12,10 +12,12 @@ import sys
 import time
 from pathlib import Path
 
-from gasbfo.evaluate.processes import describe_exit, end_group
+from gasbfo.evaluate.processes import SHUTDOWN_SECONDS, describe_exit, end_group, tells_of_sigterm
 
 JOB, LOCK, STOP, END = ".gasbfo-job.json", ".gasbfo-lock", ".gasbfo-stop", ".gasbfo-end.json"
 STDOUT, STDERR = "stdout.log", "stderr.log"
+# The command's own variables travel as JSON in this one, as a simulator's PYTHONHOME would break the supervisor.
+ENVIRONMENT = "GASBFO_ENVIRONMENT"
 _GRACE_SECONDS = 2.0
 
 
@@ -34,6 +36,7 @@ def supervise(directory: Path) -> None:
     stopped: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: stopped.append(number))
     job = json.loads((directory / JOB).read_bytes())
+    os.environ.update(json.loads(os.environ.pop(ENVIRONMENT)))
     start = time.monotonic()
     deadline = start + (job["timeout"] or float("inf"))
     try:
@@ -51,6 +54,8 @@ def supervise(directory: Path) -> None:
         fault = f"timed out after {job['timeout'] or 0:g} s"
     else:
         fault = describe_exit(program.returncode) if program.returncode else ""
+    if tells_of_sigterm(fault):
+        time.sleep(SHUTDOWN_SECONDS)
     if not stopped:
         write_whole(directory / END, {"error": fault})
 
