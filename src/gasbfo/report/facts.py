@@ -1,0 +1,84 @@
+"""One consistent reading of a study, and the arrays that several sections need."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gasbfo.arrays import Bools, Floats
+from gasbfo.colony.strain import categories
+from gasbfo.colony.values import without_penalties
+from gasbfo.report.model import Model, learn
+from gasbfo.space.box import Box
+from gasbfo.space.constraints import Text
+from gasbfo.space.space import Space
+from gasbfo.store.trial import Trial
+from gasbfo.study.view import StudyView
+
+
+class Facts:
+    """Arrays have a row for each of `done`: the finished trials that have a place in today's space, in order."""
+
+    def __init__(self, study: StudyView) -> None:
+        with study._history.reading():
+            self.definition, self.result, self.events = study.definition, study.result(), study.events()
+            self.progress, self.path, archive = study.progress, study.path, study.archive()
+        self.space, self.goals, self.trials = self.definition.space, self.definition.goals, self.result.trials
+        self.done = [self.trials[number] for number in archive.number]
+        self.number, self.x, self.loss = archive.number, archive.x, archive.y
+        self.values = self.loss * self.goals.signs  # (n, m) in the user's sign; NaN for a failure
+        self.complete = np.isfinite(self.loss[:, 0])
+        self.feasible = np.array([trial.feasible for trial in self.done], dtype=bool)
+        self.several = len(self.goals.names) > 1
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return {trial.number: row for row, trial in enumerate(self.done)}
+
+    def row(self, trial: Trial) -> int:
+        return self._rows[trial.number]
+
+    def leader(self, objective: int = 0) -> int:
+        """The row of the recommended trial, or of the best in this objective, feasible if any is."""
+        if self.result.recommended:
+            return self.row(self.result.recommended)
+        among = self.feasible if self.feasible.any() else self.complete
+        return int(np.where(among, self.loss[:, objective], np.inf).argmin())
+
+    @cached_property
+    def tamed(self) -> Floats:
+        """`loss`, with penalties such as 1e50 brought down to just behind the other values."""
+        tamed = self.loss.copy()
+        if self.complete.any():
+            tamed[self.complete] = np.transpose([without_penalties(column) for column in self.loss[self.complete].T])
+        return tamed
+
+    @cached_property
+    def record(self) -> Floats:
+        """(n,) the lowest feasible loss so far in the first objective; inf until there is one."""
+        return np.minimum.accumulate(np.where(self.feasible, self.loss[:, 0], np.inf))
+
+    @cached_property
+    def gains(self) -> Bools:
+        """(n,) the trials that set a record, or with several objectives, those on the front."""
+        if self.several:
+            return np.isin(self.number, [trial.number for trial in self.result.pareto])
+        return self.record < np.append(np.inf, self.record[:-1])
+
+    @cached_property
+    def box(self) -> Box:
+        """Under the constraints that a file can hold, so that no function of the user's is called."""
+        texts = [each.label for each in self.space.constraints if isinstance(each, Text)]
+        return Space(self.space.parameters, texts).box()
+
+    @cached_property
+    def models(self) -> list[Model | None]:
+        """One for each objective; None while there is too little to learn from."""
+        x, labels = self.x[self.complete], categories(self.box)
+        return [learn(x, loss[self.complete], self.box, labels) for loss in self.tamed.T]
+
+    @cached_property
+    def plane(self) -> list[int]:
+        """The one or two parameters to draw maps on: ordered ones first, and of those the most important."""
+        weight = sum((model.importance for model in self.models if model), np.zeros(self.box.d))
+        ranked = np.lexsort((-weight, self.box.categorical, ~self.box.free))
+        return sorted(int(j) for j in ranked[:2] if self.box.free[j])

@@ -1,0 +1,1 @@
+"""Drawings with Matplotlib. They never touch pyplot or its global state."""

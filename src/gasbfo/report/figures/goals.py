@@ -1,0 +1,54 @@
+"""Objectives against each other, and against constraints."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from gasbfo.arrays import Floats
+from gasbfo.report.facts import Facts
+from gasbfo.report.figures import canvas
+from gasbfo.report.figures.canvas import BLUE, GREY, RED, RING, STAR, dots
+
+
+def front(facts: Facts, balanced: int) -> Figure:
+    pairs = list(combinations(range(len(facts.goals.names)), 2))
+    figure, panels = canvas.panels(
+        len(pairs), 3.6 if len(pairs) == 1 else 2.4, 3, width=7.4 if len(pairs) == 1 else 10.2
+    )
+    values, rows = facts.tamed * facts.goals.signs, [facts.row(trial) for trial in facts.result.pareto]
+    for axes, pair in zip(panels, pairs, strict=True):
+        x, y = values[:, pair].T
+        broke = facts.complete & ~facts.feasible
+        dots(axes, x[broke], y[broke], "infeasible", **RING)
+        dots(axes, x[facts.feasible], y[facts.feasible], "beaten", color=GREY)
+        if len(pairs) == 1:
+            axes.step(x[rows], y[rows], where="post", color=BLUE, lw=1, alpha=0.5)
+        dots(axes, x[rows], y[rows], "on the front", ms=6, mec="white", mew=0.5)
+        axes.plot(x[balanced], y[balanced], label="most balanced", **STAR)
+        for which, k in zip("xy", pair, strict=True):
+            name = facts.goals.names[k]
+            title = f"{name[:22]} ({facts.goals.objectives[name]})"
+            seen, ends = values[facts.complete, k], values[rows, k]
+            near = np.abs(seen - np.median(ends)) <= (2 * np.ptp(ends) or np.inf)
+            canvas.value_axis(axes, which, seen[near], title, log=bool(ends.max() > 1000 * ends.min()))
+    canvas.legend(figure)
+    return figure
+
+
+def margins(facts: Facts, margin: Mapping[str, Floats]) -> Figure:
+    """The first objective against the room that each constraint had left."""
+    figure, panels = canvas.panels(len(margin), 2.4, 3, width=7.4 if len(margin) == 1 else 10.2)
+    values, broke = facts.tamed[:, 0] * facts.goals.signs[0], facts.complete & ~facts.feasible
+    for axes, (text, room) in zip(panels, margin.items(), strict=True):
+        dots(axes, room[broke], values[broke], "infeasible", **RING)
+        dots(axes, room[facts.feasible], values[facts.feasible], "feasible", alpha=0.6)
+        if facts.result.recommended:
+            axes.plot(room[facts.leader()], values[facts.leader()], label="best", **STAR)
+        canvas.value_axis(axes, "x", np.append(room[facts.complete], 0), "margin (met at 0 and above)")
+        canvas.value_axis(axes, "y", values[facts.complete], facts.goals.names[0])
+        axes.axvspan(axes.get_xlim()[0], 0, color=RED, alpha=0.06, lw=0)
+        axes.set_title(canvas.label(text, 34))
+    canvas.legend(figure)
+    return figure

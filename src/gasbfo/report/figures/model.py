@@ -1,0 +1,109 @@
+"""Figures of the report's model."""
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gasbfo.arrays import Floats
+from gasbfo.report import words
+from gasbfo.report.facts import Facts
+from gasbfo.report.figures import canvas
+from gasbfo.report.figures.canvas import BLUE, CROSS, GREY, INK, LINE, RING, SOFT, STAR, dots
+from gasbfo.report.model import Model
+
+MOST_BARS = 20
+MOST_LEVELS = 24  # up to which a discrete parameter is drawn level by level
+NEAR = 0.1  # how far a trial may be from a slice, in every other parameter, to be drawn on it
+
+
+def importance(facts: Facts, k: int, model: Model, ranked: list[int]) -> Figure:
+    """The parameters' shares, beside the cross-validated fit that says how far to believe them."""
+    shown = ranked[:MOST_BARS]
+    figure, (bars, fit) = canvas.panels(2, max(2.4, 0.19 * len(shown)), left=1.75, gap=1.2)
+    shares = model.importance[shown]
+    drawn = bars.barh(range(len(shown)), shares, 0.66, color=BLUE if model.trusted else GREY)
+    bars.bar_label(drawn, [f"{share:.0%}" for share in shares], padding=4, color=SOFT)
+    bars.set_yticks(range(len(shown)), [canvas.label(facts.space.names[j], 22) for j in shown], color=INK)
+    bars.set(xticks=[], xlim=(0, 1.12 * shares.max() or 1), ylim=(max(len(shown), 3) - 0.4, -0.6))
+    bars.spines["bottom"].set_visible(False)
+    bars.set_title(f"Share of the influence on {canvas.label(facts.goals.names[k], 22)}")
+    observed, predicted = facts.goals.signs[k] * model.observed, facts.goals.signs[k] * model.predicted
+    both = np.append(observed, predicted)
+    log = None if model.scale.knee else False
+    fit.plot([both.min(), both.max()], [both.min(), both.max()], color=GREY, lw=1)
+    dots(fit, observed, predicted, alpha=0.6)
+    canvas.value_axis(fit, "x", both, "observed", log=log)
+    canvas.value_axis(fit, "y", both, "predicted without it", log=log)
+    fit.set_title(f"Cross-validated fit: R² = {model.r2:.2f}")
+    return figure
+
+
+def slices(facts: Facts, k: int, model: Model, shown: list[int]) -> Figure:
+    """The model along each of these parameters, with the others held at the best trial."""
+    columns = len(shown) if len(shown) <= 4 else 3 if len(shown) in (5, 6, 9) else 4
+    figure, panels = canvas.panels(len(shown), 2.4 if len(shown) < 3 else 1.6, columns, gap=0.25)
+    row, sign = facts.leader(k), facts.goals.signs[k]
+    reach = [_slice(axes, facts, k, model, j) for axes, j in zip(panels, shown, strict=True)]
+    best, least = facts.tamed[row, k], 0.03 * np.ptp(np.concatenate(reach))
+    for i, axes in enumerate(panels):
+        means = np.concatenate([*reach[i - i % columns :][:columns], [best, best + least]])  # of the panel's row
+        axes.plot(facts.x[row, shown[i]], sign * best, label="best trial", **STAR)
+        limits = sign * np.array([means.min(), means.max() + 0.1 * np.ptp(means)])
+        name = "" if i % columns else facts.goals.names[k]
+        canvas.value_axis(axes, "y", limits, name, log=None if model.scale.knee else False)
+        axes.tick_params(labelleft=i % columns == 0)
+    canvas.legend(figure)
+    return figure
+
+
+def _slice(axes: Axes, facts: Facts, k: int, model: Model, j: int) -> Floats:
+    """Draw one slice, and return the losses along it."""
+    box, sign, centre = facts.box, facts.goals.signs[k], facts.x[facts.leader(k)]
+    points = np.tile(centre, (81, 1))
+    points[:, j] = np.linspace(0, 1, len(points))
+    points = box.snap(points)
+    points = points[np.unique(points[:, j], return_index=True)[1]]
+    along, (mean, low, high) = points[:, j], (sign * each for each in model.predict(points))
+    if box.categorical[j] or 0 < box.levels[j] <= 4:
+        axes.vlines(along, low, high, color=BLUE, alpha=0.2, lw=7 if len(along) < MOST_LEVELS else 1)
+        dots(axes, along, mean, marker="_", ms=13, mew=2)
+    else:
+        axes.fill_between(along, low, high, color=BLUE, alpha=0.14, lw=0, label="± 2 standard deviations")
+        axes.plot(along, mean, color=BLUE, lw=2, label="model")
+    if (barred := ~box.feasible(points)).any():
+        edges = np.concatenate([[0], (along[1:] + along[:-1]) / 2, [1]])
+        shade = {"transform": axes.get_xaxis_transform(), "color": LINE, "lw": 0, "zorder": 0.4}
+        axes.stairs(barred, edges, fill=True, label="breaks a constraint", **shade)
+    near = facts.complete & (np.abs(np.delete(facts.x - centre, j, axis=1)).max(1, initial=0) <= NEAR)
+    dots(axes, facts.x[near, j], sign * facts.tamed[near, k], "trials near the slice", color=INK, alpha=0.45, ms=3.5)
+    canvas.parameter_axis(axes, "x", facts.space, j, named=False)
+    axes.set_xlabel(f"{canvas.label(words.heading(facts.space, facts.space.names[j]), 22)} · {model.importance[j]:.0%}")
+    return np.asarray(sign * mean)
+
+
+def landscape(facts: Facts, model: Model) -> Figure:
+    """The model over two parameters, through the best trial, under all the trials."""
+    figure, (axes,) = canvas.panels(1, 3.9, width=7.4, left=1.0)
+    plane, row, sign = facts.plane, facts.leader(), facts.goals.signs[0]
+    side = np.linspace(0, 1, 48)
+    points = np.tile(facts.x[row], (len(side) ** 2, 1))
+    points[:, plane] = np.stack(np.meshgrid(side, side), axis=-1).reshape(-1, 2)
+    heights = model.gp.predict(points)[0].reshape(len(side), -1)
+    levels = np.unique(np.quantile(heights, np.linspace(0, 1, 13) ** 1.5))  # finer where it is good
+    if np.ptp(heights) > 1e-9:
+        shades = colormaps["Blues"](np.linspace(0.72, 0.03, len(levels) - 1))
+        filled = axes.contourf(side, side, heights, levels, colors=list(shades))
+        bar = figure.colorbar(filled, pad=0.03, fraction=0.13, label=canvas.label(facts.goals.names[0]))
+        ticks = sign * model.scale.back(levels[::3])
+        bar.set_ticks(list(levels[::3]), labels=words.distinct(ticks.tolist(), 3))
+        bar.ax.spines[:].set_visible(False)
+        bar.ax.yaxis.set_inverted(sign < 0)
+    broke = facts.complete & ~facts.feasible
+    dots(axes, *canvas.on_plane(facts.x[facts.feasible], plane), "trial", color=INK, mec="white", mew=0.5)
+    dots(axes, *canvas.on_plane(facts.x[broke], plane), "infeasible", **RING | {"mfc": "white"})
+    dots(axes, *canvas.on_plane(facts.x[~facts.complete], plane), "failed", **CROSS)
+    axes.plot(*canvas.on_plane(facts.x[[row]], plane), label="best trial", **STAR)
+    canvas.plane_axes(axes, facts.space, plane)
+    canvas.legend(figure)
+    return figure

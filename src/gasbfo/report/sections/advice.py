@@ -1,0 +1,116 @@
+"""Whether the advice of models and people paid, what it cost, and which guards acted."""
+
+from collections import Counter
+
+from gasbfo.report import words
+from gasbfo.report.blocks import Block, Cell, Fold, Heading, Row, Section, Table, Tone
+from gasbfo.report.facts import Facts
+from gasbfo.report.renewals import renewals
+from gasbfo.report.sections import field
+from gasbfo.study.accounts import Account
+from gasbfo.study.consult_usage import Usage
+
+MOST_LISTED = 200
+GUARDS = {
+    "hallucination": "The field pulled an agent against the surrogate's slope, so the agent tumbled instead.",
+    "stall": "No candidate looked promising for several rounds, so the best untried one was evaluated.",
+    "winsorise": "An extreme value was clipped before the condenser saw it.",
+    "weight clip": "One region dominated the field, and its weight was cut.",
+    "no majority": "The condenser's draws agreed on no region, so the previous field stayed.",
+    "stale reply": "Advice came after newer advice, and was ignored.",
+    "numerical fault": "A surrogate could not be fitted, so a well-spread point was evaluated.",
+    "invalid": "A reply was malformed or out of bounds.",
+    "truncated": "A reply was cut off.",
+    "busy": "The provider had a rate limit or a server error.",
+    "rejected": "The server refused the request.",
+    "refused": "The model declined to answer.",
+    "unreachable": "The connection was lost.",
+    "error": "A request failed.",
+    "timeout": "No reply came in time.",
+    "event_cap": "A draw was not sent, as it could have passed the consultation's cap.",
+    "study_cap": "The study's cap on cost or tokens was reached.",
+    "quota": "The account had no credit.",
+    "denied": "The key was refused.",
+    "given_up": "A consultation was skipped, as the model had been given up.",
+    "still_answering": "A consultation was skipped, as the one before was still under way.",
+}
+
+
+def section(facts: Facts) -> Section | None:
+    accounts, usage = facts.result.advice, facts.result.usage
+    if not (accounts or usage):
+        return None
+    answers = [_verdict(facts, account) for account in accounts[:4]]
+    blocks: list[Block] = []
+    if accounts:
+        head = ["Source", "Suggestions", "Trials bought", "New bests", "Gain", "Trials it may still buy"]
+        rows: list[Row] = [
+            [
+                a.source,
+                *map(
+                    words.cell,
+                    (len(a.suggestions), a.evaluations, a.wins, "" if a.gain is None else a.gain, a.allowance),
+                ),
+            ]
+            for a in accounts
+        ]
+        blocks = ["Advice buys a few trials, and earns more only by beating all earlier ones.", Table(head, rows)]
+        blocks += [
+            Fold(f"What “{a.source}” suggested, and why", [_suggestions(facts, a)], len(accounts) < 3) for a in accounts
+        ]
+    if usage:
+        if not accounts and usage.answered:
+            answers.append(f"{usage.model} wrote the pheromone field. {field.payoff(facts, renewals(facts))}")
+        answers += [usage.trouble, f"The model used {usage.spend}." * bool(usage.spend)]
+        blocks += [Heading("Spend"), *_spend(usage)]
+    answer = " ".join(filter(None, answers)) or "The model has given no advice yet."
+    tone: Tone = "heed" if usage and usage.trouble else "good" if any(a.wins for a in accounts) else "plain"
+    return Section("advice", "Did the advice pay?", answer, blocks, tone)
+
+
+def guards(facts: Facts) -> Section | None:
+    if not (counts := Counter(facts.result.guards).most_common()):
+        return None
+    rows: list[Row] = [[name, words.cell(count), GUARDS.get(name, "")] for name, count in counts]
+    answer = f"Yes: {words.series(f'{name} ({count:,})' for name, count in counts)}."
+    text = "Guards keep poor advice and faults from costing evaluations. It is normal for them to act."
+    return Section("guards", "Did any guard act?", answer, [text, Table(["Guard", "Times", "What happened"], rows)])
+
+
+def _verdict(facts: Facts, account: Account) -> str:
+    if not any(trial.source == account.source for trial in facts.done):
+        return f"“{account.source}” has no finished trial yet."
+    found = words.count(account.wins, "new best") if account.wins else "no new best"
+    gained = f", gaining {account.gain:.4g}" if account.gain else ""
+    return f"“{account.source}” bought {words.count(account.evaluations, 'trial')} and found {found}{gained}."
+
+
+def _suggestions(facts: Facts, account: Account) -> Table:
+    rows: list[Row] = []
+    for each in account.suggestions[-MOST_LISTED:]:
+        outcome = Cell("not tried")
+        if each.trial is not None and each.trial < len(facts.trials):
+            trial = facts.trials[each.trial]
+            reached = {name: trial.metrics[name] for name in facts.goals.names if name in trial.metrics}
+            note = f"trial {trial.number}" + ", infeasible" * (trial.state == "complete" and not trial.feasible)
+            outcome = Cell(words.setting(facts.space, reached) or trial.state, note=note)
+        said = Cell(
+            words.cut(each.note, 1_000) or "No reason was given.", note=words.setting(facts.space, each.values, 20)
+        )
+        rows.append([words.cell(each.since), said, words.cell(round(each.confidence, 2)), outcome])
+    return Table(["From trial", "Reason and setting", "Confidence", "Result"], rows)
+
+
+def _spend(usage: Usage) -> list[Block]:
+    cost = "unknown" if usage.cost is None else f"${usage.cost:.4f}"
+    head = ["Model", "Consultations answered", "Requests", "Tokens in", "Tokens out", "Cost"]
+    numbers = [
+        f"{usage.answered} of {usage.consultations}",
+        usage.requests,
+        usage.prompt_tokens,
+        usage.completion_tokens,
+        cost,
+    ]
+    row = [Cell(usage.model, note=", ".join(usage.versions)), *(Cell(str(each), numeric=True) for each in numbers)]
+    unmetered = f"{words.count(usage.unmetered, 'request')} may have cost tokens that are not counted here."
+    return [Table(head, [row]), *[unmetered] * bool(usage.unmetered)]

@@ -1,0 +1,141 @@
+"""The best setting, and how sure that is."""
+
+import json
+
+import numpy as np
+
+from gasbfo.report import words
+from gasbfo.report.blocks import Block, Cell, Fold, Gauge, Row, Section, Table, Verbatim
+from gasbfo.report.facts import Facts
+from gasbfo.report.sections.goals import balanced
+from gasbfo.space.parameters import Choice
+from gasbfo.store.trial import Trial
+
+QUESTION = "What is the best setting?"
+APART = 0.25  # of a parameter's range: settings that differ by this much are not the same one, refined
+NOISY = 0.15  # scatter, as a share of the results' spread, that is worth a warning
+
+
+def section(facts: Facts) -> Section:
+    result = facts.result
+    if not result.pareto:
+        return _nothing(facts)
+    if result.recommended is None:
+        trial, peers = facts.done[balanced(facts)], [facts.row(each) for each in result.pareto]
+        reached = words.setting(facts.space, {name: trial.metrics[name] for name in facts.goals.names})
+        answer = f"Trial {trial.number} is the most balanced of {len(peers):,} on the Pareto front: {reached}."
+        how = "With several objectives the choice is yours. This trial gives up the least in its weakest one."
+        return Section("best", QUESTION, answer, [how, *_setting(facts, trial, peers, "trials on the front")], "good")
+    trial, name = result.recommended, facts.goals.names[0]
+    ranked = np.flatnonzero(facts.feasible)[facts.loss[facts.feasible, 0].argsort(kind="stable")]
+    peers = ranked[: int(np.clip(len(ranked) // 10, 3, 20))].tolist()
+    answer = f"{name} {'≈' if result.interval else '='} {words.value(result.fun)} in trial {trial.number}"
+    answer += f", at {words.setting(facts.space, trial.point)}." if len(trial.point) <= 6 else "."
+    blocks = [f"{_certainty(facts, trial)} {_rival(facts, ranked)}", *_setting(facts, trial, peers, "best trials")]
+    return Section("best", QUESTION, answer, blocks, "good")
+
+
+def _nothing(facts: Facts) -> Section:
+    if facts.complete.any():
+        answer = f"None yet: none of the {words.count(facts.result.nfev, 'finished trial')} is feasible."
+    elif facts.result.nfev:
+        answer = "None yet: every evaluation failed."
+    else:
+        answer = "None yet: no trial has finished. This is the space to be searched."
+    rows = [[_named(facts, name), _range(facts, name)] for name in facts.space.names]
+    return Section("best", QUESTION, answer, [Table(["Parameter", "Range"], rows)], "heed" if facts.done else "plain")
+
+
+def _certainty(facts: Facts, trial: Trial) -> str:
+    result, name = facts.result, facts.goals.names[0]
+    if result.interval and result.best:
+        low, high = (words.value(end, 4) for end in result.interval)
+        return (
+            f"The objective is noisy, so this is an estimate, likely between {low} and {high}. The best single "
+            f"observation, {words.value(result.best.value)} in trial {result.best.number}, may be a lucky draw."
+        )
+    again = facts.values[facts.complete & (facts.x == facts.x[facts.row(trial)]).all(1), 0]
+    if len(again) > 1:
+        scatter = f"a mean of {again.mean():.6g} and a standard deviation of {again.std(ddof=1):.2g}"
+        return f"This setting was evaluated {len(again)} times, with {scatter if np.ptp(again) else 'equal results'}."
+    if name in trial.errors:
+        return f"This value was observed once, with a standard error of {trial.errors[name]:.2g}."
+    if (model := facts.models[0]) and model.gp.noise > NOISY * model.gp.y.std():
+        loss = facts.loss[facts.row(trial), 0]
+        scatter = model.scatter(loss)
+        close = int((facts.loss[facts.feasible, 0] <= loss + 2 * scatter).sum()) - 1
+        return (
+            f"This value was observed once, and results scatter by about {scatter:.2g} around a smooth model. If that "
+            f"is noise and not fine detail, the value is likely a lucky draw"
+            f"{f', and {close:,} more could be as good' * bool(close)}."
+        )
+    return "This value was observed once; if your objective is noisy, repeat it before you rely on it."
+
+
+def _rival(facts: Facts, ranked: np.ndarray) -> str:
+    """Whether a clearly different setting comes close."""
+    row, model = facts.leader(), facts.models[0]
+    matters = model.importance >= 0.4 / facts.box.d if model and model.trusted else facts.box.free
+    apart = np.abs(facts.x[ranked] - facts.x[row])[:, matters] > np.where(facts.box.categorical, 0, APART)[matters]
+    others = ranked[apart.any(1)]
+    if not len(others):
+        return "No clearly different setting has given a feasible result, so a better one may lie elsewhere."
+    rival, changed = facts.done[others[0]], np.array(facts.space.names)[matters][apart[apart.any(1)][0]]
+    return (
+        f"The best clearly different setting is trial {rival.number}, with {words.value(rival.value)}; it differs in "
+        f"{words.series(changed, 3)}. No search of a black box can prove that nothing better exists."
+    )
+
+
+def _setting(facts: Facts, trial: Trial, peers: list[int], kind: str) -> list[Block]:
+    space, rows = facts.space, list[Row]()
+    for j, name in enumerate(space.names):
+        parameter = space.parameters[name]
+        among = [row for row in peers if name in facts.done[row].point]
+        place: str | Gauge | Cell
+        if name not in trial.point:
+            rows.append([_named(facts, name), "", Cell(note="does not apply at this setting")])
+            continue
+        at, spread = facts.x[facts.row(trial), j], facts.x[[facts.row(trial), *among], j]
+        if isinstance(parameter, Choice):
+            place = Cell(note=f"{_range(facts, name)}; {(spread[1:] == at).sum()} of the {len(peers)} {kind} agree")
+        elif parameter.low == parameter.high:
+            place = Cell(note="held at this value")
+        else:
+            ends = space.axes[name].encode([parameter.low, parameter.high])
+            at, start, end = np.interp([at, spread.min(), spread.max()], ends, [0, 1])
+            place = Gauge(
+                words.value(parameter.low, 4), words.value(parameter.high, 4) + " (log)" * parameter.log, at, start, end
+            )
+        shown = words.cell(trial.point[name])
+        rows.append(
+            [_named(facts, name), shown._replace(text=shown.text + words.unit(space, name), numeric=True), place]
+        )
+    blocks: list[Block] = [
+        Table(["Parameter", "Value", f"Its place in the range; in blue, the {len(peers)} {kind}"], rows)
+    ]
+    if others := {name: each for name, each in trial.metrics.items() if name not in facts.goals.names}:
+        blocks.append(f"Its other metrics: {words.setting(space, others, 30)}.")
+    exact = json.dumps(space.params_to_plain(trial.point), indent=2, ensure_ascii=False)
+    return [*blocks, Fold("The setting in full precision, to copy", [Verbatim(exact)])]
+
+
+def _named(facts: Facts, name: str) -> Cell:
+    return Cell(name, note=words.cut(facts.space.parameters[name].note, 200))
+
+
+def _range(facts: Facts, name: str) -> str:
+    parameter = facts.space.parameters[name]
+    if isinstance(parameter, Choice):
+        text = words.series((words.cut(words.value(each), 40) for each in parameter.choices), 8, "or")
+    else:
+        text = f"{words.value(parameter.low)} to {words.value(parameter.high)}{words.unit(facts.space, name)}"
+        text += (
+            ", whole numbers"
+            if parameter.step == 1 and parameter.low % 1 == 0
+            else f", in steps of {parameter.step}" * bool(parameter.step)
+        )
+        text += ", on a log scale" * parameter.log
+    for parent, values in (parameter.when or {}).items():
+        text += f"; only when {parent} is {' or '.join(map(words.value, values))}"
+    return text

@@ -1,0 +1,69 @@
+"""Which strain proposed what, and what it gained."""
+
+from collections import Counter
+from functools import partial
+from itertools import cycle
+
+import numpy as np
+
+from gasbfo.colony.loop import STRAINS
+from gasbfo.report import words
+from gasbfo.report.blocks import Block, Cell, Chart, Row, Section, Table
+from gasbfo.report.facts import Facts
+from gasbfo.report.figures import canvas, field, history
+
+GIVEN = {
+    "design": "Points spread over the space, to begin with.",
+    "x0": "Your starting points.",
+    "user": "Points of your own.",
+    "import": "Rows that you imported.",
+}
+ADVISED = {
+    "numeric": "Points that the built-in condenser was confident of.",
+    "model": "Points that the language model was confident of.",
+}
+
+
+def section(facts: Facts) -> Section | None:
+    lane = [trial.source for trial in facts.done]
+    counts = Counter(lane)
+    if counts.keys() <= GIVEN.keys():
+        return None
+    names = sorted(counts, key=lambda name: (name not in GIVEN, name not in STRAINS, name))
+    shades = dict(zip(dict.fromkeys([*STRAINS, *names[len(counts.keys() & GIVEN) :]]), cycle(canvas.PALETTE)))
+    colours = {name: shades.get(name, canvas.SOFT) for name in names}
+    gain, gains = "on the front" if facts.several else "new best", facts.gains
+    wins = Counter(name for name, won in zip(lane, gains, strict=True) if won)
+    rows: list[Row] = []
+    for name in names:
+        own, about = np.array(lane) == name, _about(name)
+        row = [Cell(name, note=about, colour=colours[name]), words.cell(counts[name]), words.cell(wins[name])]
+        losses = facts.loss[own & facts.feasible, 0]
+        best = words.cell(float(facts.goals.signs[0] * losses.min())) if len(losses) else Cell()
+        rows.append(row if facts.several else [*row, best])
+    head = ["Source", "Trials", "On the front"] if facts.several else ["Source", "Trials", "New bests", "Its best"]
+    caption = "Who proposed each trial. A strain is one way of searching; all of them learn from every result."
+    chart = Chart("colony", caption, partial(history.sources, lane, colours, gains, ~facts.complete, gain))
+    blocks: list[Block] = [chart, Table(head, rows)]
+    if len(lane) >= 10 and len(facts.plane) == 2:
+        caption = "Where the trials fell as the search went on, in the colours of their sources."
+        blocks.append(Chart("territory", caption, partial(field.territory, facts, colours)))
+    return Section("colony", "What did the colony do?", _answer(facts, counts, wins), blocks)
+
+
+def _about(source: str) -> str:
+    if source in STRAINS:
+        return (STRAINS[source].__doc__ or "").partition("\n")[0]
+    return (GIVEN | ADVISED).get(source, "")
+
+
+def _answer(facts: Facts, counts: Counter[str], wins: Counter[str]) -> str:
+    searched = Counter({name: count for name, count in counts.items() if name not in GIVEN})
+    answer = f"It proposed {words.count(searched.total(), 'trial')}"
+    if won := Counter({name: wins[name] for name in searched if wins[name]}):
+        name, most = won.most_common(1)[0]
+        what = f"{won.total():,} on the front" if facts.several else words.count(won.total(), "new best")
+        answer += f" and found {what}, {'all' if most == won.total() else most} by “{name}”"
+    if (best := facts.result.recommended) and won.keys() != {best.source}:
+        answer += f". The best setting came from “{best.source}”"
+    return f"{answer}."

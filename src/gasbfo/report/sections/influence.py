@@ -1,0 +1,91 @@
+"""Which parameters matter."""
+
+from functools import partial
+
+import numpy as np
+
+from gasbfo.report import words
+from gasbfo.report.blocks import Block, Chart, Heading, Section
+from gasbfo.report.facts import Facts
+from gasbfo.report.figures import model as figures
+from gasbfo.report.model import FEWEST, Model
+
+QUESTION = "Which parameters matter?"
+MOST_SLICES = 8
+SLIGHT = 0.02
+
+
+def section(facts: Facts) -> Section | None:
+    if not facts.complete.any():
+        return None
+    answers: list[str] = []
+    blocks: list[Block] = []
+    for k, (name, model) in enumerate(zip(facts.goals.names, facts.models, strict=True)):
+        if model is None:
+            few = len(np.unique(facts.x[facts.complete], axis=0)) < FEWEST
+            answer = (
+                f"it is too early to say: a model needs {FEWEST} different settings"
+                if few
+                else "none so far: all results are equal"
+            )
+        else:
+            ranked = [int(j) for j in np.argsort(-model.importance, kind="stable") if facts.box.free[j]]
+            answer = _answer(facts, model, ranked)
+            blocks += [Heading(name)] * facts.several + _evidence(facts, k, model, ranked)
+        answers.append(f"For {name}, {answer}." if facts.several else f"{answer[0].upper()}{answer[1:]}.")
+    return Section("influence", QUESTION, " ".join(answers), blocks)
+
+
+def _answer(facts: Facts, model: Model, ranked: list[int]) -> str:
+    if not model.trusted:
+        return f"it is not clear yet: a model of the trials predicts them poorly (R² = {model.r2:.2f})"
+    shares, names = model.importance[ranked], [facts.space.names[j] for j in ranked]
+    if len(ranked) == 1:
+        return f"only {names[0]} is varied"
+    named = [f"{name} ({share:.0%})" for name, share in zip(names, shares, strict=True)]
+    leading = max(int((shares >= max(shares[0] / 4, SLIGHT)).sum()), 1)
+    if leading > 5:
+        answer = f"many do, led by {words.series(named[:3])}"
+    else:
+        opening = "mostly" if leading < len(ranked) else "both" if leading == 2 else "all do:"
+        answer = f"{opening} {words.series(named[:leading])}"
+    slight = [name for name, share in zip(names, shares, strict=True) if share < min(SLIGHT, 0.2 / len(ranked))]
+    if slight and not facts.several:
+        answer += f"; {words.series(slight, 3)} hardly {'matter' if len(slight) > 1 else 'matters'}"
+    return answer
+
+
+def _evidence(facts: Facts, k: int, model: Model, ranked: list[int]) -> list[Block]:
+    suffix, total = f" {facts.goals.names[k]}" * facts.several, int(facts.complete.sum())
+    quality = "well" if model.r2 >= 0.8 else "roughly" if model.trusted else "poorly"
+    trust = {
+        "well": "",
+        "roughly": ", so trust only the large differences",
+        "poorly": ", so read what follows as a guess",
+    }
+    used = (
+        f"the {total:,} results"
+        if len(model.observed) == total
+        else f"{len(model.observed)} well-spread results of {total:,}"
+    )
+    text = f"A Gaussian process on {used} predicts held-out ones {quality}{trust[quality]}."
+    text += " The values span a wide range, so it models their logarithm." * bool(model.scale.knee)
+    active = facts.box.active(facts.x[facts.leader(k)])
+    shown = [j for j in ranked if active[j]][: 4 if facts.several else MOST_SLICES]
+    blocks: list[Block] = [
+        text,
+        Chart(
+            f"importance{suffix}",
+            "Influence is how far the model moves, on average over the whole space, when one parameter changes.",
+            partial(figures.importance, facts, k, model, ranked),
+        ),
+    ]
+    if shown:
+        caption = "Slices: what the model expects if one parameter moves and the others stay at the best trial."
+        caption += f" These are the {len(shown)} that matter most." * (len(shown) < int(active[ranked].sum()))
+        blocks.append(Chart(f"slices{suffix}", caption, partial(figures.slices, facts, k, model, shown)))
+    if not facts.several and len(facts.plane) == 2 and model.trusted and active[facts.plane].all():
+        caption = "The model over two parameters; darker is better."
+        caption += " The others stay at the best trial, but every trial is drawn." * (len(ranked) > 2)
+        blocks.append(Chart("landscape", caption, partial(figures.landscape, facts, model)))
+    return blocks

@@ -1,0 +1,79 @@
+"""Whether the search is still improving."""
+
+from functools import partial
+
+import numpy as np
+
+from gasbfo.arrays import Floats
+from gasbfo.report import words
+from gasbfo.report.blocks import Chart, Section
+from gasbfo.report.facts import Facts
+from gasbfo.report.figures import history
+
+QUESTION = "Is it still improving?"
+NOTABLE = 0.01  # a share of the whole gain, or of the value itself
+SAMPLES = 20_000
+
+
+def section(facts: Facts) -> Section | None:
+    if not facts.complete.any():
+        return None
+    n = len(facts.done)
+    recent = max(n // 4, 5) if n >= max(12, 2 * facts.box.free.sum()) else 0
+    volume = hypervolume(facts) if facts.several and facts.feasible.any() else None
+    if facts.box.size <= n and len(np.unique(facts.x[facts.complete], axis=0)) >= facts.box.size:
+        going, answer = False, "No: every possible setting has been tried."
+    elif not facts.feasible.any():
+        going, answer = True, "It is still looking for a feasible setting. Give it more budget, or loosen a constraint."
+    elif not recent:
+        going, answer = True, f"It is too early to say, after {words.count(n, 'evaluation')}. Keep going."
+    elif not facts.feasible[:-recent].any():
+        going, answer = True, f"Yes: the first feasible result came in the last {recent} evaluations. Keep going."
+    elif volume is not None:
+        grown = 1 - volume[-recent - 1]
+        going = grown >= NOTABLE
+        answer = (
+            f"{'Yes' if going else 'Hardly'}: the last {recent} evaluations added {words.percent(grown)} of the "
+            f"front's hypervolume. More budget is {'likely to pay' if going else 'unlikely to move the front much'}."
+        )
+    else:
+        going, answer = _verdict(facts, recent)
+    caption = "Results in the order in which they came in."
+    if (facts.tamed < facts.loss).any():
+        caption += " Values far beyond all others, such as penalties, are drawn just behind the worst of the rest."
+    chart = Chart("progress", caption, partial(history.progress, facts, recent, volume))
+    return Section("progress", QUESTION, answer, [chart], "heed" if going else "good")
+
+
+def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
+    record, sign, name = facts.record, facts.goals.signs[0], facts.goals.names[0]
+    before, now = float(record[-recent - 1]), float(record[-1])
+    if before == now:
+        idle = words.count(int((record == now).sum()) - 1, "evaluation")
+        return False, f"No: the last {idle} found nothing better. More budget would be a bet on another region."
+    then, today = words.distinct([float(sign * before), float(sign * now)])
+    moved = f"the last {recent} evaluations took the best {name} from {then} to {today}"
+    if (interval := facts.result.interval) and before - now < abs(interval[1] - interval[0]):
+        return False, f"Not clearly: {moved}, which noise could explain. More budget would mainly firm up the estimate."
+    # From a typical early result, as the very first may be lucky or absurd.
+    start = max(float(np.median(facts.tamed[facts.feasible, 0][:10])), before)
+    share = (before - now) / (start - now)
+    if share >= NOTABLE:
+        return True, f"Yes: {moved}, which is {words.percent(share)} of the whole gain. More budget is likely to pay."
+    if before - now >= NOTABLE * abs(before):
+        return True, f"Yes, in small steps: {moved}. More budget is worth it if a change of that size matters to you."
+    return False, f"Hardly: {moved}. More budget is likely to add only digits."
+
+
+def hypervolume(facts: Facts) -> Floats:
+    """(n,) the share of today's hypervolume that each row had reached, by sampling the box around the front."""
+    front = facts.tamed[[facts.row(trial) for trial in facts.result.pareto]]
+    low, span = front.min(0), np.ptp(front, axis=0)
+    span = np.where(span > 0, span, np.ptp(facts.tamed[facts.feasible], axis=0))
+    points = (facts.tamed - low) / np.where(span > 0, 1.1 * span, 1)
+    left, taken = np.random.default_rng(0).random((SAMPLES, len(low))), np.zeros(len(points))
+    for row in np.flatnonzero(facts.feasible & (points < 1).all(1)):
+        beaten = (left >= points[row]).all(1)
+        if beaten.any():
+            left, taken[row] = left[~beaten], beaten.sum()
+    return taken.cumsum() / (taken.sum() or 1)

@@ -1,0 +1,169 @@
+"""The report's answers, on studies whose truth is known."""
+
+import re
+
+import numpy as np
+import pytest
+
+import gasbfo
+from gasbfo import Choice, Float, Int
+from gasbfo.report import Report
+from gasbfo.report.facts import Facts
+from gasbfo.report.renewals import renewals
+from gasbfo.report.sections.progress import hypervolume
+
+BEST, IMPROVING, MATTER = "What is the best setting?", "Is it still improving?", "Which parameters matter?"
+BOUND, FAILED, BIND = "Is the best against a bound?", "What failed, and why?", "Do the constraints bind?"
+SQUARE = {"a": Float(0, 1), "b": Float(0, 1)}
+
+
+def sequence(values, **options):
+    study = gasbfo.Study(SQUARE, **options)
+    for point, value in zip(np.random.default_rng(0).random((len(values), 2)), values, strict=True):
+        study.tell(point, value)
+    return study
+
+
+def test_the_best_is_feasible_and_keeps_its_sign():
+    results = [{"yield": 5, "cost": 1}, {"yield": 9, "cost": 3}, {"yield": 7, "cost": 1}]
+    answers = Report(sequence(results, objectives={"yield": "max"}, constraints="cost <= 2")).answers
+    assert answers[BEST].startswith("yield = 7 in trial 2")
+    assert answers[BIND] == "2 of 3 results met them all. Some that broke cost <= 2 were better than the best."
+
+
+def test_nothing_feasible_is_said():
+    answers = Report(sequence([{"value": 1, "cost": 3}] * 3, constraints="cost <= 2")).answers
+    assert "none of the 3 finished trials is feasible" in answers[BEST]
+    assert "No trial has met cost <= 2" in answers[BIND]
+
+
+def test_a_constraint_at_its_limit_is_named():
+    results = [{"value": -cost, "cost": cost, "mass": 1} for cost in (0.5, 1, 1.999)]
+    answer = Report(sequence(results, constraints=["cost <= 2", "mass <= 5"])).answers[BIND]
+    assert answer.endswith("The best is at the limit of cost <= 2.")
+
+
+def test_repeats_and_standard_errors_say_how_sure_the_best_is():
+    study = gasbfo.Study(SQUARE)
+    study.tell([0.5, 0.5], 1.0, error=0.25)
+    assert "a standard error of 0.25" in Report(study).html()
+    study.tell([0.5, 0.5], 3.0)
+    assert "evaluated 2 times, with a mean of 2 and a standard deviation of 1.4" in Report(study).html()
+
+
+@pytest.mark.parametrize("scale", [1, -1e-18, 1e18])
+@pytest.mark.parametrize(
+    ("values", "verdict"),
+    [
+        (np.linspace(10, 1, 40), "Yes: the last 10"),
+        (10.0 ** -np.linspace(0, 6, 40), "Yes, in small steps"),
+        (1 + 10.0 ** -np.linspace(0, 6, 40), "Hardly"),
+        (np.abs(np.arange(40) - 9.0), "No: the last 30 evaluations"),
+        (np.linspace(10, 1, 6), "It is too early"),
+    ],
+)
+def test_whether_it_is_still_improving(values, verdict, scale):
+    study = sequence(scale * values, objectives={"value": "min" if scale > 0 else "max"})
+    assert Report(study).answers[IMPROVING].startswith(verdict)
+
+
+def test_an_exhausted_space_needs_no_more_budget():
+    result = gasbfo.minimize(lambda p: p["n"], {"n": Int(1, 4)}, budget=5)
+    assert Report(result.study).answers[IMPROVING] == "No: every possible setting has been tried."
+
+
+def test_hypervolume_agrees_with_the_exact_areas():
+    study = sequence([[2, 2], [0, 1], [1, 0], [0.5, 0.5]], objectives={"f": "min", "g": "min"})
+    areas = np.array([0, 0.11, 0.21, 0.46])  # up to the reference point (1.1, 1.1)
+    assert hypervolume(Facts(study)) == pytest.approx(areas / 0.46, abs=0.02)
+    assert Report(study).answers[BEST].startswith("Trial 3 is the most balanced of 3")
+
+
+@pytest.mark.parametrize("scale", [1, 1e-18])
+def test_influence_is_in_proportion_to_effect(told, scale):
+    study = told(lambda x: scale * (3 * x[0] + x[2]), [(0, 1)] * 4, 40)
+    assert Facts(study).models[0].importance == pytest.approx([0.75, 0, 0.25, 0], abs=0.03)
+    assert re.fullmatch(
+        r"Mostly x0 \(7\d%\) and x2 \(2\d%\); x\d and x\d hardly matter\.", Report(study).answers[MATTER]
+    )
+
+
+def test_penalties_do_not_hide_what_matters(told):
+    study = told(lambda x: 1e50 if x[0] > 0.9 else x[0], [(0, 1)] * 3, 50)
+    assert Report(study).answers[MATTER].startswith("Mostly x0")
+
+
+@pytest.mark.parametrize(("d", "count"), [(2, 30), (20, 40)])
+def test_noise_is_not_taken_for_influence(told, d, count):
+    rng = np.random.default_rng(1)
+    assert Report(told(lambda x: rng.normal(), [(0, 1)] * d, count)).answers[MATTER].startswith("It is not clear")
+
+
+def test_bounds_are_judged_on_each_parameters_own_scale():
+    space = {
+        "rate": Float(1e-6, 1, log=True),
+        "depth": Int(1, 3),
+        "flag": Int(0, 1),
+        "held": Float(2, 2),
+        "kind": Choice(["a", "b", "c"]),
+        "share": Float(0, 1),
+    }
+    study = gasbfo.Study(space)
+    study.tell({"rate": 1e-3, "depth": 3, "flag": 1, "held": 2, "kind": "a", "share": 0.001}, 1)
+    assert Report(study).answers[BOUND] == "Yes, in depth (upper) and share (lower)."
+    study.tell({"rate": 1e-3, "depth": 2, "flag": 1, "held": 2, "kind": "a", "share": 0.5}, 0)
+    assert Report(study).answers[BOUND].startswith("No")
+
+
+@pytest.mark.parametrize(("optimum", "verdict"), [(1.5, "Likely: the model improves"), (0.985, "just inside")])
+def test_whether_a_wider_range_would_help(told, optimum, verdict):
+    def objective(p):
+        return (p["a"] - optimum) ** 2 + (p["b"] - 0.5) ** 2
+
+    study = told(objective, SQUARE, 40)
+    for point in ({"a": 0.985, "b": 0.5}, {"a": 1.0, "b": 0.5}):
+        study.tell(point, objective(point))
+    assert verdict in Report(study).html()
+
+
+def test_failures_are_grouped_by_cause_and_located(told):
+    def objective(p):
+        if p["kind"] == "wet":
+            raise RuntimeError("No licence")
+        if p["a"] > 0.6:
+            raise RuntimeError(f"Diverged at step {p['a'] * 1000:.0f}\nthe log")
+        return p["a"]
+
+    study = told(objective, SQUARE | {"kind": Choice(["dry", "damp", "moist", "wet"])}, 80)
+    diverged = [trial for trial in study.trials if trial.message.startswith("Diverged")]
+    report = Report(study)
+    assert f"{len(study.result().failures)} of 80 evaluations failed" in report.answers[FAILED]
+    assert f"At a ≥ {min(trial.point['a'] for trial in diverged):.4g}: {len(diverged)} of" in report.html()
+    assert "At kind = wet" in report.html()
+
+
+def test_random_failures_get_no_place(told):
+    rng = np.random.default_rng(0)
+    study = told(lambda x: np.nan if rng.random() < 0.2 else x[0], [(0, 1)] * 5, 60)
+    assert "No clear pattern" in Report(study).html()
+
+
+def test_old_fields_keep_their_place_when_the_space_changes():
+    study = gasbfo.minimize(lambda p: p["a"] + p["b"], SQUARE, 30, seed=0, strategy="paper").study
+    before = re.findall(r"<small>a = [^<]*", Report(study).html())
+    assert before
+    study.change_space({"a": Float(-5, 5), "b": Float(0, 1), "c": Int(0, 3)}, past={"c": 0})
+    assert re.findall(r"<small>a = [^<]*", Report(study).html()) == before
+    assert all(renewal.agents.shape[1] == 2 for renewal in renewals(Facts(study)))
+
+
+def test_advice_is_listed_with_its_reason_and_its_gain():
+    study = gasbfo.Study(SQUARE, seed=0, budget=20)
+    study.tell([0.9, 0.9], 1.8)
+    study.guess({"a": 0.0, "b": 0.0}, by="Ana", note="Corners are cheap.")
+    for _ in range(19):
+        trial = study.ask()
+        study.tell(trial, sum(trial.point.values()))
+    report = Report(study)
+    assert re.match(r"“guess:Ana” bought \d+ trials? and found 1 new best", report.answers["Did the advice pay?"])
+    assert "Corners are cheap." in report.html()
