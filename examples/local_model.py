@@ -31,10 +31,10 @@ study = gasbfo.Study(
     space,
     budget=20,
     seed=0,
-    description="Fit an LC low-pass filter with a 100 ohm load to a Butterworth response with its corner at 1 kHz.",
-    strategy=gasbfo.Settings(anonymous=False, draws=1, cadence=6),
-    llm=gasbfo.LLM("SmolLM2-135M-Instruct", base_url=url, max_reply_tokens=600, timeout=300),
+    strategy=gasbfo.Settings(draws=1, memory=10, cadence=6),  # the paper's algorithm, with less to read and write
+    llm=gasbfo.LLM("SmolLM2-135M-Instruct", base_url=url, max_reply_tokens=800, timeout=300),
 )
+print("Searching. Each consultation takes about half a minute.\n", flush=True)
 with study:
     shown = 0
     for _ in range(study.budget):
