@@ -214,3 +214,10 @@ def test_a_slow_model_leaves_no_worker_idle():
 def test_it_runs_outside_the_main_thread():
     with ThreadPoolExecutor(1) as executor:
         assert np.isfinite(executor.submit(gasbfo.minimize, sphere, BOX, 3).result().fun)
+
+
+def test_a_constraint_on_a_name_that_the_objective_never_gives_costs_two_evaluations():
+    result = gasbfo.minimize(lambda p: p["a"], {"a": (0, 1)}, budget=20, constraints=["a + z <= 1"])
+    assert (result.nfev, result.success) == (2, False)
+    assert "'z' is neither" in result.message
+    assert all(repr(trial.params["a"]) in trial.message for trial in result.trials)

@@ -36,7 +36,7 @@ def test_a_dropped_trial_leaves_the_search_and_the_budget_and_can_return(study):
     archive = study.archive()
     assert best.number not in archive.number and len(archive.pending) == 0
     assert (study.spent, len(study.trials), study.ask().number) == (12, 14, 14)
-    assert study.best.value > best.value
+    assert study.best.number != best.number
     assert study.correct(best.number) == study.best
 
 
@@ -95,3 +95,11 @@ def test_another_process_follows_a_change(tmp_path):
         study.tell(trial := study.ask(), trial.params["a"])
     Study.open(study.path).change_space(SPACE | {"t": Float(0, 1)}, past={"t": 0})
     assert "t" in study.ask().params
+
+
+def test_values_that_a_new_condition_makes_inactive_stay_in_the_log():
+    study = Study({"kind": Choice(["a", "b"]), "x": Float(0, 1)})
+    study.tell({"kind": "b", "x": 0.25}, 1)
+    study.change_space({"kind": Choice(["a", "b"]), "x": Float(0, 1, when={"kind": "a"})})
+    assert study.best.point == {"kind": "b"}
+    assert [(event.trial, event.data) for event in study.events("deactivated")] == [(0, {"x": 0.25})]

@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from gasbfo.evaluate.backends import free_slots
@@ -142,8 +143,8 @@ class Run:
             _log.error("Trial %d returned %s, which could not be stored.", trial.number, shown(returned, 1000))
             raise
         except (TypeError, ValueError) as refusal:
-            self._watch.refused(str(refusal))
-            kept = f" (It returned {shown(returned, 1000)}.)" if isinstance(returned, Mapping) else ""
+            self._watch.refused(str(refusal), returned)
+            kept = f" (It returned {shown(returned, 1000)}.)" if isinstance(returned, Mapping | Real) else ""
             return self._study.fail(trial, f"{refusal}{kept}")
 
     def _cut_short(self, cause: str) -> Stop:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -54,6 +55,7 @@ class Watch:
         self._stale = 0
         self._first_error = ""
         self._failures = 0
+        self._refused_numbers: set[float] = set()
         self._any_complete = False
         finished = (trial for trial in study.trials if trial.state in ("complete", "failed"))
         for trial in sorted(finished, key=lambda trial: trial.order or 0):
@@ -73,9 +75,14 @@ class Watch:
             if answer is True or answer is np.True_:  # Not any true value: `file.write(...)` returns a count.
                 self._stop = Stop("The callback asked to stop.")
 
-    def refused(self, why: str) -> None:
-        """A result lacked a metric. That may be how the objective fails, unless the refusal can say what was meant."""
-        if not self._any_complete and ("Did you mean" in why or "objectives=" in why):
+    def refused(self, why: str, returned: object) -> None:
+        """A result lacked a metric, which may be how the objective fails.
+
+        It is not if the refusal can say what was meant, or if bare numbers vary, as a penalty value does not.
+        """
+        if isinstance(returned, Real):
+            self._refused_numbers.add(float(returned))
+        if not self._any_complete and ("Did you mean" in why or "objectives=" in why or len(self._refused_numbers) > 1):
             self.halt(f"The objective's result does not fit the study: {why}")
 
     def halt(self, reason: str) -> None:

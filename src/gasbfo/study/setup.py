@@ -123,6 +123,8 @@ def redefine(
     new = replace(old, space=space, goals=goals)
     for trial in history.trials.values():
         point = _carried(space, trial.point, past)
+        if inactive := {name: value for name, value in trial.point.items() if name not in point}:
+            change.record("deactivated", old.space.params_to_plain(inactive), trial.number)
         asked = trial.asked and _carried(space, trial.asked, past)
         change.put(new.judge(structs.replace(trial, point=point, asked=asked)))
     completed = [trial for trial in change.trials.values() if trial.state == "complete"]
@@ -155,7 +157,7 @@ def _carried(space: Space, point: Point, past: Mapping[str, Any]) -> Point:
         if missing := [name for name in space.names if name not in filled]:
             hint = f"past={{{missing[0]!r}: ...}} or --past {missing[0]}=..."
             raise ValueError(f"{error} in the trials so far. Say what it was, with {hint}") from None
-        raise
+        raise ValueError(f"A trial so far does not fit the new space. {error}") from None
 
 
 def _starts(space: Space, x0: Any) -> list[Point]:
