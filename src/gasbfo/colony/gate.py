@@ -20,7 +20,7 @@ class Admission:
 
 
 def admit(scene: Scene, offer: Offer, idle: int) -> Admission | None:
-    """At most one untried, feasible point, after `idle` iterations in a row that admitted none."""
+    """At most one feasible point, untried unless the offer repeats, after `idle` iterations that admitted none."""
     channel = scene.state.channel
     if channel.order is not None:
         ordered, channel.order = scene.box.repair(np.array([channel.order])), None
@@ -31,6 +31,6 @@ def admit(scene: Scene, offer: Offer, idle: int) -> Admission | None:
         promising = threshold <= 0 or offer.log_improvement[i] >= math.log(threshold)
         if not promising and idle < scene.settings.patience:
             break
-        if untried(offer.x[i : i + 1], scene.tried)[0]:
+        if offer.repeats or untried(offer.x[i : i + 1], scene.tried)[0]:
             return Admission(offer.x[i], "improvement" if promising else "stall", i)
     return None

@@ -134,7 +134,10 @@ class Colony:
         state, settings = self.state, self.settings
         strains = {name: STRAINS[name](scene) for name in settings.strains}
         self._settle(scene, strains)
-        order = ranking(scene, {name: strain.appetite(scene) for name, strain in strains.items()})
+        appetites = {name: strain.appetite(scene) for name, strain in strains.items()}
+        order = [name for name in strains if appetites[name] == np.inf]
+        if shared := {name: appetite for name, appetite in appetites.items() if name not in order}:
+            order += ranking(scene, shared)
         while True:
             if channel.is_due(scene) and (digest := self._condense(scene, number, remaining)):
                 return digest

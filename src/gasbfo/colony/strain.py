@@ -54,6 +54,7 @@ class Offer:
     pulled: Bools | None = None  # (k,) whether the field pulled at the agent
     aligned: Bools | None = None  # (k,) whether its step climbed the field
     guarded: int = 0  # how many pulls the hallucination guard rejected
+    repeats: bool = False  # whether a point that was tried may be evaluated again
 
 
 class Strain(Protocol):
@@ -63,7 +64,10 @@ class Strain(Protocol):
 
     @staticmethod
     def appetite(scene: Scene) -> float:
-        """Its claim on the budget, before health counts: 1 is usual, and 0 says that it has nothing to do here."""
+        """Its claim on the budget, before health counts: 1 is usual, and 0 says that it has nothing to do here.
+
+        Infinity says that only this strain suits the study as it stands: it goes first, whatever its health.
+        """
 
     def offer(self, rng: np.random.Generator) -> Offer:
         """Make one iteration's candidates."""

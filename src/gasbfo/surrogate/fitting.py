@@ -29,8 +29,8 @@ def derivatives(model: GP) -> tuple[Floats, Floats]:
     projection = model.root.T @ model.root - np.outer(model.ones / model.mass, model.ones)
     # For each hyperparameter, with K' the covariance's derivative: the trace of projection @ K', and K' @ alpha.
     by_length, by_turn = _by_metric(model, projection)
-    traces = [by_length[0], [model.nugget * np.trace(projection)]]
-    pushes = [by_length[1:], model.nugget * alpha]
+    traces = [by_length[0], [model.nugget * (projection.diagonal() @ model.shares)]]
+    pushes = [by_length[1:], model.nugget * model.shares * alpha]
     for amplitude, part in zip(model.amplitudes, model.parts, strict=True):
         traces.append([amplitude * np.vdot(projection, part)])
         pushes.append(amplitude * (part @ alpha))

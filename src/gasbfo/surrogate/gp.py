@@ -13,11 +13,20 @@ class GP:
 
     The constant mean and the overall variance are estimated in closed form. With a warp, y must be at least 0, and
     predictions are of `warp(y)`. Lengthscales count in units of `unit`, and the trend is centred on `origin`.
+    A point's noise is the nugget times its entry in `shares` (n,), by default 1.
     """
 
     def __init__(
-        self, kernel: Kernel, theta: Floats, x: Floats, y: Floats, origin: Floats | None = None, unit: float = 1.0
+        self,
+        kernel: Kernel,
+        theta: Floats,
+        x: Floats,
+        y: Floats,
+        origin: Floats | None = None,
+        unit: float = 1.0,
+        shares: Floats | None = None,
     ) -> None:
+        self.shares = np.ones(len(y)) if shares is None else shares
         self.kernel, self.theta, self.x, self.y, self.unit = kernel, theta, x, y, unit
         self.origin = np.full(kernel.d, 0.5) if origin is None else origin
         self.logs, self.directions = kernel.metric(theta)
@@ -47,7 +56,7 @@ class GP:
         n, diagonal = len(w), k.diagonal().copy()
         jitter = 1e-13
         while True:
-            k.flat[:: n + 1] = diagonal * (1 + jitter) + self.nugget
+            k.flat[:: n + 1] = diagonal * (1 + jitter) + self.nugget * self.shares
             factor, failed = lapack.dpotrf(k.T, lower=1)
             if not failed:
                 break
@@ -75,18 +84,34 @@ class GP:
 
     def predict(self, q: Floats) -> tuple[Floats, Floats]:
         """Mean and standard deviation at q (m, d), without the nugget."""
-        z = self.whiten(q)
-        k, own = matern(cdist(z, self.z, "sqeuclidean"))[0], np.ones(len(q))
+        k, own = self._prior(q)
+        return self._posterior(k, own, blas.dtrmm(1.0, self.root, k.T, lower=1))
+
+    def joint(self, q: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+        """As `predict`, and the covariances (m, count) of all the points with the first `count` of them."""
+        k, own = self._prior(q)
+        v, loose = blas.dtrmm(1.0, self.root, k.T, lower=1), 1 - k @ self.ones
+        left = self._prior(q, q[:count])[0] - v.T @ v[:, :count] + np.outer(loose, loose[:count] / self.mass)
+        return *self._posterior(k, own, v), self.variance * left
+
+    def _prior(self, q: Floats, others: Floats | None = None) -> tuple[Floats, Floats]:
+        """The covariances of q with other points, by default the model's, and its own variances."""
+        z, to = self.whiten(q), self.z if others is None else self.whiten(others)
+        k, own = matern(cdist(z, to, "sqeuclidean"))[0], np.ones(len(q))
         if self.trend:
             linear, bowl, quadratic = self.trend
-            inner, squares = z @ self.z.T, (z * z).sum(1)
-            k += inner * (linear + quadratic * inner) + np.outer(bowl * squares, self.squares)
+            inner, squares = z @ to.T, (z * z).sum(1)
+            k += inner * (linear + quadratic * inner) + np.outer(bowl * squares, (to * to).sum(1))
             own += squares * (linear + (bowl + quadratic) * squares)
         if self.kernel.bands:
             waves = np.hstack(self.kernel.waves(q))
-            k += waves @ self._waves.T
+            k += (
+                waves @ (self._waves if others is None else np.hstack(self.kernel.waves(others)) * self._band_weights).T
+            )
             own += (waves * waves) @ self._band_weights
-        v = blas.dtrmm(1.0, self.root, k.T, lower=1)
+        return k, own
+
+    def _posterior(self, k: Floats, own: Floats, v: Floats) -> tuple[Floats, Floats]:
         left = own - np.einsum("ij,ij->j", v, v) + (1 - k @ self.ones) ** 2 / self.mass
         return self.level + k @ self.alpha, np.sqrt(self.variance * np.maximum(left, 1e-14))
 
@@ -128,10 +153,10 @@ class GP:
         return self.alpha / precision, np.sqrt(self.variance / precision)
 
     def refitted(self, theta: Floats) -> "GP":
-        return GP(self.kernel, theta, self.x, self.y, self.origin, self.unit)
+        return GP(self.kernel, theta, self.x, self.y, self.origin, self.unit, self.shares)
 
     def believing(self, pending: Floats, best: float) -> "GP":
         """The model once each pending point has turned out as predicted, but no better than `best`."""
         believed = np.maximum(self.unwarp(self.predict(pending)[0]), best)
         x, y = np.vstack([self.x, pending]), np.append(self.y, believed)
-        return GP(self.kernel, self.theta, x, y, self.origin, self.unit)
+        return GP(self.kernel, self.theta, x, y, self.origin, self.unit, np.append(self.shares, np.ones(len(pending))))
