@@ -25,7 +25,7 @@ lint: $(VENV)/has-dev
 # has-EXTRA marks that the package is installed with that extra.
 $(VENV)/has-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing gasbfo[$*] into $(VENV)"
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install -qq --editable ".[$*]"
 	@touch $@
 
 $(BIN)/pip:
