@@ -13,13 +13,16 @@ from gasbfo.arrays import Floats
 from gasbfo.colony import channel
 from gasbfo.colony.additive import Additive
 from gasbfo.colony.archive import Archive
+from gasbfo.colony.averager import Averager
 from gasbfo.colony.coarse import Coarse
 from gasbfo.colony.design import latin_hypercube, spread, untried
 from gasbfo.colony.forager import Forager
+from gasbfo.colony.front import Front
 from gasbfo.colony.gate import Admission, admit
 from gasbfo.colony.health import ranking
 from gasbfo.colony.information import information
 from gasbfo.colony.local import Local
+from gasbfo.colony.probe import Probe
 from gasbfo.colony.scout import Scout
 from gasbfo.colony.settings import Settings
 from gasbfo.colony.state import Bet, ChannelState, ColonyState, Event
@@ -29,6 +32,7 @@ from gasbfo.pheromone import memory
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.pheromone.numeric import numeric_draws, random_draw
+from gasbfo.pheromone.tip import GUESS, MODEL
 from gasbfo.space.box import Box
 
 STRAINS: dict[str, type[Strain]] = {
@@ -37,6 +41,9 @@ STRAINS: dict[str, type[Strain]] = {
     "coarse": Coarse,
     "additive": Additive,
     "scout": Scout,
+    "probe": Probe,
+    "averager": Averager,
+    "front": Front,
 }
 FIRST_HORIZON = 100
 
@@ -85,7 +92,7 @@ class Colony:
         with _threads().limit(limits=1), np.errstate(all="ignore"):
             tried = np.concatenate([archive.x, archive.pending])
             if len(tried) < self.settings.design:
-                return self._design(tried, number)
+                return self._design(archive, tried, number)
             values = modelled(archive, [self.seed, number, Stage.VALUES])
             if values is None:
                 return self._spread(tried, number)
@@ -120,9 +127,11 @@ class Colony:
     def _rng(self, number: int, stage: Stage, iteration: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, number, stage, iteration])
 
-    def _design(self, tried: Floats, number: int) -> Proposal | None:
+    def _design(self, archive: Archive, tried: Floats, number: int) -> Proposal | None:
+        """The design's next point. Trials that advice buys take the place of its last ones."""
+        row = sum(not source.startswith((MODEL, GUESS)) for source in archive.source + archive.pending_source)
         design = latin_hypercube(self.settings.design, self.box.d, self._rng(0, Stage.DESIGN))
-        point = self.box.repair(design[[len(tried)]])
+        point = self.box.repair(design[[row]])
         return Proposal(point[0], "design") if untried(point, tried).any() else self._spread(tried, number)
 
     def _spread(self, tried: Floats, number: int) -> Proposal | None:

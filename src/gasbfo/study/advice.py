@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from gasbfo.pheromone.emission import Emission
 from gasbfo.pheromone.exchange import one_line
-from gasbfo.pheromone.tip import MODEL, NARROWEST, WIDEST, Tip
+from gasbfo.pheromone.tip import GUESS, MODEL, NARROWEST, WIDEST, Tip
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
 from gasbfo.store.history import Change, History
@@ -88,7 +88,7 @@ def _checked(space: Space, guess: Guess) -> Suggestion:
     name = one_line(guess.by, 40)
     radius = WIDEST * (NARROWEST / WIDEST) ** float(confidence)
     return Suggestion(
-        f"guess:{name}" if name else "guess", values, float(confidence), radius, one_line(guess.note, 1000)
+        f"{GUESS}:{name}" if name else GUESS, values, float(confidence), radius, one_line(guess.note, 1000)
     )
 
 
