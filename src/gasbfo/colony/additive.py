@@ -31,10 +31,10 @@ class Additive:
         rows = models.thinned(scene, THIN * d**0.5, CAP)
         x = scene.archive.x[rows]
         kernel = models.kernel_of(scene, Prior(LENGTH, NUGGET, TREND, ADD, WARP, None, EVEN, FIRM))
-        model = models.learn(scene, "additive", kernel, x, models.relative(scene.values.y[rows])[0], x[0])
-        model = models.expecting(scene, model, 0.0)
+        model = models.learn(scene, "additive", kernel, x, models.relative(scene.values.objective[rows])[0], x[0])
+        model = models.expecting(scene, model, model.y[0])
         best = box.snap(x[0])
-        climb = Climb(scene, model, 0.0, best, BOLD)
+        climb = Climb(scene, model, float(model.warp(model.y[0])), best, BOLD)
         axes = np.flatnonzero(box.free & box.active(best))
         if not len(axes):
             return climb.offer()

@@ -4,13 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gasbfo.arrays import Floats
+from gasbfo.arrays import Bools, Floats
 from gasbfo.colony.design import untried
+from gasbfo.colony.limits import Limits
+from gasbfo.colony.sqp import constrained_minimum
 from gasbfo.colony.strain import Offer, Scene
 from gasbfo.surrogate.acquisition import log_expected_improvement
 from gasbfo.surrogate.gp import GP
 
 PARENTS = 4
+MARGINS = np.array(
+    [1.0, 2.5, 0.3, 1.7, 4.0]
+)  # standard deviations by which mended candidates clear the limits, in turn
+MEND, SQP = 1, 2
 
 
 class Climb:
@@ -19,18 +25,47 @@ class Climb:
     def __init__(self, scene: Scene, model: GP, best: float, anchor: Floats, boldness: float = 1.0) -> None:
         self.scene, self.model, self.best, self.anchor, self.boldness = scene, model, best, anchor, boldness
         self.x, self.price, self.mean = np.empty((0, scene.box.d)), np.empty(0), np.empty(0)
+        self.limits = Limits(scene, anchor)
 
     def add(self, x: Floats) -> None:
-        """Price candidates (m, d), once they are rounded and feasible."""
-        scene = self.scene
+        """Price candidates (m, d), once they are rounded and feasible. One that may break a limit is also priced mended."""
+        x, mean, sd = self._price(x)
+        if mean.size and MEND:
+            excess = mean + np.resize(MARGINS, len(x))[:, None] * sd
+            if (risky := (excess > 0).any(1)).any():
+                self._price(self.limits.mended(x[risky], excess[risky]))
+
+    def follow_limits(self, metric: Floats, free: Bools, radius: float) -> None:
+        """Price the model's constrained minimum within a trust region, which sampling would never hit."""
+        box, x = self.scene.box, self.anchor
+        if not (self.limits.each or box.feasibility) or not SQP:
+            return
+        whole = box.levels > 0
+        if box.feasibility:
+            free = free & ~(whole & box.feasibility.involved)
+        for axes in (free, free & ~whole):  # the second pass corrects for rounding, and for the expansion's error
+            x = box.snap(constrained_minimum(box, self.model, self.limits.each, self.anchor, x, metric, axes, radius))
+        line = self.anchor + np.array([[1.0], [0.5], [0.2]]) * (x - self.anchor)
+        self.add(np.repeat(line, len(MARGINS), axis=0))
+
+    def _price(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """The candidates as they were kept, and the limits' means and standard deviations there."""
+        scene, limits = self.scene, self.limits
+        excess = doubt = np.empty(0)
         x = scene.box.repair(x, self.anchor)
         if scene.box.levels.any():
             x = x[untried(x, self.model.x)]
         if len(x):
             mean, sd = self.model.predict(x)
             price = log_expected_improvement(mean, self.boldness * sd, self.best)
+            if limits.each:
+                excess, doubt = limits.predict(x)
+                if limits.broken_at_anchor:  # any feasible point is a gain
+                    price = np.where(scene.crowded(x), -np.inf, 0.0)
+                price += limits.weighed(excess, doubt)
             self.x, self.mean = np.vstack([self.x, x]), np.append(self.mean, mean)
             self.price = np.append(self.price, price)
+        return x, excess, doubt
 
     def leaders(self, count: int) -> Floats:
         """The best candidates so far, or the anchor if there is none."""

@@ -34,10 +34,10 @@ class Coarse:
         rows = models.thinned(scene, THIN * step * d**0.5, min(40 + SIZE * d, 200))
         x = scene.archive.x[rows]
         kernel = models.kernel_of(scene, Prior(LENGTH, NUGGET, TREND, None, WARP, ROT, EVEN, FIRM))
-        model = models.learn(scene, "coarse", kernel, x, models.relative(scene.values.y[rows])[0], x[0])
-        smooth = model.warp(model.y) - model.nugget * model.alpha
+        model = models.learn(scene, "coarse", kernel, x, models.relative(scene.values.objective[rows])[0], x[0])
+        smooth = np.where(scene.values.broken[rows], np.inf, model.warp(model.y) - model.nugget * model.alpha)
         elite = box.snap(x[np.argsort(smooth)[:5]])
-        model = models.expecting(scene, model, 0.0)
+        model = models.expecting(scene, model, model.y[0])
         moving = box.free & ~box.categorical
 
         def move(x: Floats, reach: float) -> Floats:

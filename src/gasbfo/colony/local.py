@@ -42,13 +42,11 @@ class Local:
         shape = directions * np.exp(logs.mean() - logs)
         wide = kernel.embed(scene.archive.x)
         distance = np.linalg.norm((wide - wide[row]) @ shape, axis=1)
-        rows = np.argsort(distance, kind="stable")[
-            : int(min(max(SIZE * d + 10, QSIZE * (d + 1) * (d + 2) * 0.75), CAP))
-        ]
+        rows = models.nearest(scene, distance)[: int(min(max(SIZE * d + 10, QSIZE * (d + 1) * (d + 2) * 0.75), CAP))]
         unit = max(float(distance[rows[len(rows) // 2]]), 1e-12) / d**0.5 * 2
-        y, typical = models.relative(scene.values.y[rows])
+        y, typical = models.relative(scene.values.objective[rows])
         model = models.learn(scene, self.name, kernel, scene.archive.x[rows], y, centre, unit)
-        own = (scene.values.y[row] - scene.values.y[rows].min()) / typical
+        own = (scene.values.objective[row] - scene.values.objective[rows].min()) / typical
         model = models.expecting(scene, model, own)
         self.typical, self.own = typical, own
 
@@ -70,6 +68,7 @@ class Local:
         line = start + np.array([[1.0], [0.7], [0.4], [0.15]]) * step
         climb = Climb(scene, model, float(model.warp(own)), start, 0.1 if rng.random() < GREED else BOLD)
         climb.add(np.vstack([line, scatter(line[np.arange(M) % 4], 1.0)]))
+        climb.follow_limits(metric, moving, radius)
         for i in range(ROUNDS):
             climb.breed(M, lambda x: scatter(x, 0.6 * 0.6**i))
         return climb

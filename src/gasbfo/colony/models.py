@@ -48,9 +48,15 @@ def expecting(scene: Scene, model: GP, best: float) -> GP:
     return model.believing(pending, best) if len(pending) else model
 
 
+def nearest(scene: Scene, distance: Floats) -> Ints:
+    """The rows that a model may see, nearest first."""
+    rows = np.argsort(distance, kind="stable")
+    return rows[scene.values.known[rows]]
+
+
 def thinned(scene: Scene, spacing: float, most: int) -> Ints:
     """At most `most` rows, best first, that lie `spacing` or more from every better one that is kept."""
-    rows = scene.ranked
+    rows = scene.ranked[scene.values.known[scene.ranked]]
     if len(rows) > 3 * most:
         rows = np.append(rows[: 2 * most], rows[np.linspace(2 * most, len(rows) - 1, most).astype(int)])
     x = scene.archive.x[rows]

@@ -10,16 +10,20 @@ from gasbfo.arrays import Bools, Floats
 from gasbfo.colony.archive import Archive
 
 CLIFF = 1e4  # a jump by this factor in the sorted values marks penalties
+FEWEST = 3  # with fewer successes than this, models need the failures' stand-in values too
 
 
 @dataclass(frozen=True)
 class Values:
     """Finite values, one a row of the archive. Lower is better."""
 
-    y: Floats  # (n,) the best is 0, and the standard deviation is 1
+    y: Floats  # (n,) for ranking: the best is 0, and the standard deviation is 1
     low: float
     scale: float
     failed: Bools  # (n,) rows whose value stands in for a failure
+    broken: Bools  # (n,) rows that failed or break a constraint
+    objective: Floats  # (n,) for models: as y, but an infeasible row keeps its own value, which may be below 0
+    known: Bools  # (n,) the rows of `objective` that models should see
 
     def natural(self, y: Floats) -> Floats:
         """Modelled values in the objective's own units."""
@@ -35,6 +39,9 @@ def modelled(archive: Archive, seed: Sequence[int]) -> Values | None:
     ok = np.isfinite(archive.y[:, 0])
     if not ok.any():
         return None
+    ok[ok] = ~np.any([_reports_failure(column[ok]) for column in archive.y.T], axis=0)
+    if not ok.any():
+        return None
     columns = [without_penalties(column[ok]) for column in archive.y.T]
     if len(columns) == 1:
         y = columns[0]
@@ -42,19 +49,35 @@ def modelled(archive: Archive, seed: Sequence[int]) -> Values | None:
         weights = np.random.default_rng(seed).dirichlet(np.ones(len(columns)))
         weighted = np.array([_unit(c) for c in columns]).T * weights
         y = weighted.max(1) + 0.05 * weighted.sum(1)
-    if archive.g.shape[1]:
+    objective, broken = y, (archive.g[ok] > 0).any(1)
+    if broken.any():
         violation = sum(_unit(without_penalties(np.maximum(c, 0))) for c in archive.g[ok].T)
-        broken = (archive.g[ok] > 0).any(1)
         y = np.where(broken, (y.min() if broken.all() else y[~broken].max()) + _span(y) * (0.05 + violation), y)
     if len(y) < len(ok):
-        known, y = y, np.full(len(ok), y.max() + 0.1 * _span(y))
-        y[ok] = known
+        y, objective = _with_stand_ins(y, ok), _with_stand_ins(objective, ok)
     low, high = float(y.min()), float(y.max())
     if low == high:
         return None
     shares = (y - low) / (high - low)
     sd = math.sqrt(shares @ shares / len(y) - (shares.sum() / len(y)) ** 2)
-    return Values(shares / sd, low, (high - low) * sd, ~ok)
+    objective = (objective - low) / (high - low) / sd
+    unfit = ~ok | (archive.g > 0).any(1)
+    return Values(shares / sd, low, (high - low) * sd, ~ok, unfit, objective, ok | (ok.sum() < FEWEST))
+
+
+def _with_stand_ins(y: Floats, ok: Bools) -> Floats:
+    whole = np.full(len(ok), y.max() + 0.1 * _span(y))
+    whole[ok] = y
+    return whole
+
+
+def _reports_failure(y: Floats) -> Bools:
+    """Which values are a user's word for a failure: beyond a cliff, and either one constant or absurdly large."""
+    beyond = y > without_penalties(y)
+    if not beyond.any():
+        return beyond
+    size, constant = np.abs(y[~beyond]).max(), y == y.max()
+    return beyond & ((y / CLIFF**4 > size) | (constant & (constant.sum() > 1) & (y / CLIFF > size)))
 
 
 def _span(y: Floats) -> float:
