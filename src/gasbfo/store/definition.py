@@ -54,7 +54,8 @@ class Definition:
         fields: dict[str, Any] = msgspec.json.decode(record, type=dict)
         space = Space.from_plain(fields["space"])
         x0 = [space.params_from_plain(point) for point in fields["x0"]]
-        return cls(**fields | {"space": space, "goals": Goals.from_plain(fields["goals"]).bind(space), "x0": x0})
+        fields.update(space=space, goals=Goals.from_plain(fields["goals"]).bind(space), x0=x0)
+        return cls(**fields)
 
     def revived(self, own: Unstorable) -> "Definition":
         """A loaded definition with this process's own objects, as far as they fit it."""
