@@ -152,6 +152,8 @@ class Colony:
                 return digest
             name = order[state.idle % len(order)]
             offer = strains[name].offer(self._rng(number, Stage.STRAIN, state.iteration))
+            if appetites[name] == np.inf:
+                state.channel.order = None
             admitted = admit(scene, offer, state.idle)
             state.iteration += 1
             if settings.dropout:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal
 
-STRAINS = ("forager", "local", "coarse", "additive", "scout")
+STRAINS = ("forager", "local", "coarse", "additive", "scout", "probe", "averager", "front")
 CONDENSERS = ("evidence", "random", "none")
 RANGES: dict[str, tuple[float, float]] = {
     "design": (2, 100_000),

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.colony.archive import Archive
 from gasbfo.colony.chemotaxis import step_length
+from gasbfo.colony.noise import Noise, noise_in
 from gasbfo.colony.settings import Settings
 from gasbfo.colony.state import Bet, ColonyState
 from gasbfo.colony.values import Values
@@ -32,6 +33,10 @@ class Scene:
     def ranked(self) -> Ints:
         """The archive's rows, best first."""
         return np.argsort(self.values.y, kind="stable")
+
+    @cached_property
+    def noise(self) -> Noise:
+        return noise_in(self.archive)
 
     @property
     def step(self) -> float:
@@ -62,8 +67,7 @@ class Strain(Protocol):
 
     def __init__(self, scene: Scene) -> None: ...
 
-    @staticmethod
-    def appetite(scene: Scene) -> float:
+    def appetite(self, scene: Scene) -> float:
         """Its claim on the budget, before health counts: 1 is usual, and 0 says that it has nothing to do here.
 
         Infinity says that only this strain suits the study as it stands: it goes first, whatever its health.

@@ -94,7 +94,11 @@ class Search:
         self._unsaved = []
         if self._history.file:
             change.search = states.dump(colony.state)
-        return definition.space.decode(found.x, fixed), found.source
+        point = definition.space.decode(found.x, fixed)
+        for repeated in archive.number[(archive.x == found.x).all(1)][:1].tolist():  # decoding may change a last bit
+            earlier = self._history.trials[repeated].point
+            point |= {k: v for k, v in earlier.items() if type(v) is type(point.get(k)) is float and k not in fixed}
+        return point, found.source
 
     def _advised(self, colony: "Colony", archive: Archive, number: int) -> "Purchase | Digest | None":
         """A request for the model's advice, or a trial that advice buys."""

@@ -10,6 +10,7 @@ import numpy as np
 from gasbfo.colony.archive import Archive
 from gasbfo.colony.settings import Settings, resolve
 from gasbfo.extras import needs_extra
+from gasbfo.space.axes import Categorical
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
@@ -206,7 +207,17 @@ class StudyView:
 
     def _estimate(self) -> tuple[Trial, float, tuple[float, float]] | None:
         """Under noise: the trial that is best by the model's estimate, that estimate, and its interval."""
-        return None
+        from gasbfo.colony.estimate import estimate_best
+
+        with self._history.reading() as history:
+            definition, archive = history.definition, self._search.archive()
+            trials = [history.trials[number] for number in archive.number.tolist()]
+        labels = [axis.levels if isinstance(axis, Categorical) else 0 for axis in definition.space.axes.values()]
+        found = estimate_best(np.array(labels), archive, np.array([trial.feasible for trial in trials], dtype=bool))
+        if found is None:
+            return None
+        mean, *ends = (definition.goals.signs[0] * np.array(found[1:])).tolist()
+        return trials[found.row], mean, (min(ends), max(ends))
 
     def _brief(self) -> "Brief":
         from gasbfo.pheromone.brief import Brief

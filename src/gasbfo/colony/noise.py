@@ -1,0 +1,66 @@
+"""The one place that says whether a study is noisy. Only told errors and repeated points count as evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.colony.archive import Archive
+from gasbfo.colony.values import without_penalties
+from gasbfo.space.box import Box
+
+ROUND_OFF = 1e-12  # results that agree to this share of their size are the same
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What an archive proves about the noise in its m objectives."""
+
+    point: Ints  # (n,) equal for rows at the same point
+    repeats: int  # results at a point that already had one
+    scatter: Floats  # (m,) the standard deviation among repeats; 0 if they agree, or there are none
+    told: Floats  # (m,) the typical standard error that was told, or 0
+
+    @property
+    def level(self) -> Floats:
+        """(m,) the noise's standard deviation, roughly."""
+        return np.maximum(self.scatter, self.told)
+
+    @property
+    def noisy(self) -> bool:
+        return bool(self.level.any())
+
+    @property
+    def worth_repeating(self) -> bool:
+        """An error may be told for a result that never changes, such as the spread over fixed folds."""
+        return self.noisy and (bool(self.scatter.any()) or not self.repeats)
+
+
+def noise_in(archive: Archive) -> Noise:
+    x = np.ascontiguousarray(archive.x)
+    point = np.unique(x.view(f"V{x.itemsize * x.shape[1]}").ravel(), return_inverse=True)[1]
+    ok = np.isfinite(archive.y[:, 0])
+    counts = np.bincount(point[ok])
+    repeats = int(np.maximum(counts - 1, 0).sum())
+    scatter, told = np.zeros((2, archive.y.shape[1]))
+    for j, (y, error) in enumerate(zip(archive.y[ok].T, archive.error[ok].T, strict=True)):
+        if repeats:
+            y = without_penalties(y)
+            away = y - np.bincount(point[ok], y)[point[ok]] / counts[point[ok]]
+            scatter[j] = np.hypot.reduce(away * (np.abs(away) > ROUND_OFF * np.abs(y))) / repeats**0.5
+        if (error > 0).any():
+            told[j] = np.median(error[error > 0])
+    return Noise(point, repeats, scatter, told)
+
+
+def usable(archive: Archive, point: Ints) -> Bools:
+    """(n,) the results at points that meet the constraints on metrics, on average where they were repeated."""
+    met = np.isfinite(archive.y[:, 0])
+    for g in np.nan_to_num(archive.g).T:
+        met &= np.bincount(point, g)[point] <= 0
+    return met
+
+
+def askable(box: Box, x: Floats) -> Bools:
+    """Which tried points (m, d) could be asked for today: the bounds may have changed, or parameters be held."""
+    return (np.abs(box.snap(x) - x).max(1) < 1e-12) & box.feasible(x)

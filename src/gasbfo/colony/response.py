@@ -1,0 +1,98 @@
+"""A model of one objective as it was measured: with its repeats, its told errors and its own units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gasbfo.arrays import Floats, Ints
+from gasbfo.colony.archive import Archive
+from gasbfo.colony.models import relative
+from gasbfo.colony.state import Fit
+from gasbfo.colony.strain import Scene
+from gasbfo.colony.values import without_penalties
+from gasbfo.surrogate.fitting import converged
+from gasbfo.surrogate.gp import GP
+from gasbfo.surrogate.kernel import Kernel
+
+POOLS = 3  # a point's repeats are averaged into at most so many rows, whose scatter still shows the noise
+DOUBT = 0.1  # told errors are estimates too: no variance counts as less than this share of the typical one
+GROWTH = 1.03  # hyperparameters take a step when the archive has grown by this factor
+
+
+@dataclass(frozen=True)
+class Readings:
+    """One objective's results, as k rows for a model."""
+
+    rows: Ints  # (k,) for each, the first of the archive's rows that it averages
+    x: Floats  # (k, d)
+    y: Floats  # (k,)
+    count: Floats  # (k,) how many results it averages
+    error: Floats  # (k,) their typical told error, or NaN
+
+    def around(self, centre: Floats, most: int) -> "Readings":
+        """At most so many: those nearest to `centre`, and a thin sample of the others."""
+        if len(self.y) <= most:
+            return self
+        order, near = np.argsort(((self.x - centre) ** 2).sum(1), kind="stable"), 3 * most // 4
+        kept = np.append(order[:near], order[np.linspace(near, len(order) - 1, most - near).astype(int)])
+        return Readings(self.rows[kept], self.x[kept], self.y[kept], self.count[kept], self.error[kept])
+
+
+def readings(archive: Archive, point: Ints, objective: int) -> Readings:
+    """`point` is that of `Noise`. Failures are left out."""
+    rows = np.flatnonzero(np.isfinite(archive.y[:, 0]))
+    rows = rows[np.argsort(point[rows], kind="stable")]
+    turn = np.arange(len(rows)) - np.searchsorted(point[rows], point[rows])
+    _, first, pool, count = np.unique(point[rows] * POOLS + turn % POOLS, True, True, True)
+    y, error = without_penalties(archive.y[rows, objective]), archive.error[rows, objective]
+    y, error = np.bincount(pool, y) / count, np.bincount(pool, error) / count
+    return Readings(rows[first], archive.x[rows[first]], y, count.astype(float), error)
+
+
+class Response:
+    """The model after up to `steps` steps from the hyperparameters `theta`. Its trend is centred on `origin`."""
+
+    def __init__(self, kernel: Kernel, theta: Floats, data: Readings, origin: Floats, steps: int) -> None:
+        self.data, self.low = data, float(data.y.min())
+        self.typical = float(np.quantile(data.y - self.low, 0.9)) or relative(data.y)[1]
+        y = (data.y - self.low) / self.typical
+        model, least = GP(kernel, theta, data.x, y, origin, shares=1 / data.count), 0.0
+        if (data.error > 0).any():
+            told = (data.error / self.slope(model, model.warp(y))) ** 2
+            least = float(np.median(told[told > 0]))
+            shares = (np.nan_to_num(told / least, nan=1.0) + DOUBT) / (1 + DOUBT) / data.count
+            model = GP(kernel, theta, data.x, y, origin, shares=shares)
+        model = converged(model, steps) if steps else model
+        for _ in range(4):  # the noise is at least as told; the rest is what the kernel cannot follow
+            if model.noise**2 < 0.8 * least:
+                theta = model.theta.copy()
+                theta[kernel.variances.start] = np.log(least / model.variance)
+                model = model.refitted(theta)
+        self.model = model
+
+    def natural(self, w: Floats) -> Floats:
+        """The model's values in the objective's units."""
+        return self.low + self.typical * self.model.unwarp(w)
+
+    def slope(self, model: GP, w: Floats) -> Floats:
+        """The objective's units to one of the model's, at its values w."""
+        return self.typical * (np.ones_like(w) if model.offset is None else model.offset + model.unwarp(w))
+
+    @property
+    def smoothed(self) -> Floats:
+        """(k,) the model's values at its own rows."""
+        model = self.model
+        return model.warp(model.y) - model.nugget * model.shares * model.alpha
+
+
+def learned(scene: Scene, name: str, kernel: Kernel, data: Readings, origin: Floats) -> Response:
+    """The response, with hyperparameters that are carried from ask to ask under this name."""
+    last, n = scene.state.fits.get(name), len(scene.archive.x)
+    if last is None or len(last.theta) != len(kernel.centre):
+        theta, steps = kernel.centre, 8
+    else:
+        theta, steps = last.theta, int(n >= GROWTH * last.size) + 3 * (n >= 1.2 * last.size)
+    response = Response(kernel, theta, data, origin, steps)
+    if steps:
+        scene.state.fits[name] = Fit(response.model.theta, n)
+    return response
