@@ -58,6 +58,7 @@ def test_repeats_and_standard_errors_say_how_sure_the_best_is():
         (np.linspace(10, 1, 40), "Yes: the last 10"),
         (10.0 ** -np.linspace(0, 6, 40), "Yes, in small steps"),
         (1 + 10.0 ** -np.linspace(0, 6, 40), "Hardly"),
+        (np.append(100, np.linspace(1.01, 1, 39)).repeat([6] + [1] * 39), "Slowly"),
         (np.abs(np.arange(40) - 9.0), "No: the last 30 evaluations"),
         (np.linspace(10, 1, 6), "It is too early"),
     ],

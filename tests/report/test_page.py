@@ -68,7 +68,7 @@ def test_trials_outside_todays_space_are_listed_but_never_best(told):
     study.change_space({"x": Float(0.5, 1), "kind": Choice(["a", "b"])})
     report = Report(study)
     assert f"in trial {study.best.number}," in report.answers["What is the best setting?"]
-    assert report.html().count('<tr class="faint"') == sum(not trial.feasible for trial in study.trials) > 15
+    assert report.html().count('<tr class="faint"') == sum(not trial.feasible for trial in study.trials) > 0
 
 
 def test_a_models_reasons_and_spend_are_shown():

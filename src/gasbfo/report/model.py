@@ -15,6 +15,7 @@ MOST = 250
 FOLDS = 5
 STEPS = 6
 SKEWED = 4  # the worst value lies this many times further from the best than the median does
+IDLE = 0.005  # an importance that rounds to 0%
 TRUSTED = 0.3  # the cross-validated R² from which a model's conclusions are stated
 
 

@@ -15,11 +15,15 @@ def value(of: Any, digits: int = 6) -> str:
 
 def distinct(numbers: list[float], fewest: int = 4) -> list[str]:
     """With as many digits as it takes to tell them apart."""
-    spellings = ([value(number, digits) for number in numbers] for digits in range(fewest, 18))
+    spellings = (
+        [repr(float(value(number, digits))).removesuffix(".0") for number in numbers] for digits in range(fewest, 18)
+    )
     return next(texts for texts in spellings if len(set(texts)) == len(set(numbers)))
 
 
 def cell(of: Any, longest: int = 200) -> Cell:
+    if type(of) is float:  # most cells of a large table
+        return Cell(value(of), repr(of), True)
     text, exact = cut(value(of), longest), cut(str(spell(of)), 10 * longest)
     return Cell(text, exact if exact != text else "", isinstance(of, int | float) and not isinstance(of, bool))
 

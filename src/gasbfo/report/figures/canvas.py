@@ -22,16 +22,6 @@ BLUE, GOLD, RED = "#2563eb", "#f59e0b", "#dc2626"
 PALETTE = (BLUE, "#e8710a", "#15936b", "#9333ea", "#db2777", "#0891b2", "#84a10b", "#92400e", "#4338ca", INK)
 WIDTH = 10.2  # inches
 MOST_MARKS = 1500  # in one panel
-STAR: dict[str, Any] = {
-    "marker": "*",
-    "ms": 14,
-    "mfc": GOLD,
-    "mec": INK,
-    "mew": 0.7,
-    "ls": "",
-    "zorder": 9,
-    "clip_on": False,
-}
 CROSS: dict[str, Any] = {"marker": "x", "color": RED, "mew": 1.0}
 RING: dict[str, Any] = {"color": SOFT, "mfc": "none", "mew": 0.7}
 
@@ -109,6 +99,11 @@ def dots(axes: Axes, x: Any, y: Any, name: str = "", **look: Any) -> None:
         every = -(-len(x) // MOST_MARKS)
         look = {"marker": "o", "ms": 4.5 if len(x) < 300 else 3, "mew": 0, "ls": "", "color": BLUE} | look
         axes.plot(x[::every], y[::every], label=name, **look)
+
+
+def star(axes: Axes, x: Any, y: Any, name: str, **look: Any) -> None:
+    look = dict[str, Any]({"ms": 14, "mfc": GOLD, "mec": INK, "mew": 0.7, "zorder": 9, "clip_on": False}) | look
+    axes.plot(x, y, "*", label=name, **look)
 
 
 def value_axis(axes: Axes, which: str, values: Floats, name: str = "", *, log: bool | None = None) -> None:

@@ -10,7 +10,7 @@ from gasbfo.pheromone.emission import Region
 from gasbfo.pheromone.field import Field
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
-from gasbfo.report.figures.canvas import GREY, INK, STAR, dots
+from gasbfo.report.figures.canvas import GREY, INK, dots, star
 from gasbfo.report.renewals import Renewal
 
 SCENT = LinearSegmentedColormap.from_list("scent", ["#ffffff", "#d8f3e6", "#6fcfa6"])
@@ -27,7 +27,7 @@ def territory(facts: Facts, colours: Mapping[str, str]) -> Figure:
             dots(axes, *canvas.on_plane(facts.x[rows[lane[rows] == name]], facts.plane), color=colour, alpha=0.8)
         if facts.result.recommended:
             best = canvas.on_plane(facts.x[[facts.leader()]], facts.plane)
-            axes.plot(*best, label="today's best", **STAR | {"mfc": "none", "ms": 16})
+            star(axes, *best, "today's best", mfc="none", ms=16)
         canvas.plane_axes(axes, facts.space, facts.plane, first=i == 0)
         axes.set_title(f"Evaluations {rows[0] + 1} to {rows[-1] + 1}")
     canvas.legend(figure)
@@ -54,7 +54,7 @@ def snapshots(facts: Facts, renewals: Sequence[Renewal]) -> Figure:
         dots(axes, *canvas.on_plane(renewal.agents, plane), "agents", marker="^", ms=5, color="#9333ea", alpha=0.75)
         if not facts.several and (before & facts.feasible).any():
             best = np.where(before & facts.feasible, facts.loss[:, 0], np.inf).argmin()
-            axes.plot(*canvas.on_plane(facts.x[[best]], plane), label="best then", **STAR | {"ms": 11})
+            star(axes, *canvas.on_plane(facts.x[[best]], plane), "best then", ms=11)
         centres = canvas.on_plane(np.array([region.centre for region in renewal.regions]), plane)
         for number, centre in enumerate(zip(*centres, strict=True), 1):
             axes.annotate(str(number), centre, (6, 5), textcoords="offset points", color=INK, weight="bold", zorder=10)

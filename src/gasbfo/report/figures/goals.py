@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from gasbfo.arrays import Floats
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
-from gasbfo.report.figures.canvas import BLUE, GREY, RED, RING, STAR, dots
+from gasbfo.report.figures.canvas import BLUE, GREY, RED, RING, dots, star
 
 
 def front(facts: Facts, balanced: int) -> Figure:
@@ -26,7 +26,7 @@ def front(facts: Facts, balanced: int) -> Figure:
         if len(pairs) == 1:
             axes.step(x[rows], y[rows], where="post", color=BLUE, lw=1, alpha=0.5)
         dots(axes, x[rows], y[rows], "on the front", ms=6, mec="white", mew=0.5)
-        axes.plot(x[balanced], y[balanced], label="most balanced", **STAR)
+        star(axes, x[balanced], y[balanced], "most balanced")
         for which, k in zip("xy", pair, strict=True):
             name = facts.goals.names[k]
             title = f"{name[:22]} ({facts.goals.objectives[name]})"
@@ -45,7 +45,7 @@ def margins(facts: Facts, margin: Mapping[str, Floats]) -> Figure:
         dots(axes, room[broke], values[broke], "infeasible", **RING)
         dots(axes, room[facts.feasible], values[facts.feasible], "feasible", alpha=0.6)
         if facts.result.recommended:
-            axes.plot(room[facts.leader()], values[facts.leader()], label="best", **STAR)
+            star(axes, room[facts.leader()], values[facts.leader()], "best")
         canvas.value_axis(axes, "x", np.append(room[facts.complete], 0), "margin (met at 0 and above)")
         canvas.value_axis(axes, "y", values[facts.complete], facts.goals.names[0])
         axes.axvspan(axes.get_xlim()[0], 0, color=RED, alpha=0.06, lw=0)

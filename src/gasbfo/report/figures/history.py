@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from gasbfo.arrays import Bools, Floats
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
-from gasbfo.report.figures.canvas import BLUE, CROSS, GOLD, GREY, INK, RING, STAR, dots
+from gasbfo.report.figures.canvas import BLUE, CROSS, GOLD, GREY, INK, RING, dots, star
 
 
 def progress(facts: Facts, recent: int, volume: Floats | None) -> Figure:
@@ -48,7 +48,7 @@ def _values(axes: Axes, facts: Facts, k: int) -> None:
         record = np.fmin.accumulate(np.where(facts.feasible, facts.tamed[:, k], np.nan))
         axes.step(order, sign * record, where="post", color=BLUE, lw=2, label="best so far")
     if facts.result.recommended:
-        axes.plot(order[facts.leader()], values[facts.leader()], label="best", **STAR)
+        star(axes, order[facts.leader()], values[facts.leader()], "best")
     canvas.value_axis(axes, "y", values[facts.complete])
     axes.set_title(f"{canvas.label(facts.goals.names[k], 22)} ({'lower' if sign > 0 else 'higher'} is better)")
 

@@ -1,5 +1,7 @@
 """Figures of the report's model."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -9,8 +11,8 @@ from gasbfo.arrays import Floats
 from gasbfo.report import words
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
-from gasbfo.report.figures.canvas import BLUE, CROSS, GREY, INK, LINE, RING, SOFT, STAR, dots
-from gasbfo.report.model import Model
+from gasbfo.report.figures.canvas import BLUE, CROSS, GREY, INK, LINE, RING, SOFT, dots, star
+from gasbfo.report.model import IDLE, Model
 
 MOST_BARS = 20
 MOST_LEVELS = 24  # up to which a discrete parameter is drawn level by level
@@ -19,7 +21,7 @@ NEAR = 0.1  # how far a trial may be from a slice, in every other parameter, to 
 
 def importance(facts: Facts, k: int, model: Model, ranked: list[int]) -> Figure:
     """The parameters' shares, beside the cross-validated fit that says how far to believe them."""
-    shown = ranked[:MOST_BARS]
+    shown = [j for place, j in enumerate(ranked[:MOST_BARS]) if place < 8 or model.importance[j] >= IDLE]
     figure, (bars, fit) = canvas.panels(2, max(2.4, 0.19 * len(shown)), left=1.75, gap=1.2)
     shares = model.importance[shown]
     drawn = bars.barh(range(len(shown)), shares, 0.66, color=BLUE if model.trusted else GREY)
@@ -48,7 +50,7 @@ def slices(facts: Facts, k: int, model: Model, shown: list[int]) -> Figure:
     best, least = facts.tamed[row, k], 0.03 * np.ptp(np.concatenate(reach))
     for i, axes in enumerate(panels):
         means = np.concatenate([*reach[i - i % columns :][:columns], [best, best + least]])  # of the panel's row
-        axes.plot(facts.x[row, shown[i]], sign * best, label="best trial", **STAR)
+        star(axes, facts.x[row, shown[i]], sign * best, "best trial")
         limits = sign * np.array([means.min(), means.max() + 0.1 * np.ptp(means)])
         name = "" if i % columns else facts.goals.names[k]
         canvas.value_axis(axes, "y", limits, name, log=None if model.scale.knee else False)
@@ -73,7 +75,7 @@ def _slice(axes: Axes, facts: Facts, k: int, model: Model, j: int) -> Floats:
         axes.plot(along, mean, color=BLUE, lw=2, label="model")
     if (barred := ~box.feasible(points)).any():
         edges = np.concatenate([[0], (along[1:] + along[:-1]) / 2, [1]])
-        shade = {"transform": axes.get_xaxis_transform(), "color": LINE, "lw": 0, "zorder": 0.4}
+        shade: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "color": LINE, "lw": 0, "zorder": 0.4}
         axes.stairs(barred, edges, fill=True, label="breaks a constraint", **shade)
     near = facts.complete & (np.abs(np.delete(facts.x - centre, j, axis=1)).max(1, initial=0) <= NEAR)
     dots(axes, facts.x[near, j], sign * facts.tamed[near, k], "trials near the slice", color=INK, alpha=0.45, ms=3.5)
@@ -94,7 +96,7 @@ def landscape(facts: Facts, model: Model) -> Figure:
     if np.ptp(heights) > 1e-9:
         shades = colormaps["Blues"](np.linspace(0.72, 0.03, len(levels) - 1))
         filled = axes.contourf(side, side, heights, levels, colors=list(shades))
-        bar = figure.colorbar(filled, pad=0.03, fraction=0.13, label=canvas.label(facts.goals.names[0]))
+        bar = figure.colorbar(filled, pad=0.03, fraction=0.16, label=canvas.label(facts.goals.names[0]))
         ticks = sign * model.scale.back(levels[::3])
         bar.set_ticks(list(levels[::3]), labels=words.distinct(ticks.tolist(), 3))
         bar.ax.spines[:].set_visible(False)
@@ -103,7 +105,7 @@ def landscape(facts: Facts, model: Model) -> Figure:
     dots(axes, *canvas.on_plane(facts.x[facts.feasible], plane), "trial", color=INK, mec="white", mew=0.5)
     dots(axes, *canvas.on_plane(facts.x[broke], plane), "infeasible", **RING | {"mfc": "white"})
     dots(axes, *canvas.on_plane(facts.x[~facts.complete], plane), "failed", **CROSS)
-    axes.plot(*canvas.on_plane(facts.x[[row]], plane), label="best trial", **STAR)
+    star(axes, *canvas.on_plane(facts.x[[row]], plane), "best trial")
     canvas.plane_axes(axes, facts.space, plane)
     canvas.legend(figure)
     return figure

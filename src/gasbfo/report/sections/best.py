@@ -42,7 +42,7 @@ def _nothing(facts: Facts) -> Section:
         answer = "None yet: every evaluation failed."
     else:
         answer = "None yet: no trial has finished. This is the space to be searched."
-    rows = [[_named(facts, name), _range(facts, name)] for name in facts.space.names]
+    rows: list[Row] = [[_named(facts, name), _range(facts, name)] for name in facts.space.names]
     return Section("best", QUESTION, answer, [Table(["Parameter", "Range"], rows)], "heed" if facts.done else "plain")
 
 
@@ -56,8 +56,8 @@ def _certainty(facts: Facts, trial: Trial) -> str:
         )
     again = facts.values[facts.complete & (facts.x == facts.x[facts.row(trial)]).all(1), 0]
     if len(again) > 1:
-        scatter = f"a mean of {again.mean():.6g} and a standard deviation of {again.std(ddof=1):.2g}"
-        return f"This setting was evaluated {len(again)} times, with {scatter if np.ptp(again) else 'equal results'}."
+        spread = f"a mean of {again.mean():.6g} and a standard deviation of {again.std(ddof=1):.2g}"
+        return f"This setting was evaluated {len(again)} times, with {spread if np.ptp(again) else 'equal results'}."
     if name in trial.errors:
         return f"This value was observed once, with a standard error of {trial.errors[name]:.2g}."
     if (model := facts.models[0]) and model.gp.noise > NOISY * model.gp.y.std():

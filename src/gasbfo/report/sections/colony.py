@@ -20,7 +20,8 @@ GIVEN = {
 }
 ADVISED = {
     "numeric": "Points that the built-in condenser was confident of.",
-    "model": "Points that the language model was confident of.",
+    "model": "Points that follow the language model's advice.",
+    "guess": "Points that follow a person's guess.",
 }
 
 
@@ -54,7 +55,7 @@ def section(facts: Facts) -> Section | None:
 def _about(source: str) -> str:
     if source in STRAINS:
         return (STRAINS[source].__doc__ or "").partition("\n")[0]
-    return (GIVEN | ADVISED).get(source, "")
+    return (GIVEN | ADVISED).get(source.partition(":")[0], "")
 
 
 def _answer(facts: Facts, counts: Counter[str], wins: Counter[str]) -> str:

@@ -8,7 +8,7 @@ from scipy.special import xlogy
 
 from gasbfo.arrays import Bools
 from gasbfo.report import words
-from gasbfo.report.blocks import Block, Fold, Section, Table, Verbatim
+from gasbfo.report.blocks import Block, Fold, Row, Section, Table, Verbatim
 from gasbfo.report.facts import Facts
 from gasbfo.store.trial import Trial
 
@@ -32,7 +32,7 @@ def section(facts: Facts) -> Section | None:
     answer = (
         f"{len(failed):,} of {words.count(total, 'evaluation')} failed, {share}with {like}“{_headline(causes[0][0])}”."
     )
-    rows, logs = [], list[Block]()
+    rows, logs = list[Row](), list[Block]()
     for cause in causes[:MOST_CAUSES]:
         numbers, first = [trial.number for trial in cause], cause[0]
         where = _where(facts, np.isin(facts.number, numbers))

@@ -8,7 +8,7 @@ from gasbfo.report import words
 from gasbfo.report.blocks import Block, Chart, Heading, Section
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import model as figures
-from gasbfo.report.model import FEWEST, Model
+from gasbfo.report.model import FEWEST, IDLE, Model
 
 QUESTION = "Which parameters matter?"
 MOST_SLICES = 8
@@ -72,6 +72,8 @@ def _evidence(facts: Facts, k: int, model: Model, ranked: list[int]) -> list[Blo
     text += " The values span a wide range, so it models their logarithm." * bool(model.scale.knee)
     active = facts.box.active(facts.x[facts.leader(k)])
     shown = [j for j in ranked if active[j]][: 4 if facts.several else MOST_SLICES]
+    if len(ranked) > MOST_SLICES:
+        shown = [j for j in shown if model.importance[j] >= IDLE]
     blocks: list[Block] = [
         text,
         Chart(
@@ -82,7 +84,7 @@ def _evidence(facts: Facts, k: int, model: Model, ranked: list[int]) -> list[Blo
     ]
     if shown:
         caption = "Slices: what the model expects if one parameter moves and the others stay at the best trial."
-        caption += f" These are the {len(shown)} that matter most." * (len(shown) < int(active[ranked].sum()))
+        caption += " Only those that matter most are shown." * (len(shown) < int(active[ranked].sum()))
         blocks.append(Chart(f"slices{suffix}", caption, partial(figures.slices, facts, k, model, shown)))
     if not facts.several and len(facts.plane) == 2 and model.trusted and active[facts.plane].all():
         caption = "The model over two parameters; darker is better."

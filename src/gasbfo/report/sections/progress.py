@@ -12,6 +12,7 @@ from gasbfo.report.figures import history
 
 QUESTION = "Is it still improving?"
 NOTABLE = 0.01  # a share of the whole gain, or of the value itself
+STEADY = 5  # recent records that make a trend
 SAMPLES = 20_000
 
 
@@ -62,7 +63,9 @@ def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
         return True, f"Yes: {moved}, which is {words.percent(share)} of the whole gain. More budget is likely to pay."
     if before - now >= NOTABLE * abs(before):
         return True, f"Yes, in small steps: {moved}. More budget is worth it if a change of that size matters to you."
-    return False, f"Hardly: {moved}. More budget is likely to add only digits."
+    if facts.gains[-recent:].sum() >= STEADY and before - now >= (record[-2 * recent - 1] - before) / 2:
+        return True, f"Slowly, but without slowing down: {moved}. It may be following a long valley."
+    return False, f"Hardly: {moved}. At this pace, more budget adds only digits."
 
 
 def hypervolume(facts: Facts) -> Floats:
