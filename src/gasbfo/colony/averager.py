@@ -5,8 +5,8 @@ import numpy as np
 from gasbfo.arrays import Floats
 from gasbfo.colony import estimate, models
 from gasbfo.colony.climb import mutated
-from gasbfo.colony.noise import usable
-from gasbfo.colony.polish import polished
+from gasbfo.colony.limits import Limits
+from gasbfo.colony.polish import nearest_feasible, polished
 from gasbfo.colony.response import learned, readings
 from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
@@ -15,7 +15,7 @@ from gasbfo.surrogate.gp import GP
 
 NAME = "averager"
 MOST_ROWS = 300
-MATTERS, TOP = 20.0, 1.0
+MATTERS, TOP = 100.0, 1.0
 EVERY, LAST, BATCH, KAPPA, POOL, RIVALS, WIDE, MODE = 8, 1, 4.0, 0.7, 150, 50, 15.0, 0
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(10)
 
@@ -32,7 +32,7 @@ class Averager:
         archive, noise = scene.archive, scene.noise
         if not noise.noisy or archive.y.shape[1] > 1:
             return 0.0
-        y = np.sort(archive.y[usable(archive, noise.point), 0])[: int(TOP * scene.box.d) + 4]
+        y = np.sort(archive.y[noise.usable, 0])[: int(TOP * scene.box.d) + 4]
         return np.inf if len(y) and y[-1] - y[0] < MATTERS * noise.level[0] else 0.0
 
     def learn(self, bet: Bet, row: int) -> None:
@@ -40,22 +40,28 @@ class Averager:
 
     def offer(self, rng: np.random.Generator) -> Offer:
         scene, box, archive = self.scene, self.scene.box, self.scene.archive
-        allowed = usable(archive, scene.noise.point)
+        allowed = scene.noise.usable
         good = scene.ranked[allowed[scene.ranked]][:5]
         centre = archive.x[good[0]]
-        data = readings(archive, scene.noise.point, 0).around(centre, MOST_ROWS)
-        response = learned(scene, NAME, models.kernel_of(scene, estimate.PRIOR), data, centre)
+        data = readings(archive, scene.noise, 0).around(centre, MOST_ROWS)
+        response = learned(scene, NAME, estimate.PRIOR, data, centre)
         order = np.argsort(response.smoothed, kind="stable")
         elite = data.x[order[allowed[data.rows[order]]]]
         model = models.expecting(scene, response.model, 0.0)
-        start = np.vstack([box.repair(elite[:1]), box.sample(1, rng)])[0]
+        start = nearest_feasible(box, elite[0], rng)
+        limits = Limits(scene, start)
 
         left = round(len(scene.tried) / scene.progress) - len(scene.tried)
-        turn = (archive.source + archive.pending_source).count(NAME)
+        turn = scene.turns(NAME)
         greedy = left <= LAST or turn % EVERY == EVERY - 1
         x = box.repair(np.vstack([start, self._scatter(model, start, elite, POOL, rng)]), start)
         mean, sd, cov = model.joint(x, 1)
-        best = polished(box, lambda x: -model.predict(x)[0] / sd[0], x[mean.argmin()], 20 if greedy else 4)
+        best = polished(
+            box,
+            lambda x: limits.log_chance(x) - model.predict(x)[0] / sd[0],
+            x[(mean / sd[0] - limits.log_chance(x)).argmin()],
+            20 if greedy else 4,
+        )
         if greedy:
             return Offer(best[None], np.zeros(1), np.zeros(1), repeats=scene.noise.worth_repeating)
 
@@ -79,7 +85,7 @@ class Averager:
         else:
             doubt = np.sqrt(np.maximum(sd[: len(rivals)] ** 2 + sd[0] ** 2 - 2 * cov[: len(rivals), 0], 1e-300))
             gain = (shift - shift[:, :1]) ** 2 @ (np.exp(-0.5 * (behind / doubt / KAPPA) ** 2) / (doubt + 1e-6 * sd[0]))
-        return Offer(x, gain, mean * 0, repeats=scene.noise.worth_repeating)
+        return Offer(x, np.log(gain.clip(1e-300)) + limits.log_chance(x), mean * 0, repeats=scene.noise.worth_repeating)
 
     def _scatter(self, model: GP, centre: Floats, elite: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Points at all distances from the centre, along single axes, near other good results, and anywhere."""

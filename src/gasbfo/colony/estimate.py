@@ -7,8 +7,9 @@ from scipy.special import stdtrit
 
 from gasbfo.arrays import Bools, Ints
 from gasbfo.colony.archive import Archive
-from gasbfo.colony.noise import noise_in, usable
+from gasbfo.colony.noise import noise_in
 from gasbfo.colony.response import Response, readings
+from gasbfo.colony.values import modelled
 from gasbfo.surrogate.kernel import Kernel, Prior
 
 PRIOR = Prior(nugget=-3.0, trend=-4.0, additive=-2.0, warp=2.0, evenness=3.0, firmness=0.2)
@@ -27,15 +28,16 @@ class Estimate(NamedTuple):
 
 def estimate_best(categories: Ints, archive: Archive, feasible: Bools) -> Estimate | None:
     """The best of the `feasible` rows (n,), or None unless the objective is noisy. `categories` is as for a Kernel."""
-    noise = noise_in(archive)
+    values = modelled(archive, [0])
+    noise = noise_in(archive, values.failed if values else np.isnan(archive.y[:, 0]))
     if not noise.noisy or archive.y.shape[1] > 1:
         return None
-    allowed = usable(archive, noise.point) & feasible
+    allowed = noise.usable & feasible
     if not allowed.any():
         return None
-    data = readings(archive, noise.point, 0)
+    data = readings(archive, noise, 0)
     centre = archive.x[allowed][archive.y[allowed, 0].argmin()]
-    kernel = Kernel(categories, PRIOR)
+    kernel = Kernel(categories, data.suited(PRIOR))
     with np.errstate(all="ignore"):
         response = Response(kernel, kernel.centre, data.around(centre, MOST_ROWS), centre, 15)
         rows = np.flatnonzero(allowed)

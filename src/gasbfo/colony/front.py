@@ -3,10 +3,10 @@
 import numpy as np
 
 from gasbfo.arrays import Floats
-from gasbfo.colony import models
+from gasbfo.colony import estimate, models
 from gasbfo.colony.climb import mutated
-from gasbfo.colony.noise import usable
-from gasbfo.colony.polish import polished
+from gasbfo.colony.limits import Limits
+from gasbfo.colony.polish import nearest_feasible, polished
 from gasbfo.colony.response import learned, readings
 from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
@@ -15,9 +15,11 @@ from gasbfo.surrogate.hypervolume import Frontier
 from gasbfo.surrogate.kernel import Prior
 
 NAME = "front"
-PRIOR = Prior(nugget=-9.0, trend=-4.0, warp=2.0, evenness=0.7, length=0.5)
-MOST_ROWS = 200
-MARGIN, EVERY, EARLY, BOLD, POOL, CALLS, ROUNDS = 0.15, 6, 0.3, 1.0, 120, 8, 1
+PRIOR = Prior(nugget=-9.0, trend=-4.0, additive=-4.0, warp=2.0, evenness=0.7, length=0.5)
+MOST_ROWS = 200  # in a model
+MOST_POINTS = 200  # of the front that count in one ask
+TRADE = 0.02
+MARGIN, EVERY, EARLY, BOLD, POOL, CALLS, ROUNDS, FAR = 0.15, 6, 0.3, 1.0, 120, 8, 1, 0.5
 
 
 class Front:
@@ -28,67 +30,101 @@ class Front:
 
     @staticmethod
     def appetite(scene: Scene) -> float:
-        archive = scene.archive
-        return np.inf if archive.y.shape[1] > 1 and usable(archive, scene.noise.point).any() else 0.0
+        return np.inf if scene.archive.y.shape[1] > 1 and scene.noise.usable.any() else 0.0
 
     def learn(self, bet: Bet, row: int) -> None:
         pass
 
     def offer(self, rng: np.random.Generator) -> Offer:
-        scene, box, archive = self.scene, self.scene.box, self.scene.archive
-        m, kernel = archive.y.shape[1], models.kernel_of(scene, PRIOR)
-        data = [readings(archive, scene.noise.point, j) for j in range(m)]
-        allowed = usable(archive, scene.noise.point)[data[0].rows]
-        x, y = data[0].x[allowed], np.column_stack([each.y for each in data])[allowed]
-        on = pareto_mask(y)
-        origin = x[on].mean(0)
-        responses = [learned(scene, f"{NAME} {j}", kernel, each, origin) for j, each in enumerate(data)]
-        gps = [r.model for r in responses]
-
-        def predict(x: Floats) -> tuple[Floats, Floats]:
-            mean, sd = np.empty((2, len(x), m))
-            for j, (response, model) in enumerate(zip(responses, gps, strict=True)):
-                w, s = model.predict(x)
-                mean[:, j], sd[:, j] = response.natural(w), s * response.slope(model, w)
-            return mean, sd
-
-        low, high = y[on].min(0), y[on].max(0)
-        seen = np.maximum(np.ptp(y, axis=0), 1e-300)
-        span = np.where(high > low, high - low, seen)
-        turn = (archive.source + archive.pending_source).count(NAME)
-        wide = scene.progress < EARLY or turn % EVERY == 0
-        reference = np.maximum(high + span * 0.5, np.median(y, 0)) if wide else high + MARGIN * span
-        span = reference - low
-        frontier = Frontier((y[on] - low) / span, np.ones(m))
+        scene, box = self.scene, self.scene.box
+        outlook = Outlook(scene, rng)
+        anchor = nearest_feasible(box, outlook.focus, rng)
+        limits = Limits(scene, anchor)
+        low, reference = outlook.values.min(0), self._reference(outlook)
+        values = (outlook.values - low) / (reference - low)
+        frontier = Frontier(values, np.ones(len(low)))
 
         def price(x: Floats) -> Floats:
-            mean, sd = predict(x)
-            return np.log(frontier.expected_gain((mean - low) / span, BOLD * sd / span + 1e-12) + 1e-300)
+            mean, sd = outlook.predict(x)
+            gain = frontier.expected_gain((mean - low) / (reference - low), BOLD * sd / (reference - low) + 1e-12)
+            return np.log(gain + 1e-300) + limits.log_chance(x)
 
-        parents, values = x[on], (y[on] - low) / span
-        anchor = box.repair(parents[:1])[0]
-        k = POOL // 6
-        a = rng.permutation(np.arange(max(4 * k, len(parents))) % len(parents))[: 4 * k]
-        nearest = ((values[a, None] - values) ** 2).sum(2).argsort(1)
-        b = nearest[np.arange(len(a)), np.minimum(rng.integers(1, 2 * m + 1, len(a)), len(parents) - 1)]
-        along = np.where(
-            rng.random((len(a), 1)) < 0.75, rng.uniform(0.3, 0.7, (len(a), 1)), -rng.exponential(1, (len(a), 1))
-        )
-        mixed = parents[a] + along * (parents[b] - parents[a]) * ~box.categorical
-
-        def jitter(x: Floats, reach: float) -> Floats:
-            size = reach * np.exp(rng.uniform(-3, 0, (len(x), 1))) * ~box.categorical
-            return mutated(scene, x + size * rng.standard_normal(x.shape), rng)
-
-        single = parents[a[:k]]
-        single[np.arange(k), rng.integers(box.d, size=k)] = rng.uniform(-0.15, 1.15, k)
-        x = box.repair(
-            np.vstack([mixed[k:], jitter(mixed[:k], 0.3), single, rng.uniform(-0.1, 1.1, (k, box.d))]), anchor
-        )
+        inside = (values < 1).all(1)
+        x = box.repair(np.vstack([anchor, self._offspring(outlook.x[inside], values[inside], rng)]), anchor)
         prices = price(x)
-        for i in range(ROUNDS):
-            more = box.repair(jitter(np.repeat(x[np.argsort(-prices)[:8]], 5, 0), 0.15), anchor)
+        for _ in range(ROUNDS):
+            more = box.repair(self._jitter(np.repeat(x[np.argsort(-prices)[:8]], 5, 0), 0.15, rng), anchor)
             x, prices = np.vstack([x, more]), np.append(prices, price(more))
         best = polished(box, price, x[prices.argmax()], CALLS)
-        x, prices = np.vstack([best, x]), np.append(prices.max(), prices)
-        return Offer(x, prices, np.zeros(len(x)))
+        return Offer(np.vstack([best, x]), np.append(prices.max(), prices), np.zeros(len(x) + 1))
+
+    def _reference(self, outlook: "Outlook") -> Floats:
+        """(m,) just beyond the front's ends; or, early and now and then, far beyond, which rewards extending them."""
+        scene, values = self.scene, outlook.values
+        low, typical = values.min(0), [response.typical for response in outlook.responses]
+        high = values.max(0)
+        for _ in range(2):
+            shares = (values - low) / np.where(high > low, high - low, typical)
+            high = values[pareto_mask(shares + TRADE * shares.sum(1, keepdims=True))].max(0)
+        span = np.where(high > low, high - low, typical)
+        reference = high + MARGIN * span
+        if scene.turns(NAME) % EVERY == 0:
+            reference = np.maximum(high + FAR * span, outlook.seen.max(0))
+        elif scene.progress < EARLY:
+            reference = np.maximum(high + FAR * span, np.median(outlook.seen, 0))
+        if len(values) > MOST_POINTS:  # nearer to the focus, so that fewer points lie below it
+            centre = values[np.abs(outlook.x - outlook.focus).sum(1).argmin()]
+            reach = np.sort(((values - centre) / (reference - centre)).max(1))[MOST_POINTS]
+            reference = centre + max(reach, 1e-6) * (reference - centre)
+        return reference
+
+    def _offspring(self, parents: Floats, values: Floats, rng: np.random.Generator) -> Floats:
+        """Points between and beyond neighbours on the front, moves along one axis, and points anywhere."""
+        box, k = self.scene.box, POOL // 6
+        a = rng.permutation(np.arange(max(4 * k, len(parents))) % len(parents))[: 4 * k]
+        nearest = ((values[a, None] - values) ** 2).sum(2).argsort(1)
+        b = nearest[np.arange(len(a)), np.minimum(rng.integers(1, 2 * values.shape[1] + 1, len(a)), len(parents) - 1)]
+        along = np.where(rng.random(len(a)) < 0.75, rng.uniform(0.3, 0.7, len(a)), -rng.exponential(1, len(a)))
+        mixed = parents[a] + along[:, None] * (parents[b] - parents[a]) * ~box.categorical
+        single = parents[a[:k]]
+        single[np.arange(k), rng.integers(box.d, size=k)] = rng.uniform(-0.15, 1.15, k)
+        return np.vstack([mixed[k:], self._jitter(mixed[:k], 0.3, rng), single, rng.uniform(-0.1, 1.1, (k, box.d))])
+
+    def _jitter(self, x: Floats, reach: float, rng: np.random.Generator) -> Floats:
+        size = reach * np.exp(rng.uniform(-3, 0, (len(x), 1))) * ~self.scene.box.categorical
+        return mutated(self.scene, x + size * rng.standard_normal(x.shape), rng)
+
+
+class Outlook:
+    """The m objectives' models, and the front as they see it: its points `x` (k, d) and their `values` (k, m).
+
+    Noisy results count as the model's estimates, and pending points as its predictions.
+    """
+
+    def __init__(self, scene: Scene, rng: np.random.Generator) -> None:
+        archive, noise = scene.archive, scene.noise
+        data = [readings(archive, noise, j) for j in range(archive.y.shape[1])]
+        usable = noise.usable[data[0].rows]
+        x, y = data[0].x[usable], np.column_stack([each.y for each in data])[usable]
+        on = pareto_mask(y)
+        self.focus, self.seen, origin = rng.choice(x[on]), y, x[on].mean(0)
+        self.responses = []
+        for j, each in enumerate(data):
+            prior = estimate.PRIOR if noise.level[j] else PRIOR
+            self.responses.append(learned(scene, f"{NAME} {j}", prior, each.around(self.focus, MOST_ROWS), origin))
+        self._models = [models.expecting(scene, response.model, 0.0) for response in self.responses]
+        if noise.noisy or len(archive.pending):
+            if noise.noisy:
+                y = np.where(noise.level > 0, self.predict(x)[0], y)
+            if len(archive.pending):
+                x, y = np.vstack([x, archive.pending]), np.vstack([y, self.predict(archive.pending)[0]])
+            on = pareto_mask(y)
+        self.x, self.values = x[on], y[on]
+
+    def predict(self, x: Floats) -> tuple[Floats, Floats]:
+        """Means and standard deviations (k, m), in the objectives' units."""
+        mean, sd = np.empty((2, len(x), len(self._models)))
+        for j, (response, model) in enumerate(zip(self.responses, self._models, strict=True)):
+            w, doubt = model.predict(x)
+            mean[:, j], sd[:, j] = response.natural(w), doubt * response.slope(model, w)
+        return mean, sd

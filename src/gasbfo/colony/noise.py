@@ -6,17 +6,17 @@ import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.colony.archive import Archive
-from gasbfo.colony.values import without_penalties
-from gasbfo.space.box import Box
 
 ROUND_OFF = 1e-12  # results that agree to this share of their size are the same
 
 
 @dataclass(frozen=True)
 class Noise:
-    """What an archive proves about the noise in its m objectives."""
+    """What the n results prove about the noise in their m objectives."""
 
-    point: Ints  # (n,) equal for rows at the same point
+    point: Ints  # (n,) equal for results at the same point
+    failed: Bools  # (n,) these prove nothing
+    usable: Bools  # (n,) the others, if their point meets the constraints on metrics, on average over its repeats
     repeats: int  # results at a point that already had one
     scatter: Floats  # (m,) the standard deviation among repeats; 0 if they agree, or there are none
     told: Floats  # (m,) the typical standard error that was told, or 0
@@ -36,31 +36,19 @@ class Noise:
         return self.noisy and (bool(self.scatter.any()) or not self.repeats)
 
 
-def noise_in(archive: Archive) -> Noise:
-    x = np.ascontiguousarray(archive.x)
+def noise_in(archive: Archive, failed: Bools) -> Noise:
+    x, ok = np.ascontiguousarray(archive.x), ~failed
     point = np.unique(x.view(f"V{x.itemsize * x.shape[1]}").ravel(), return_inverse=True)[1]
-    ok = np.isfinite(archive.y[:, 0])
+    usable = ok.copy()
+    for g in archive.g.T:
+        usable &= np.bincount(point, np.where(ok, g, 0))[point] <= 0
     counts = np.bincount(point[ok])
     repeats = int(np.maximum(counts - 1, 0).sum())
     scatter, told = np.zeros((2, archive.y.shape[1]))
     for j, (y, error) in enumerate(zip(archive.y[ok].T, archive.error[ok].T, strict=True)):
         if repeats:
-            y = without_penalties(y)
-            away = y - np.bincount(point[ok], y)[point[ok]] / counts[point[ok]]
+            away = y - np.bincount(point[ok], y / counts[point[ok]])[point[ok]]
             scatter[j] = np.hypot.reduce(away * (np.abs(away) > ROUND_OFF * np.abs(y))) / repeats**0.5
         if (error > 0).any():
             told[j] = np.median(error[error > 0])
-    return Noise(point, repeats, scatter, told)
-
-
-def usable(archive: Archive, point: Ints) -> Bools:
-    """(n,) the results at points that meet the constraints on metrics, on average where they were repeated."""
-    met = np.isfinite(archive.y[:, 0])
-    for g in np.nan_to_num(archive.g).T:
-        met &= np.bincount(point, g)[point] <= 0
-    return met
-
-
-def askable(box: Box, x: Floats) -> Bools:
-    """Which tried points (m, d) could be asked for today: the bounds may have changed, or parameters be held."""
-    return (np.abs(box.snap(x) - x).max(1) < 1e-12) & box.feasible(x)
+    return Noise(point, failed, usable, repeats, scatter, told)

@@ -4,13 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gasbfo.arrays import Floats
-from gasbfo.colony import models
-from gasbfo.colony.design import untried
-from gasbfo.colony.noise import askable
+from gasbfo.arrays import Bools, Floats
+from gasbfo.colony.design import SAME, untried
 from gasbfo.colony.response import Response, learned, readings
 from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
+from gasbfo.space.box import Box
 from gasbfo.surrogate.fitting import converged, loss
 from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Prior
@@ -64,14 +63,14 @@ class Probe:
         if twin is None or distance[twin] == 0:
             return None
         slope = np.nan_to_num(np.delete(change / distance[:, None], twin, 0)).max(0, initial=0.0)
-        if (change[twin] > STEEP * slope * distance[twin]).any() and askable(scene.box, archive.x[[row]])[0]:
+        if (change[twin] > STEEP * slope * distance[twin]).any() and _askable(scene.box, archive.x[[row]])[0]:
             return archive.x[row]
         # Noise in whole counts ties by chance, and an evaluation may fail by chance.
         return None if (change[twin] > 0).any() or len(archive.x) < 1.5 * row else self._on_suspicion()
 
     def _on_suspicion(self) -> Floats | None:
         scene, archive = self.scene, self.scene.archive
-        n, ok = len(archive.x), np.isfinite(archive.y[:, 0])
+        n, ok = len(archive.x), ~scene.values.failed
         if scene.progress > LATEST:
             return None
         for j, y in enumerate(archive.y.T):
@@ -82,11 +81,11 @@ class Probe:
                 continue
             rows = scene.ranked[ok[scene.ranked]][:20]
             centre = archive.x[rows[0]]
-            data = readings(archive, scene.noise.point, j).around(centre, ROWS)
-            response = learned(scene, f"{NAME} {j}", models.kernel_of(scene, PRIOR), data, centre)
+            data = readings(archive, scene.noise, j).around(centre, ROWS)
+            response = learned(scene, f"{NAME} {j}", PRIOR, data, centre)
             least = np.sort(response.model.warp(response.model.y))[:5]
             if response.model.noise > MATTERS * least[-1] > 0 and (odds := _odds(response)) > HINT:
-                for x in archive.x[rows[askable(scene.box, archive.x[rows])][:1]]:
+                for x in archive.x[rows[_askable(scene.box, archive.x[rows])][:1]]:
                     if (aside := self._aside(x)) is not None:
                         return aside
                     if not scene.noise.repeats and odds > PROOF and _everywhere(response.model):
@@ -102,6 +101,11 @@ class Probe:
         near = box.repair(x + np.vstack([axes.sum(0), axes, -axes]), x)
         near = near[untried(near, tried) & (np.abs(near - x).max(1) < 100 * ASIDE[1])]
         return near[0] if len(near) else None
+
+
+def _askable(box: Box, x: Floats) -> Bools:
+    """Which tried points (m, d) could be asked for today: the bounds may have changed, or parameters be held."""
+    return (np.abs(box.snap(x) - x).max(1) < SAME) & box.feasible(x)
 
 
 def _everywhere(model: GP) -> bool:

@@ -1,21 +1,23 @@
 """A model of one objective as it was measured: with its repeats, its told errors and its own units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gasbfo.arrays import Floats, Ints
 from gasbfo.colony.archive import Archive
-from gasbfo.colony.models import relative
+from gasbfo.colony.models import kernel_of, relative
+from gasbfo.colony.noise import Noise
 from gasbfo.colony.state import Fit
 from gasbfo.colony.strain import Scene
 from gasbfo.colony.values import without_penalties
 from gasbfo.surrogate.fitting import converged
 from gasbfo.surrogate.gp import GP
-from gasbfo.surrogate.kernel import Kernel
+from gasbfo.surrogate.kernel import Kernel, Prior
 
 POOLS = 3  # a point's repeats are averaged into at most so many rows, whose scatter still shows the noise
 DOUBT = 0.1  # told errors are estimates too: no variance counts as less than this share of the typical one
+FLOOR = 1e-6  # values this near to the least, as a share of the typical excess, lie on a floor
 GROWTH = 1.03  # hyperparameters take a step when the archive has grown by this factor
 
 
@@ -29,6 +31,11 @@ class Readings:
     count: Floats  # (k,) how many results it averages
     error: Floats  # (k,) their typical told error, or NaN
 
+    def suited(self, prior: Prior) -> Prior:
+        """The prior, without its warp if several values lie on a floor: a fitted warp would blow that floor up."""
+        excess = self.y - self.y.min()
+        return replace(prior, warp=None) if (excess <= FLOOR * np.median(excess)).sum() > 2 else prior
+
     def around(self, centre: Floats, most: int) -> "Readings":
         """At most so many: those nearest to `centre`, and a thin sample of the others."""
         if len(self.y) <= most:
@@ -38,9 +45,9 @@ class Readings:
         return Readings(self.rows[kept], self.x[kept], self.y[kept], self.count[kept], self.error[kept])
 
 
-def readings(archive: Archive, point: Ints, objective: int) -> Readings:
-    """`point` is that of `Noise`. Failures are left out."""
-    rows = np.flatnonzero(np.isfinite(archive.y[:, 0]))
+def readings(archive: Archive, noise: Noise, objective: int) -> Readings:
+    """Failures are left out."""
+    rows, point = np.flatnonzero(~noise.failed), noise.point
     rows = rows[np.argsort(point[rows], kind="stable")]
     turn = np.arange(len(rows)) - np.searchsorted(point[rows], point[rows])
     _, first, pool, count = np.unique(point[rows] * POOLS + turn % POOLS, True, True, True)
@@ -85,8 +92,9 @@ class Response:
         return model.warp(model.y) - model.nugget * model.shares * model.alpha
 
 
-def learned(scene: Scene, name: str, kernel: Kernel, data: Readings, origin: Floats) -> Response:
+def learned(scene: Scene, name: str, prior: Prior, data: Readings, origin: Floats) -> Response:
     """The response, with hyperparameters that are carried from ask to ask under this name."""
+    kernel = kernel_of(scene, data.suited(prior))
     last, n = scene.state.fits.get(name), len(scene.archive.x)
     if last is None or len(last.theta) != len(kernel.centre):
         theta, steps = kernel.centre, 8

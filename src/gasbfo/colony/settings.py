@@ -94,7 +94,12 @@ def _number(name: str, value: Any, kind: type) -> float:
 
 
 PAPER = Settings()
-DEFAULT = Settings(strains=("local", "coarse", "additive", "scout"), draws=1, anonymous=False, threshold=0.0)
+DEFAULT = Settings(
+    strains=("local", "coarse", "additive", "scout", "probe", "averager", "front"),
+    draws=1,
+    anonymous=False,
+    threshold=0.0,
+)
 PRESETS: dict[str, Settings] = {"default": DEFAULT, "paper": PAPER}
 ABLATIONS: dict[str, Settings] = {
     "no-guard": replace(PAPER, guard=False),

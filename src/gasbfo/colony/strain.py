@@ -36,7 +36,11 @@ class Scene:
 
     @cached_property
     def noise(self) -> Noise:
-        return noise_in(self.archive)
+        return noise_in(self.archive, self.values.failed)
+
+    def turns(self, source: str) -> int:
+        """How many trials this source has proposed, pending ones included."""
+        return self.archive.source.count(source) + self.archive.pending_source.count(source)
 
     @property
     def step(self) -> float:
