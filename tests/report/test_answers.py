@@ -46,9 +46,17 @@ def test_a_constraint_at_its_limit_is_named():
 def test_repeats_and_standard_errors_say_how_sure_the_best_is():
     study = gasbfo.Study(SQUARE)
     study.tell([0.5, 0.5], 1.0, error=0.25)
-    assert "a standard error of 0.25" in Report(study).html()
+    assert Report(study).answers[BEST].startswith("value ≈ 1 in trial 0")
+    assert "this is an estimate, likely between" in Report(study).html()
     study.tell([0.5, 0.5], 3.0)
     assert "evaluated 2 times, with a mean of 2 and a standard deviation of 1.4" in Report(study).html()
+
+
+def test_scatter_warns_of_a_lucky_draw(told):
+    rng = np.random.default_rng(0)
+    noisy = Report(told(lambda p: 10 * p["a"] + rng.normal(), SQUARE, 60)).html()
+    assert "lucky draw" in noisy
+    assert "lucky draw" not in Report(told(lambda p: 10 * p["a"], SQUARE, 60)).html()
 
 
 @pytest.mark.parametrize("scale", [1, -1e-18, 1e18])

@@ -59,10 +59,15 @@ class Facts:
 
     @cached_property
     def gains(self) -> Bools:
-        """(n,) the trials that set a record, or with several objectives, those on the front."""
+        """(n,) the trials that set a record, or with several objectives, those on the front.
+
+        As in the accounts of advice, a record must also beat the whole design: coming before it is no merit.
+        """
         if self.several:
             return np.isin(self.number, [trial.number for trial in self.result.pareto])
-        return self.record < np.append(np.inf, self.record[:-1])
+        design = np.array([trial.source == "design" for trial in self.done], dtype=bool)
+        bar = self.loss[design & self.feasible, 0].min(initial=np.inf)
+        return (self.record < np.append(np.inf, self.record[:-1])) & (design | (self.record < bar))
 
     @cached_property
     def box(self) -> Box:

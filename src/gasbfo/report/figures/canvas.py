@@ -74,7 +74,7 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """Panels of this height, in rows, with room for a legend above. Fixed margins halve the time that drawing takes."""
     columns = min(columns, count)
-    rows, between, top, bottom, right = -(-count // columns), 0.72, 0.55, 0.5, 0.25
+    rows, between, top, bottom, right = -(-count // columns), 0.82, 0.55, 0.6, 0.25
     tall, wide = rows * height + (rows - 1) * between + top + bottom, (width - left - right + gap) / columns - gap
     figure = Picture((width, tall))
     margins = {"left": left / width, "right": 1 - right / width, "bottom": bottom / tall, "top": 1 - top / tall}
@@ -134,7 +134,10 @@ def parameter_axis(axes: Axes, which: str, space: Space, j: int, *, named: bool 
     ticks: list[Any]
     if isinstance(parameter, Choice):
         ticks = list(parameter.choices[:: -(-len(parameter.choices) // 6)])
-        texts = [label(words.value(tick, 4), 10 if which == "y" else 26 // len(ticks)) for tick in ticks]
+        texts = [words.value(tick, 4) for tick in ticks]
+        fits = 10 if which == "y" else int(13 * axes.bbox.width / axes.figure.dpi / len(ticks))  # characters
+        stagger = which == "x" and max(map(len, texts)) > fits
+        texts = ["\n" * (stagger * i % 2) + label(text, fits + stagger * (fits - 1)) for i, text in enumerate(texts)]
     else:
         low, high = float(parameter.low), float(parameter.high)
         finder: Any = MaxNLocator(6, steps=[1, 2, 5, 10], integer=isinstance(parameter, Int))

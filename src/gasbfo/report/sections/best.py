@@ -13,7 +13,7 @@ from gasbfo.store.trial import Trial
 
 QUESTION = "What is the best setting?"
 APART = 0.25  # of a parameter's range: settings that differ by this much are not the same one, refined
-NOISY = 0.15  # scatter, as a share of the results' spread, that is worth a warning
+NOISY = 0.05  # scatter, as a share of the results' spread, that is worth a warning
 
 
 def section(facts: Facts) -> Section:
@@ -47,29 +47,40 @@ def _nothing(facts: Facts) -> Section:
 
 
 def _certainty(facts: Facts, trial: Trial) -> str:
-    result, name = facts.result, facts.goals.names[0]
-    if result.interval and result.best:
-        low, high = (words.value(end, 4) for end in result.interval)
-        return (
-            f"The objective is noisy, so this is an estimate, likely between {low} and {high}. The best single "
-            f"observation, {words.value(result.best.value)} in trial {result.best.number}, may be a lucky draw."
-        )
+    result = facts.result
     again = facts.values[facts.complete & (facts.x == facts.x[facts.row(trial)]).all(1), 0]
+    repeats = ""
     if len(again) > 1:
         spread = f"a mean of {again.mean():.6g} and a standard deviation of {again.std(ddof=1):.2g}"
-        return f"This setting was evaluated {len(again)} times, with {spread if np.ptp(again) else 'equal results'}."
-    if name in trial.errors:
-        return f"This value was observed once, with a standard error of {trial.errors[name]:.2g}."
-    if (model := facts.models[0]) and model.gp.noise > NOISY * model.gp.y.std():
-        loss = facts.loss[facts.row(trial), 0]
-        scatter = model.scatter(loss)
-        close = int((facts.loss[facts.feasible, 0] <= loss + 2 * scatter).sum()) - 1
+        repeats = (
+            f" This setting was evaluated {len(again)} times, with {spread if np.ptp(again) else 'equal results'}."
+        )
+    if result.interval and result.best:
+        low, high = words.distinct(list(result.interval))
+        return (
+            f"The objective is noisy, so this is an estimate, likely between {low} and {high}.{repeats} The best "
+            f"single result, {words.value(result.best.value)} in trial {result.best.number}, may be a lucky draw."
+        )
+    if repeats:
+        return repeats.strip()
+    if scatter := _scatter(facts, facts.row(trial)):
+        close = int((facts.loss[facts.feasible, 0] <= facts.loss[facts.row(trial), 0] + 2 * scatter).sum()) - 1
+        others = f", and {words.count(close, 'other trial')} could be as good" * bool(close)
         return (
             f"This value was observed once, and results scatter by about {scatter:.2g} around a smooth model. If that "
-            f"is noise and not fine detail, the value is likely a lucky draw"
-            f"{f', and {close:,} more could be as good' * bool(close)}."
+            f"is noise and not fine detail, the value is likely a lucky draw{others}."
         )
     return "This value was observed once; if your objective is noisy, repeat it before you rely on it."
+
+
+def _scatter(facts: Facts, row: int) -> float:
+    """What the model takes for noise there; 0 if that is slight, or the nearest trials agree too well for noise."""
+    model = facts.models[0]
+    if model is None or model.gp.noise < NOISY * model.gp.y.std():
+        return 0.0
+    scatter = model.scatter(facts.loss[row, 0])
+    nearest = ((facts.x[facts.complete] - facts.x[row]) ** 2).sum(1).argsort()[:4]
+    return scatter if np.ptp(facts.loss[facts.complete, 0][nearest]) > 0.2 * scatter else 0.0
 
 
 def _rival(facts: Facts, ranked: np.ndarray) -> str:

@@ -31,8 +31,8 @@ def section(facts: Facts) -> Section | None:
     if counts.keys() <= GIVEN.keys():
         return None
     names = sorted(counts, key=lambda name: (name not in GIVEN, name not in STRAINS, name))
-    shades = dict(zip(dict.fromkeys([*STRAINS, *names[len(counts.keys() & GIVEN) :]]), cycle(canvas.PALETTE)))
-    colours = {name: shades.get(name, canvas.SOFT) for name in names}
+    shades = cycle(canvas.PALETTE)
+    colours = {name: canvas.SOFT if name in GIVEN else next(shades) for name in names}
     gain, gains = "on the front" if facts.several else "new best", facts.gains
     wins = Counter(name for name, won in zip(lane, gains, strict=True) if won)
     rows: list[Row] = []
@@ -65,6 +65,6 @@ def _answer(facts: Facts, counts: Counter[str], wins: Counter[str]) -> str:
         name, most = won.most_common(1)[0]
         what = f"{won.total():,} on the front" if facts.several else words.count(won.total(), "new best")
         answer += f" and found {what}, {'all' if most == won.total() else most} by “{name}”"
-    if (best := facts.result.recommended) and won.keys() != {best.source}:
+    if (best := facts.result.recommended) and best.source not in dict(won.most_common(1)):
         answer += f". The best setting came from “{best.source}”"
     return f"{answer}."

@@ -23,7 +23,7 @@ def section(facts: Facts) -> Section | None:
     blocks: list[Block] = []
     if current := [renewal for renewal in fields if renewal.space is facts.space and facts.plane]:
         picked = np.unique(np.linspace(0, len(current) - 1, SNAPSHOTS).round().astype(int))
-        caption = "The pheromone field (green) marks promising regions, and draws the agents towards them."
+        caption = "The pheromone field (green) marks promising regions, and draws the search towards them."
         caption += " It is seen here along two parameters." * (facts.box.d > 2)
         blocks.append(Chart("field", caption, partial(figures.snapshots, facts, [current[i] for i in picked])))
     folds = [_fold(facts, renewal) for renewal in fields[-MOST_LISTED:]]

@@ -49,13 +49,17 @@ def section(facts: Facts) -> Section | None:
 def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
     record, sign, name = facts.record, facts.goals.signs[0], facts.goals.names[0]
     before, now = float(record[-recent - 1]), float(record[-1])
+    noise = facts.result.interval[1] - facts.result.interval[0] if facts.result.interval else 0.0
+    if before - now < noise:
+        return False, (
+            f"Not clearly: the last {recent} evaluations gained nothing that noise could not explain. "
+            "More budget would mainly firm up the estimate."
+        )
     if before == now:
         idle = words.count(int((record == now).sum()) - 1, "evaluation")
         return False, f"No: the last {idle} found nothing better. More budget would be a bet on another region."
     then, today = words.distinct([float(sign * before), float(sign * now)])
     moved = f"the last {recent} evaluations took the best {name} from {then} to {today}"
-    if (interval := facts.result.interval) and before - now < abs(interval[1] - interval[0]):
-        return False, f"Not clearly: {moved}, which noise could explain. More budget would mainly firm up the estimate."
     # From a typical early result, as the very first may be lucky or absurd.
     start = max(float(np.median(facts.tamed[facts.feasible, 0][:10])), before)
     share = (before - now) / (start - now)
