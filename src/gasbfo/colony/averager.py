@@ -6,8 +6,9 @@ from gasbfo.arrays import Floats
 from gasbfo.colony import estimate, models
 from gasbfo.colony.climb import mutated
 from gasbfo.colony.limits import Limits
-from gasbfo.colony.polish import nearest_feasible, polished
+from gasbfo.colony.polish import polished
 from gasbfo.colony.response import learned, readings
+from gasbfo.colony.revisit import askable, nearest_feasible
 from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
 from gasbfo.surrogate.acquisition import log_expected_improvement
@@ -15,9 +16,8 @@ from gasbfo.surrogate.gp import GP
 
 NAME = "averager"
 MOST_ROWS = 300
-MATTERS, TOP = 100.0, 1.0
-EVERY, LAST, BATCH, KAPPA, POOL, RIVALS, WIDE, MODE = 8, 1, 4.0, 0.7, 150, 50, 15.0, 0
-NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(10)
+MATTERS = 30.0
+EVERY, LAST, BATCH, KAPPA, POOL, RIVALS, WIDE, EARLY, POWER = 8, 1, 2.0, 0.7, 150, 50, 15.0, 0.0, 1.0
 
 
 class Averager:
@@ -32,60 +32,66 @@ class Averager:
         archive, noise = scene.archive, scene.noise
         if not noise.noisy or archive.y.shape[1] > 1:
             return 0.0
-        y = np.sort(archive.y[noise.usable, 0])[: int(TOP * scene.box.d) + 4]
+        y = np.sort(archive.y[noise.usable, 0])[1 : scene.box.d + 5]
         return np.inf if len(y) and y[-1] - y[0] < MATTERS * noise.level[0] else 0.0
 
     def learn(self, bet: Bet, row: int) -> None:
         pass
 
     def offer(self, rng: np.random.Generator) -> Offer:
-        scene, box, archive = self.scene, self.scene.box, self.scene.archive
-        allowed = scene.noise.usable
-        good = scene.ranked[allowed[scene.ranked]][:5]
-        centre = archive.x[good[0]]
-        data = readings(archive, scene.noise, 0).around(centre, MOST_ROWS)
+        scene, box, archive, noise = self.scene, self.scene.box, self.scene.archive, self.scene.noise
+        if not self.appetite(scene):
+            return Offer(scene.tried[:0], np.empty(0), np.empty(0))
+        leader = scene.ranked[noise.usable[scene.ranked]][0]
+        centre = archive.x[leader]
+        data = readings(archive, noise, 0).around(centre, MOST_ROWS)
         response = learned(scene, NAME, estimate.PRIOR, data, centre)
-        order = np.argsort(response.smoothed, kind="stable")
-        elite = data.x[order[allowed[data.rows[order]]]]
-        model = models.expecting(scene, response.model, 0.0)
+        doubted = response.wild & (noise.point[data.rows] == noise.point[leader])
+        if doubted.any() and noise.worth_repeating and self._unrepeated(leader):  # a fluke, or a narrow dip?
+            return Offer(centre[None], np.zeros(1), np.zeros(1), repeats=True)
+        order = np.lexsort((response.smoothed, ~noise.usable[data.rows]))
+        elite = data.x[order[: max(noise.usable[data.rows].sum(), 1)]]
         start = nearest_feasible(box, elite[0], rng)
-        limits = Limits(scene, start)
+        model, limits = models.expecting(scene, response.model, 0.0), Limits(scene, start)
+        unit = float(model.predict(start[None])[1][0])
+
+        def merit(x: Floats) -> Floats:
+            mean, sd = model.predict(x)
+            return limits.log_chance(x) - (mean + estimate.CAUTION * sd) / unit
 
         left = round(len(scene.tried) / scene.progress) - len(scene.tried)
-        turn = scene.turns(NAME)
-        greedy = left <= LAST or turn % EVERY == EVERY - 1
+        greedy = left <= LAST or (scene.turns(NAME) + 1) % (EVERY // 2 if limits.each else EVERY) == 0
         x = box.repair(np.vstack([start, self._scatter(model, start, elite, POOL, rng)]), start)
-        mean, sd, cov = model.joint(x, 1)
-        best = polished(
-            box,
-            lambda x: limits.log_chance(x) - model.predict(x)[0] / sd[0],
-            x[(mean / sd[0] - limits.log_chance(x)).argmin()],
-            20 if greedy else 4,
-        )
+        best = polished(box, merit, x[merit(x).argmax()], 20 if greedy else 4)
         if greedy:
-            return Offer(best[None], np.zeros(1), np.zeros(1), repeats=scene.noise.worth_repeating)
+            return Offer(best[None], np.zeros(1), np.zeros(1), repeats=noise.worth_repeating)
+        kappa = KAPPA + EARLY * (1 - scene.progress)
 
-        def promise(mean: Floats, sd: Floats, cov: Floats) -> Floats:
+        def strongest(x: Floats, count: int) -> Floats:
+            x = np.vstack([best, x])
+            mean, sd, cov = model.joint(x, 1)
             doubt = np.sqrt(np.maximum(sd**2 + sd[0] ** 2 - 2 * cov[:, 0], 1e-300))
-            return log_expected_improvement(mean, KAPPA * doubt, mean[0])
+            promise = log_expected_improvement(mean, kappa * doubt, mean[0]) + limits.log_chance(x)
+            return x[np.argsort(-promise)[:count]]
 
-        leaders = x[np.argsort(-promise(mean, sd, cov))[: POOL // 4]]
+        leaders = strongest(x, POOL // 4)
         a, b = leaders[rng.integers(len(leaders), size=(2, POOL // 2))]
         mix = best + (a - best) * rng.uniform(0.3, 1.3, (len(a), 1)) + (b - best) * rng.normal(0, 0.4, (len(a), 1))
-        x = box.repair(np.vstack([best, start, leaders, np.where(box.categorical, a, mix)]), start)
-        rivals = x[np.append(0, np.argsort(-promise(*model.joint(x, 1)))[:RIVALS])]
+        mix = box.repair(np.where(box.categorical, a, mix), start)
+        rivals = np.vstack([best, strongest(np.vstack([leaders, mix]), RIVALS)])
         twice = np.tile(rivals, (2, 1))
         beyond = best + (twice - best) * WIDE ** rng.random((len(twice), 1))
-        x = np.vstack([rivals, box.repair(np.where(box.categorical, twice, beyond), start)])
-        mean, sd, cov = model.joint(x, len(rivals))
-        shift = cov / np.sqrt(sd**2 + model.noise**2 / min(BATCH, max(left - LAST, 1)))[:, None]
-        behind = mean[: len(rivals)] - mean[0]
-        if MODE == 0:
-            gain = -(behind + NODES[:, None, None] * (shift - shift[:, :1])).min(2).T @ WEIGHTS
-        else:
-            doubt = np.sqrt(np.maximum(sd[: len(rivals)] ** 2 + sd[0] ** 2 - 2 * cov[: len(rivals), 0], 1e-300))
-            gain = (shift - shift[:, :1]) ** 2 @ (np.exp(-0.5 * (behind / doubt / KAPPA) ** 2) / (doubt + 1e-6 * sd[0]))
-        return Offer(x, np.log(gain.clip(1e-300)) + limits.log_chance(x), mean * 0, repeats=scene.noise.worth_repeating)
+        x, k = np.vstack([rivals, box.repair(np.where(box.categorical, twice, beyond), start)]), len(rivals)
+        mean, sd, cov = model.joint(x, k)
+        shift = (cov - cov[:, :1]) ** 2 / (sd**2 + model.noise**2 / BATCH)[:, None]
+        doubt = np.sqrt(np.maximum(sd[:k] ** 2 + sd[0] ** 2 - 2 * cov[:k, 0], 0)) + 1e-6 * sd[0]
+        chance = limits.log_chance(x)
+        weight = np.exp(chance[:k] - 0.5 * ((mean[:k] - mean[0]).clip(0) / (kappa * doubt)) ** 2) / doubt**POWER
+        return Offer(x, np.log(shift @ weight + 1e-300) + chance, np.zeros(len(x)), repeats=noise.worth_repeating)
+
+    def _unrepeated(self, row: int) -> bool:
+        x = self.scene.archive.x[row]
+        return (self.scene.tried == x).all(1).sum() == 1 and askable(self.scene.box, x[None])[0]
 
     def _scatter(self, model: GP, centre: Floats, elite: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Points at all distances from the centre, along single axes, near other good results, and anywhere."""

@@ -3,18 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import chdtri, stdtrit
 
-from gasbfo.arrays import Bools, Ints
+from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.colony.archive import Archive
-from gasbfo.colony.noise import noise_in
-from gasbfo.colony.response import Response, readings
+from gasbfo.colony.noise import Noise, noise_in
+from gasbfo.colony.response import WILD, Response, readings
 from gasbfo.colony.values import modelled
 from gasbfo.surrogate.kernel import Kernel, Prior
 
-PRIOR = Prior(nugget=-3.0, trend=-4.0, additive=-2.0, warp=2.0, evenness=3.0, firmness=0.2)
+PRIOR = Prior(length=0.5, nugget=-3.0, trend=-2.0, additive=-6.0, warp=2.0, evenness=3.0, firmness=0.05)
+CAUTION = 0.5  # standard deviations of an estimate that count against it
 MOST_ROWS = 600
 COVERAGE = 0.95
+MISFIT = 0.05  # the share of the model's noise variance that is taken for the model's own error, at least
 
 
 class Estimate(NamedTuple):
@@ -28,20 +30,43 @@ class Estimate(NamedTuple):
 
 def estimate_best(categories: Ints, archive: Archive, feasible: Bools) -> Estimate | None:
     """The best of the `feasible` rows (n,), or None unless the objective is noisy. `categories` is as for a Kernel."""
-    values = modelled(archive, [0])
-    noise = noise_in(archive, values.failed if values else np.isnan(archive.y[:, 0]))
-    if not noise.noisy or archive.y.shape[1] > 1:
-        return None
-    allowed = noise.usable & feasible
-    if not allowed.any():
-        return None
-    data = readings(archive, noise, 0)
-    centre = archive.x[allowed][archive.y[allowed, 0].argmin()]
-    kernel = Kernel(categories, data.suited(PRIOR))
     with np.errstate(all="ignore"):
+        values = modelled(archive, [0])
+        noise = noise_in(archive, values.failed if values else np.isnan(archive.y[:, 0]))
+        rows = np.flatnonzero(noise.usable & feasible)
+        if not noise.noisy or archive.y.shape[1] > 1 or not len(rows):
+            return None
+        data, centre = readings(archive, noise, 0), archive.x[rows[archive.y[rows, 0].argmin()]]
+        kernel = Kernel(categories, data.suited(PRIOR))
         response = Response(kernel, kernel.centre, data.around(centre, MOST_ROWS), centre, 15)
-        rows = np.flatnonzero(allowed)
-        mean, sd = response.model.predict(archive.x[rows])
-    i = int(mean.argmin())
-    reach = stdtrit(max(len(response.data.y) // 3, 2), (1 + COVERAGE) / 2) * sd[i]
-    return Estimate(int(rows[i]), *response.natural(mean[i] + np.array([0, -reach, reach])).tolist())
+        mean, sd = _beliefs(response, archive, noise, rows)
+    i = int((mean + CAUTION * sd).argmin())
+    freedom = np.inf if noise.told[0] else max(len(data.y) / 3, noise.repeats)
+    reach = stdtrit(freedom, (1 + COVERAGE) / 2) * sd[i]
+    return Estimate(int(rows[i]), float(mean[i]), float(mean[i] - reach), float(mean[i] + reach))
+
+
+def _beliefs(response: Response, archive: Archive, noise: Noise, rows: Ints) -> tuple[Floats, Floats]:
+    """The true values at these rows, and their standard deviations.
+
+    A model takes for noise all that it cannot follow. What repeats do not show to be noise belongs to the point, so
+    the point's own results correct the model by that share.
+    """
+    model = response.model
+    w, doubt = model.predict(archive.x[rows])
+    mean, slope = response.natural(w + model.noise**2 / 2 * (model.offset is not None)), response.slope(w)
+    unit = model.noise * slope  # from here on, values count in the model's noise
+    point = np.unique(noise.point[rows], return_inverse=True)[1]
+    count = np.bincount(point)[point]
+    residual = (archive.y[rows, 0] - mean) / unit
+    offset = np.bincount(point, residual)[point] / count
+    own = np.bincount(point, (residual - offset) ** 2)[point] / np.maximum(count - 1, 1)
+
+    at_most = noise.scatter[0] * np.sqrt(noise.repeats / chdtri(noise.repeats, 0.9)) if noise.repeats else 0.0
+    chance = np.minimum((max(at_most, noise.told[0]) / unit) ** 2, 1 - MISFIT)
+    spread = np.fmax(np.maximum(chance, own), (archive.error[rows, 0] / unit) ** 2) / count
+    misfit = np.maximum(1 - chance, (offset**2 - WILD**2 * spread) * (count > 1))
+    weight = misfit / (misfit + spread)
+    limit = np.where(count > 1, np.inf, WILD / (1 - weight))  # one result may be a fluke
+    mean = mean + unit * weight * offset.clip(-limit, limit)
+    return mean, np.hypot((1 - weight) * doubt * slope, unit * np.sqrt(weight * spread))

@@ -6,8 +6,9 @@ from gasbfo.arrays import Floats
 from gasbfo.colony import estimate, models
 from gasbfo.colony.climb import mutated
 from gasbfo.colony.limits import Limits
-from gasbfo.colony.polish import nearest_feasible, polished
+from gasbfo.colony.polish import polished
 from gasbfo.colony.response import learned, readings
+from gasbfo.colony.revisit import nearest_feasible
 from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
 from gasbfo.space.goals import pareto_mask
@@ -37,6 +38,8 @@ class Front:
 
     def offer(self, rng: np.random.Generator) -> Offer:
         scene, box = self.scene, self.scene.box
+        if not self.appetite(scene):
+            return Offer(scene.tried[:0], np.empty(0), np.empty(0))
         outlook = Outlook(scene, rng)
         anchor = nearest_feasible(box, outlook.focus, rng)
         limits = Limits(scene, anchor)
@@ -110,7 +113,7 @@ class Outlook:
         self.focus, self.seen, origin = rng.choice(x[on]), y, x[on].mean(0)
         self.responses = []
         for j, each in enumerate(data):
-            prior = estimate.PRIOR if noise.level[j] else PRIOR
+            prior = estimate.PRIOR if each.noise else PRIOR
             self.responses.append(learned(scene, f"{NAME} {j}", prior, each.around(self.focus, MOST_ROWS), origin))
         self._models = [models.expecting(scene, response.model, 0.0) for response in self.responses]
         if noise.noisy or len(archive.pending):
@@ -126,5 +129,5 @@ class Outlook:
         mean, sd = np.empty((2, len(x), len(self._models)))
         for j, (response, model) in enumerate(zip(self.responses, self._models, strict=True)):
             w, doubt = model.predict(x)
-            mean[:, j], sd[:, j] = response.natural(w), doubt * response.slope(model, w)
+            mean[:, j], sd[:, j] = response.natural(w), doubt * response.slope(w)
         return mean, sd

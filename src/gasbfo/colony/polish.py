@@ -12,12 +12,6 @@ NUDGE = 1e-4  # for finite differences
 STRIDE = 0.03  # the length of the first step
 
 
-def nearest_feasible(box: Box, x: Floats, rng: np.random.Generator) -> Floats:
-    """A point (d,) to start from. The tried point x may break today's bounds, constraints or held values."""
-    repaired = box.repair(x)
-    return repaired[0] if len(repaired) else box.sample(1, rng)[0]
-
-
 def polished(box: Box, price: Callable[[Floats], Floats], start: Floats, calls: int) -> Floats:
     """A feasible point (d,) priced no lower than the feasible `start`, for about so many calls of `price`."""
     moving = (box.levels == 0) & box.free & box.active(start)

@@ -4,12 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from gasbfo.arrays import Bools, Floats
-from gasbfo.colony.design import SAME, untried
+from gasbfo.arrays import Floats
+from gasbfo.colony.averager import Averager
+from gasbfo.colony.design import untried
 from gasbfo.colony.response import Response, learned, readings
+from gasbfo.colony.revisit import askable
 from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
-from gasbfo.space.box import Box
 from gasbfo.surrogate.fitting import converged, loss
 from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Prior
@@ -18,6 +19,7 @@ NAME = "probe"
 PRIOR = Prior(nugget=-5.0, trend=-4.0, warp=1.0, evenness=3.0)
 STALL = 3  # results without a new best before noise is looked for
 GROWTH = 1.25  # of the archive, between two looks
+REPEATS, MOST = 3, 5  # under noise: repeats that show its level, and the most probes
 LATEST = 0.95  # share of the budget after which it is too late to ask
 ROWS = 60  # in the model that looks
 MATTERS = 0.2  # a nugget counts from this share of the spread of the best few results
@@ -50,7 +52,11 @@ class Probe:
         """The point that would tell, if it is time for one."""
         scene, archive = self.scene, self.scene.archive
         spent = archive.source.count(NAME)
-        if spent > 1 or NAME in archive.pending_source or scene.noise.noisy or (archive.error == 0).any():
+        if NAME in archive.pending_source:
+            return None
+        if scene.noise.noisy:
+            return self._to_measure() if spent < MOST else None
+        if spent > 1 or (archive.error == 0).any():
             return None
         if scene.noise.repeats > spent:  # the user's own repeats agreed
             return None
@@ -63,10 +69,18 @@ class Probe:
         if twin is None or distance[twin] == 0:
             return None
         slope = np.nan_to_num(np.delete(change / distance[:, None], twin, 0)).max(0, initial=0.0)
-        if (change[twin] > STEEP * slope * distance[twin]).any() and _askable(scene.box, archive.x[[row]])[0]:
+        if (change[twin] > STEEP * slope * distance[twin]).any() and askable(scene.box, archive.x[[row]])[0]:
             return archive.x[row]
         # Noise in whole counts ties by chance, and an evaluation may fail by chance.
         return None if (change[twin] > 0).any() or len(archive.x) < 1.5 * row else self._on_suspicion()
+
+    def _to_measure(self) -> Floats | None:
+        """One pair can make noise seem far slighter than it is, so repeat the best before the search relies on that."""
+        scene, noise = self.scene, self.scene.noise
+        if noise.told.any() or noise.repeats >= REPEATS or len(noise.level) > 1 or Averager.appetite(scene):
+            return None
+        x = scene.archive.x[scene.ranked[:1]]
+        return x[0] if askable(scene.box, x)[0] else None
 
     def _on_suspicion(self) -> Floats | None:
         scene, archive = self.scene, self.scene.archive
@@ -85,7 +99,7 @@ class Probe:
             response = learned(scene, f"{NAME} {j}", PRIOR, data, centre)
             least = np.sort(response.model.warp(response.model.y))[:5]
             if response.model.noise > MATTERS * least[-1] > 0 and (odds := _odds(response)) > HINT:
-                for x in archive.x[rows[_askable(scene.box, archive.x[rows])][:1]]:
+                for x in archive.x[rows[askable(scene.box, archive.x[rows])][:1]]:
                     if (aside := self._aside(x)) is not None:
                         return aside
                     if not scene.noise.repeats and odds > PROOF and _everywhere(response.model):
@@ -101,11 +115,6 @@ class Probe:
         near = box.repair(x + np.vstack([axes.sum(0), axes, -axes]), x)
         near = near[untried(near, tried) & (np.abs(near - x).max(1) < 100 * ASIDE[1])]
         return near[0] if len(near) else None
-
-
-def _askable(box: Box, x: Floats) -> Bools:
-    """Which tried points (m, d) could be asked for today: the bounds may have changed, or parameters be held."""
-    return (np.abs(box.snap(x) - x).max(1) < SAME) & box.feasible(x)
 
 
 def _everywhere(model: GP) -> bool:

@@ -18,6 +18,9 @@ from gasbfo.surrogate.kernel import Kernel, Prior
 POOLS = 3  # a point's repeats are averaged into at most so many rows, whose scatter still shows the noise
 DOUBT = 0.1  # told errors are estimates too: no variance counts as less than this share of the typical one
 FLOOR = 1e-6  # values this near to the least, as a share of the typical excess, lie on a floor
+ROBUST, SLACK = 1, 1e9
+WILD = 3.0
+FEWEST = 12  # results, to tell which are wild
 GROWTH = 1.03  # hyperparameters take a step when the archive has grown by this factor
 
 
@@ -30,6 +33,7 @@ class Readings:
     y: Floats  # (k,)
     count: Floats  # (k,) how many results it averages
     error: Floats  # (k,) their typical told error, or NaN
+    noise: float  # its level, or 0
 
     def suited(self, prior: Prior) -> Prior:
         """The prior, without its warp if several values lie on a floor: a fitted warp would blow that floor up."""
@@ -42,7 +46,7 @@ class Readings:
             return self
         order, near = np.argsort(((self.x - centre) ** 2).sum(1), kind="stable"), 3 * most // 4
         kept = np.append(order[:near], order[np.linspace(near, len(order) - 1, most - near).astype(int)])
-        return Readings(self.rows[kept], self.x[kept], self.y[kept], self.count[kept], self.error[kept])
+        return Readings(self.rows[kept], self.x[kept], self.y[kept], self.count[kept], self.error[kept], self.noise)
 
 
 def readings(archive: Archive, noise: Noise, objective: int) -> Readings:
@@ -53,36 +57,43 @@ def readings(archive: Archive, noise: Noise, objective: int) -> Readings:
     _, first, pool, count = np.unique(point[rows] * POOLS + turn % POOLS, True, True, True)
     y, error = without_penalties(archive.y[rows, objective]), archive.error[rows, objective]
     y, error = np.bincount(pool, y) / count, np.bincount(pool, error) / count
-    return Readings(rows[first], archive.x[rows[first]], y, count.astype(float), error)
+    return Readings(rows[first], archive.x[rows[first]], y, count.astype(float), error, float(noise.level[objective]))
 
 
 class Response:
-    """The model after up to `steps` steps from the hyperparameters `theta`. Its trend is centred on `origin`."""
+    """The model after up to `steps` steps from the hyperparameters `theta`. Its trend is centred on `origin`.
+
+    Under noise, wild results count for less.
+    """
 
     def __init__(self, kernel: Kernel, theta: Floats, data: Readings, origin: Floats, steps: int) -> None:
         self.data, self.low = data, float(data.y.min())
         self.typical = float(np.quantile(data.y - self.low, 0.9)) or relative(data.y)[1]
-        y = (data.y - self.low) / self.typical
-        model, least = GP(kernel, theta, data.x, y, origin, shares=1 / data.count), 0.0
+        y, shares, told = (data.y - self.low) / self.typical, 1 / data.count, 0.0
+        self.model = GP(kernel, theta, data.x, y, origin, shares=shares)
         if (data.error > 0).any():
-            told = (data.error / self.slope(model, model.warp(y))) ** 2
-            least = float(np.median(told[told > 0]))
-            shares = (np.nan_to_num(told / least, nan=1.0) + DOUBT) / (1 + DOUBT) / data.count
-            model = GP(kernel, theta, data.x, y, origin, shares=shares)
-        model = converged(model, steps) if steps else model
-        for _ in range(4):  # the noise is at least as told; the rest is what the kernel cannot follow
-            if model.noise**2 < 0.8 * least:
-                theta = model.theta.copy()
-                theta[kernel.variances.start] = np.log(least / model.variance)
-                model = model.refitted(theta)
-        self.model = model
+            variances = (data.error / self.slope(self.model.warp(y))) ** 2
+            told = float(np.median(variances[variances > 0]))
+            shares = shares * (np.nan_to_num(variances / told, nan=1.0) + DOUBT) / (1 + DOUBT)
+            self._reweigh(shares)
+        for some in np.diff([*range(0, steps, 3), steps]).tolist() or [0]:
+            if data.noise and ROBUST:
+                self._reweigh(shares + _wildness(self.model, shares))
+            self.model = converged(self.model, some) if some else self.model
+        self.wild = self.model.shares > 2 * shares  # (k,)
+        for _ in range(4):  # the noise is at least as told; any more is what the kernel cannot follow
+            if self.model.noise**2 < 0.8 * told:
+                theta = self.model.theta.copy()
+                theta[kernel.variances.start] = np.log(told / self.model.variance)
+                self.model = self.model.refitted(theta)
 
     def natural(self, w: Floats) -> Floats:
         """The model's values in the objective's units."""
         return self.low + self.typical * self.model.unwarp(w)
 
-    def slope(self, model: GP, w: Floats) -> Floats:
+    def slope(self, w: Floats) -> Floats:
         """The objective's units to one of the model's, at its values w."""
+        model = self.model
         return self.typical * (np.ones_like(w) if model.offset is None else model.offset + model.unwarp(w))
 
     @property
@@ -90,6 +101,21 @@ class Response:
         """(k,) the model's values at its own rows."""
         model = self.model
         return model.warp(model.y) - model.nugget * model.shares * model.alpha
+
+    def _reweigh(self, shares: Floats) -> None:
+        model = self.model
+        if (shares != model.shares).any():
+            self.model = GP(model.kernel, model.theta, model.x, model.y, model.origin, shares=shares)
+
+
+def _wildness(model: GP, shares: Floats) -> Floats:
+    """(k,) what to add to these shares of the noise, so that no result lies more than `WILD` deviations off."""
+    if len(shares) < FEWEST:
+        return np.zeros(len(shares))
+    residual, sd = model.surprises()
+    usual = np.maximum(sd**2 / model.noise**2 - model.shares, 0) + shares
+    scale = 1.48 * np.quantile(np.abs(residual) / usual**0.5, 0.5) + 1e-150
+    return np.clip((residual / (WILD * scale)) ** 2 - usual, 0, 1e8)
 
 
 def learned(scene: Scene, name: str, prior: Prior, data: Readings, origin: Floats) -> Response:
