@@ -46,7 +46,7 @@ def run(args: Namespace) -> int:
     llm, results, chosen = _model(args), Results(args.results), _choose(args)
     if args.methods:
         chosen = {name: replace(e, methods=args.methods) for name, e in chosen.items()}
-    _check(list(chosen.values()), llm, args.methods or ())
+    _check(list(chosen.values()), llm, args.methods or [])
     todo = plan([key for e in chosen.values() for key in keys(e, args.llm)], results, rerun=args.rerun)
     print(f"{len(todo)} cells to run.", file=sys.stderr)
     if llm:

@@ -25,7 +25,7 @@ def forage(run: Run, step: float = 0.05) -> None:
                 health[i] += _chemotaxis(run, cells, values, i, length)
             parents = np.resize(np.argsort(health)[: n // 2], n)
             cells, values = cells[parents], values[parents]
-        for i in np.flatnonzero(run.rng.random(n) < DISPERSAL_CHANCE):
+        for i in np.flatnonzero(run.rng.random(n) < DISPERSAL_CHANCE).tolist():
             cells[i] = run.rng.random(run.d)
             values[i] = run.value(cells[i])
 

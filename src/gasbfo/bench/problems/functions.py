@@ -57,7 +57,7 @@ def ackley(x: Floats) -> float:
 
 def rosenbrock(x: Floats) -> float:
     across, along = x[1:] - np.square(x[:-1]), x[:-1] - 1
-    return 100 * across @ across + along @ along
+    return float(100 * across @ across + along @ along)
 
 
 def levy(x: Floats) -> float:
@@ -95,7 +95,7 @@ def styblinski_tang(x: Floats) -> float:
 
 
 def griewank(x: Floats) -> float:
-    return 1 + x @ x / 4000 - np.prod(np.cos(x / np.sqrt(_ranks(x))))
+    return float(1 + x @ x / 4000 - np.prod(np.cos(x / np.sqrt(_ranks(x)))))
 
 
 def powell(x: Floats) -> float:
