@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from gasbfo.colony.archive import Archive
-from gasbfo.colony.trust import FIRST, MOST, Trust, trust
+from gasbfo.colony.trust import FIRST, MOST, RIVALS, Trust, trust
 
 
 def archive(*rows, pending=0):
-    """Each row is (source, objectives) or (source, objectives, constraint)."""
+    """Each row is (source, objectives) or (source, objectives, constraint). A design row comes several times."""
+    rows = [each for row in rows for each in [row] * (RIVALS if row[0] == "design" else 1)]
     n = len(rows)
     y = np.array([np.atleast_1d(row[1]) for row in rows], dtype=float).reshape(n, -1 if n else 1)
     g = np.array([row[2:] or (0,) for row in rows], dtype=float).reshape(n, 1)
@@ -29,7 +30,7 @@ def test_it_grows_with_new_bests_up_to_a_limit_and_shrinks_without():
 
 
 def test_coming_before_the_design_is_no_merit():
-    assert trust(archive(("a", 5)), "a", [0]).wins == 0
+    assert trust(archive(("x0", 9), ("a", 5), ("a", 4)), "a", [0]).wins == 0
     assert trust(archive(("a", 5), ("a", 4), ("design", 3)), "a", [0]).wins == 0
     assert trust(archive(("a", 1), ("design", 3), ("local", 0)), "a", [0]) == Trust(1, 1, 2, FIRST + 1)
 
@@ -37,9 +38,9 @@ def test_coming_before_the_design_is_no_merit():
 def test_new_advice_buys_one_trial_however_often_it_is_given():
     spent = [("design", 0), *[("a", 1)] * FIRST]
     assert trust(archive(*spent), "a", [0]).allowance == 0
-    assert trust(archive(*spent), "a", [0, 4, 5, 6]).allowance == 1
-    assert trust(archive(*spent, ("a", 1)), "a", [0, 4]).allowance == 0
-    assert trust(archive(*spent, ("a", -1)), "a", [0, 4]).allowance == 2
+    assert trust(archive(*spent), "a", [0, 6, 7, 8]).allowance == 1
+    assert trust(archive(*spent, ("a", 1)), "a", [0, 6]).allowance == 0
+    assert trust(archive(*spent, ("a", -1)), "a", [0, 6]).allowance == 2
 
 
 @pytest.mark.parametrize(

@@ -4,18 +4,17 @@ import os
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 
 import pytest
 from provider_mocks import DROP, HANG, HOSTED, KEY, Fail, MockProvider, Say, advice
 
 import gasbfo
+from gasbfo.pheromone.emission import Emission
 from gasbfo.study.consult import usage
 
 pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")
 
 SPACE = {"x": gasbfo.Float(-5, 5, unit="mm"), "y": gasbfo.Float(-5, 5)}
-OFTEN = gasbfo.Settings(anonymous=False, draws=1, cadence=2, design=4, agents=4)
 GOOD = advice({"x": 1, "y": -2})
 
 
@@ -30,7 +29,7 @@ def mock():
 
 
 def run(llm, objective=bowl, **options):
-    return gasbfo.minimize(objective, SPACE, **{"budget": 12, "seed": 0, "strategy": OFTEN} | options, llm=llm)
+    return gasbfo.minimize(objective, SPACE, **{"budget": 14, "seed": 0} | options, llm=llm)
 
 
 def local(mock, **options):
@@ -65,35 +64,34 @@ def test_a_rejected_key_is_an_error_before_the_first_evaluation(mock):
 def test_no_fault_ends_a_run_and_the_result_says_so(mock, fault):
     mock.script = lambda call: fault
     result = run(local(mock, timeout=0.5))
-    assert (result.nfev, result.success) == (12, True)
+    assert (result.nfev, result.success) == (14, True)
     assert "without the model" in result.message
 
 
 def test_a_study_with_pending_trials_does_not_wait(mock):
     release = threading.Event()
     mock.script = lambda call: release.wait(60) and GOOD
-    with gasbfo.Study(SPACE, seed=0, strategy=OFTEN, llm=local(mock)) as study:
+    with gasbfo.Study(SPACE, seed=0, llm=local(mock)) as study:
         study.ask(wait=False)
         for _ in range(10):
             trial = study.ask()
             study.tell(trial, bowl(trial.params))
-        assert not study.events("field")
+        assert not study.events("advice")
         release.set()
         study._consultant._thread.join(60)
-        study.ask()
-        assert study.events("field")[0].data["source"] == "model"
+        assert study.ask().source == "model:local"
 
 
 def test_the_preview_is_what_is_sent(mock):
     previews = []
-    with gasbfo.Study(SPACE, seed=0, strategy=OFTEN, description="A bowl", llm=local(mock)) as study:
+    with gasbfo.Study(SPACE, seed=0, description="A bowl", llm=local(mock)) as study:
         assert "A bowl" in study.prompt()
         assert not mock.checks
-        for _ in range(8):
+        for _ in range(25):
             previews.append(study.prompt())
             trial = study.ask()
             study.tell(trial, bowl(trial.params))
-    assert mock.calls
+    assert len(mock.calls) > 1
     assert all(call.prompt in previews for call in mock.calls)
 
 
@@ -109,43 +107,100 @@ def test_a_reopened_study_calls_its_model_only_if_it_is_named_again(mock, tmp_pa
 
 
 def test_the_token_cap_covers_earlier_runs(mock, tmp_path):
-    mock.script = lambda call: Say(GOOD, tokens=(1000, 500))
-    results = [run(local(mock, max_tokens=6000), storage=tmp_path / "study.db", budget=n) for n in (12, 20)]
-    assert 0 < results[1].usage.tokens <= results[0].usage.tokens + 11 <= 6000
+    mock.script = lambda call: Say(GOOD, tokens=(1500, 1500))
+    results = [run(local(mock, max_tokens=5000), storage=tmp_path / "study.db", budget=n) for n in (14, 45)]
+    assert 0 < results[1].usage.tokens <= results[0].usage.tokens + 11 <= 5000
     assert "max_tokens" in results[1].message
 
 
 KILLED = """
 import os, sys, gasbfo
 from gasbfo.study.consult import Consultant
+from gasbfo.colony.counsel import Counsel
 
 def die(self, *_):
     os._exit(9)
 
-Consultant._conclude = die  # the replies are in, and nothing has been made of them
+owner, method = sys.argv[4].split('.')
+setattr(globals()[owner], method, die)
 space = {"x": gasbfo.Float(-5, 5, unit="mm"), "y": gasbfo.Float(-5, 5)}
-settings = gasbfo.Settings(anonymous=False, draws=3, cadence=2, design=4, agents=4)
 bowl = lambda p: (p["x"] - 1) ** 2 + (p["y"] + 2) ** 2
 llm = gasbfo.LLM("local", base_url=sys.argv[1])
-gasbfo.minimize(bowl, space, budget=12, seed=0, strategy=settings, llm=llm, storage=sys.argv[2])
+gasbfo.minimize(bowl, space, budget=22, seed=0, strategy=sys.argv[3], llm=llm, storage=sys.argv[2])
 """
 
 
-def test_a_killed_run_resumes_exactly_and_pays_for_no_reply_again(mock, tmp_path):
-    settings, path = replace(OFTEN, draws=3), tmp_path / "study.db"
-    unbroken = run(local(mock), strategy=settings)
+@pytest.mark.parametrize(
+    ("strategy", "place", "paid"),
+    [("paper", "Consultant._conclude", 5), ("default", "Consultant._conclude", 1), ("default", "Counsel.buy", 1)],
+)
+def test_a_killed_run_resumes_exactly_and_pays_for_no_reply_again(mock, tmp_path, strategy, place, paid):
+    mock.script = lambda call: advice([0.6, 0.3]) if strategy == "paper" else GOOD
+    path = tmp_path / "study.db"
+    unbroken = run(local(mock), strategy=strategy, budget=22)
     requests = len(mock.calls)
-    assert subprocess.run([sys.executable, "-c", KILLED, mock.url, path], check=False).returncode == 9
-    assert len(mock.calls) == requests + 3
-    resumed = run(local(mock), strategy=settings, storage=path)
+    assert subprocess.run([sys.executable, "-c", KILLED, mock.url, path, strategy, place], check=False).returncode == 9
+    assert len(mock.calls) == requests + paid
+    resumed = run(local(mock), strategy=strategy, budget=22, storage=path)
     assert len(mock.calls) == 2 * requests
     assert [trial.point for trial in resumed.trials] == [trial.point for trial in unbroken.trials]
 
 
+def test_the_first_consultation_seeds_the_design_and_is_accounted_for(mock):
+    result = run(local(mock, prices=(1, 10)), budget=25)
+    assert "Nothing has been evaluated yet" in mock.calls[0].prompt
+    assert "0, 1, -2 -> 0 (your advice)" in mock.calls[1].prompt
+    (account,) = result.advice
+    assert (result.trials[0].source, account.source) == ("model:local", "model:local")
+    assert account.suggestions[0].values == pytest.approx({"x": 1, "y": -2})
+    assert (account.wins, account.tokens) == (1, 11 + 120 * len(mock.calls))
+    assert account.cost == pytest.approx(20e-6 + 300e-6 * len(mock.calls))
+    assert f"{account.tokens} tokens, $0.000" in str(account)
+
+
+def test_a_confidently_wrong_model_buys_one_trial_and_changes_nothing_else(mock):
+    corner = [{"x": -5 + i / 10, "y": 5} for i in range(5)]
+    mock.script = lambda call: advice(*corner, confident=True, budget=999, bounds={"x": [-50, 50]})
+    result = run(local(mock), budget=45)
+    assert (result.nfev, result.advice[0].evaluations, result.advice[0].wins) == (45, 1, 0)
+    assert [t.point for t in result.trials[1:10]] == [t.point for t in run(None, budget=45).trials[:9]]
+    assert len(mock.calls) <= 4
+
+
+def test_the_model_is_asked_when_everything_fails(mock):
+    with gasbfo.Study(SPACE, seed=0, llm=local(mock)) as study:
+        for _ in range(22):
+            study.fail(study.ask(), "the mesh is inverted")
+    assert "the mesh is inverted" in mock.calls[-1].prompt
+
+
+def test_another_model_is_asked_at_once_and_earns_its_own_trust(mock, tmp_path):
+    mock.script = lambda call: advice({"x": -5, "y": 5})
+    run(local(mock), storage=tmp_path / "study.db", budget=6)
+    mock.script = lambda call: GOOD
+    result = run(gasbfo.LLM("better", base_url=mock.url), storage=tmp_path / "study.db", budget=7)
+    assert [(each.source, each.wins, each.tokens) for each in result.advice] == [
+        ("model:local", 0, 131),
+        ("model:better", 1, 131),
+    ]
+
+
+def test_consultations_thin_out_even_if_the_model_is_always_trusted():
+    asked = []
+
+    def silent(digest):
+        asked.append(digest.spent)
+        return Emission(())
+
+    with gasbfo.Study([(0, 1)], budget=200, seed=0, llm=silent) as study:
+        for _ in range(200):
+            study.tell(study.ask(), 1)
+    assert asked[0] == 0
+    assert 5 <= len(asked) <= 9
+
+
 @pytest.mark.real_model
-def test_a_real_model_gives_regions(tmp_path):
-    if not os.environ.get("GASBFO_TEST_LLM_URL") and os.environ.get("CI", "").lower() != "true":
-        pytest.skip("run it under scripts/with_local_model.py")
+def test_a_real_model_seeds_the_design(tmp_path):
     url = os.environ["GASBFO_TEST_LLM_URL"]
     llm = gasbfo.LLM("SmolLM2-135M-Instruct", base_url=url, max_reply_tokens=800, timeout=600)
     result = run(llm, storage=tmp_path / "study.db", budget=6, description="Find the lowest point of a bowl.")
@@ -153,5 +208,4 @@ def test_a_real_model_gives_regions(tmp_path):
     assert result.usage.answered > 0, result.message
     assert result.usage.completion_tokens > 20
     assert result.usage.versions == ("SmolLM2-135M-Instruct",)
-    with gasbfo.Study.open(tmp_path / "study.db") as study:
-        assert study.events("field")[0].data["regions"]
+    assert result.trials[0].source == "model:SmolLM2-135M-Instruct"

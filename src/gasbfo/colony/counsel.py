@@ -1,31 +1,32 @@
 """Advice in the search: when a model is asked, and which trials a source's allowance buys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from gasbfo.arrays import Floats
+from gasbfo.arrays import Bools, Floats
+from gasbfo.colony import focus
 from gasbfo.colony.archive import Archive
 from gasbfo.colony.design import untried
-from gasbfo.colony.loop import Colony, horizon
-from gasbfo.colony.trust import Trust, standings, trust
+from gasbfo.colony.leads import NEAR, Terrain, distances
+from gasbfo.colony.loop import Colony, Proposal, horizon
+from gasbfo.colony.state import Focus
+from gasbfo.colony.trust import Trust, trust
 from gasbfo.pheromone.digest import Digest, Post
 from gasbfo.pheromone.tip import MODEL, Tip
 
 PAUSE = 10  # results between two consultations, at least
-GROWTH = 0.4  # and as a share of the trials before the last one
+GROWTH = 0.4  # and as a share of the trials before the earlier one, so that their number grows with log n
 LAST_CALL = 5  # with fewer evaluations left, a model is not asked again
+BEST = 5  # results in a digest
 STREAM = 100  # of random numbers, apart from the loop's
-SCREEN = 1.0
-AROUND = True
-FLAT = 0.01
 
 
 @dataclass(frozen=True)
 class Purchase:
-    """A snapped, feasible and untried point (d,) that a source pays for, and the tips that it tries first."""
+    """A snapped, feasible and untried point (d,) that a source pays for, and the tips that it is the first try of."""
 
     x: Floats
     source: str
@@ -33,94 +34,130 @@ class Purchase:
 
 
 class Counsel:
-    """The advice at one ask, which is that of trial `number`. `tips` come newest first."""
+    """The advice at the ask for trial `number`. `tips` come newest first."""
 
     def __init__(self, colony: Colony, archive: Archive, tips: Sequence[Tip], number: int) -> None:
         self._colony, self._archive, self._number = colony, archive, number
         self._box, self._state = colony.box, colony.state.advice
         self._tried = np.concatenate([archive.x, archive.pending])
-        self._opening = len(self._tried) < colony.settings.design
+        self._sources = archive.source + archive.pending_source
+        self._designing = len(self._tried) < colony.settings.design
+        self._terrain = Terrain(colony, archive)
         self._tips: dict[str, list[Tip]] = {}
         for tip in tips:
             self._tips.setdefault(tip.source, []).append(tip)
 
     def request(self, model: str, budget: int | None) -> Digest | None:
-        """The digest to send, if this is a time to ask: at the start; then on new evidence, or on a plateau."""
+        """The digest to send, if this is a time to ask: at once; then on new evidence, if trusted, or on a plateau."""
         archive, spent = self._archive, len(self._tried)
         remaining = horizon(spent, budget) - spent
         last = max([self._state.asked.get(model, -1), *(tip.since for tip in self._tips.get(model, [])[:1])])
         if last >= 0:
             if (archive.number >= last).sum() < max(PAUSE, GROWTH * last) or (budget and remaining < LAST_CALL):
                 return None
-            if not (self._trust(model).allowance or self._stalled):
+            earned = self._trust(model)
+            if not ((earned.allowance and (earned.wins or not earned.evaluations)) or self._terrain.stalled):
                 return None
         self._state.asked[model] = self._number
-        rows = [row for row in standings(archive)[:5].tolist() if np.isfinite(archive.y[row, 0])]
+        rows = [row for row in self._terrain.ranked[:BEST].tolist() if np.isfinite(archive.y[row, 0])]
         best = tuple(Post(tuple(archive.x[row].tolist()), float(archive.y[row, 0]), True) for row in rows)
         return Digest(self._number, self._box.d, spent, remaining, 1, (), (), best)
 
     def buy(self) -> Purchase | None:
-        """The trial that advice buys now, if any. Sources take turns."""
-        rng = np.random.default_rng([self._colony.seed, self._number, STREAM])
-        bought = self._archive.source + self._archive.pending_source
-        for source in sorted(self._tips, key=bought.count):
+        """The trial that advice buys now, if any. The source that has bought least goes first."""
+        for source in sorted(self._tips, key=self._sources.count):
             waiting = self._waiting(source)
-            if (waiting or self._opening) and (earned := self._trust(source)).allowance:
-                found = self._try(waiting, rng) or self._surround(source, earned, rng)
-                if found:
-                    return found
+            if not (waiting or self._designing):
+                continue
+            earned = self._trust(source)
+            if earned.allowance and (found := self._first_try(waiting, earned) or self._seed(source, earned)):
+                return found
+        for source in self._tips:
+            x = self._terrain.pursue(source, self._number)
+            if x is not None and untried(x[None], self._tried)[0]:
+                return Purchase(x, source)
         return None
+
+    def focused(self, scalable: Bools, narrow: focus.Narrow, budget: int | None) -> Proposal | None:
+        """A point from the region that advice has proved, if any. Only the `scalable` axes (d,) can be narrowed."""
+        archive, state = self._archive, self._state
+        if not len(archive.x) or archive.y.shape[1] > 1:
+            return None
+        if not (state.focus and focus.holds(state.focus, archive.x[self._terrain.ranked[0]])):
+            found = next(filter(None, (self._proven(source, scalable) for source in self._tips)), None)
+            if found is None:
+                return None
+            state.focus = found
+        box = narrow(state.focus.low, state.focus.high)
+        return focus.step(self._colony, state.focus, box, archive, self._number, budget) if box else None
+
+    def _proven(self, source: str, scalable: Bools) -> Focus | None:
+        tips, tip = self._tips[source], self._nearest(source)
+        centre = focus.consensus(self._box, tips, replace(tip, centre=_joined(tip, tips)[0]))
+        return focus.proven(self._archive, self._terrain, source, np.where(scalable, centre, np.nan), tip.radius)
+
+    def _nearest(self, source: str) -> Tip:
+        """The source's tip that lies nearest to the best point."""
+        tips, best = self._tips[source], self._archive.x[self._terrain.ranked[0]]
+        return tips[distances(self._box, np.array([tip.centre for tip in tips]), best).argmin()]
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([self._colony.seed, self._number, STREAM])
 
     def _trust(self, source: str) -> Trust:
         return trust(self._archive, source, (tip.since for tip in self._tips.get(source, [])))
 
     def _waiting(self, source: str) -> list[Tip]:
+        """A person's tips wait until they are tried; a model's, until it gives others."""
         tips, done = self._tips[source], set(self._state.done)
         current = [tip for tip in tips if tip.since == tips[0].since] if source.startswith(MODEL) else tips
         return [tip for tip in current if tip.id not in done]
 
-    def _try(self, waiting: list[Tip], rng: np.random.Generator) -> Purchase | None:
+    def _first_try(self, waiting: list[Tip], earned: Trust) -> Purchase | None:
         for tip in waiting:
-            self._state.done.append(tip.id)
-            centre, ids = _joined(tip, waiting)
-            if tip.source.startswith(MODEL) and self._searched(tip):
+            if tip.source.startswith(MODEL) and self._redundant(tip, earned):
+                if not self._designing:  # until then, the source may yet prove itself
+                    self._state.done.append(tip.id)
                 continue
-            if found := self._purchase(centre, tip.source, rng, ids):
-                self._state.done += ids[1:]
+            centre, ids = _joined(tip, waiting)
+            self._state.done += ids
+            if earned.wins and tip.source.startswith(MODEL) and not self._designing:
+                centre = focus.consensus(self._box, self._tips[tip.source], tip)
+            if found := self._purchase(centre, tip.source, ids):
                 return found
         return None
 
-    def _searched(self, tip: Tip) -> bool:
-        if self._opening:
+    def _redundant(self, tip: Tip, earned: Trust) -> bool:
+        """Whether a tip points to known ground. A source that is new or has won may, until it loses there."""
+        if not earned.evaluations:
             return False
-        near = ~(np.abs(self._tried - tip.centre) > SCREEN * max(tip.radius, 0.1)).any(1)
-        return bool(near.any())
+        near = distances(self._box, self._tried, tip.centre) < NEAR
+        repeated = any(self._sources[row] == tip.source for row in np.flatnonzero(near))
+        stalled = self._terrain.stalled
+        if earned.wins and (
+            self._designing or earned.last_loss < (tip.since if stalled else self._colony.settings.design)
+        ):
+            return False
+        return repeated or (near.sum() > self._box.d and not stalled)
 
-    def _surround(self, source: str, earned: Trust, rng: np.random.Generator) -> Purchase | None:
+    def _seed(self, source: str, earned: Trust) -> Purchase | None:
+        """A point of the initial design from around a tip that has paid, or that one trial cannot judge."""
         tips = self._tips[source]
-        tip = tips[earned.evaluations % len(tips)]
+        tip = self._nearest(source) if earned.wins else tips[earned.evaluations % len(tips)]
         centre, _ = _joined(tip, tips)
-        if not (self._opening and ((AROUND and earned.wins) or np.isnan(centre).any())):
+        partial = np.isnan(centre).any() and not source.startswith(MODEL)
+        if not (self._designing and (earned.wins or partial)):
             return None
-        shift = tip.radius * rng.standard_normal(len(centre)) * ~self._box.categorical
-        return self._purchase(centre + shift, source, rng)
+        shift = tip.radius * self._rng.standard_normal(len(centre)) * ~self._box.categorical
+        return self._purchase(centre + shift, source)
 
-    def _purchase(
-        self, centre: Floats, source: str, rng: np.random.Generator, ids: tuple[int, ...] = ()
-    ) -> Purchase | None:
-        archive = self._archive
-        rest = rng.random(len(centre)) if self._opening or not len(archive.x) else archive.x[standings(archive)[0]]
+    def _purchase(self, centre: Floats, source: str, ids: tuple[int, ...] = ()) -> Purchase | None:
+        """The axes that `centre` leaves open are drawn during the design, and later taken from the best point."""
+        blind = self._designing or not len(self._archive.x)
+        rest = self._rng.random(len(centre)) if blind else self._archive.x[self._terrain.ranked[0]]
         x = self._box.repair(np.where(np.isnan(centre), rest, centre))
         return Purchase(x[0], source, ids) if untried(x, self._tried).any() else None
-
-    @cached_property
-    def _stalled(self) -> bool:
-        y = self._archive.y[:, 0]
-        w = self._box.d * 2 + 10
-        if len(y) <= w + 10:
-            return False
-        b = np.fmin.accumulate(y)
-        return not b[-w - 1] - b[-1] > FLAT * (b[len(b) // 3] - b[-1])
 
 
 def _joined(tip: Tip, others: Sequence[Tip]) -> tuple[Floats, tuple[int, ...]]:

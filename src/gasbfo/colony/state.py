@@ -55,11 +55,21 @@ class ChannelState(Struct):
     lossy: bool | None = None  # the link's state; None before the first iteration
 
 
+class Focus(Struct, frozen=True):
+    """A region that advice has proved, and the state of the colony that searches it."""
+
+    source: str
+    low: np.ndarray  # (d,)
+    high: np.ndarray  # (d,)
+    state: "ColonyState"
+
+
 class AdviceState(Struct):
     """What the archive does not tell of the advice so far."""
 
     asked: dict[str, int] = {}  # by model, the trial at which it was last asked
     done: list[int] = []  # the tips that were tried or passed over
+    focus: Focus | None = None
 
 
 class ColonyState(Struct, forbid_unknown_fields=True):

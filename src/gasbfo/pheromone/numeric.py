@@ -31,7 +31,8 @@ def numeric_draws(digest: Digest, rng: np.random.Generator) -> list[Emission]:
 
 def _draw(x: Floats, score: Floats, near: np.ndarray, radius: float) -> Emission:
     left = np.argsort(score, kind="stable")
-    top, regions = score[left[0]], []
+    top = score[left[0]]
+    regions: list[Region] = []
     while len(left) and len(regions) < MAX_REGIONS:
         close = near[left[0], left]
         members, left = left[close], left[~close]

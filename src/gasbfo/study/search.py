@@ -11,15 +11,14 @@ from gasbfo.colony.archive import Archive
 from gasbfo.colony.settings import resolve
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
-from gasbfo.pheromone.tip import Tip
 from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point, point_key
 from gasbfo.study import advice
 from gasbfo.study.rows import Rows
 
 if TYPE_CHECKING:
-    from gasbfo.colony.counsel import Purchase
     from gasbfo.colony.loop import Colony
+    from gasbfo.study.advisory import Advisory
 
 
 class Search:
@@ -29,7 +28,7 @@ class Search:
         self._history = history
         self._model = model
         self._replies: list[tuple[int, list[Emission]]] = []  # to digests, and not yet taken in
-        self._tips: tuple[int, list[Tip]] = (-1, [])  # and the epoch in which they were read
+        self._advisory: Advisory | None = None
         self._rows: Rows | None = None
         self._colony: Colony | None = None
         self._built_for: tuple[int, Point] | None = None  # the epoch and the held parameters
@@ -40,7 +39,7 @@ class Search:
     @staticmethod
     def load_libraries() -> None:
         """Import SciPy now, rather than while others wait for the file."""
-        import_module("gasbfo.colony.counsel")
+        import_module("gasbfo.study.advisory")
 
     def archive(self) -> Archive:
         rows, self._rows = self._rows, None  # not kept if Ctrl-C leaves it half updated
@@ -85,7 +84,8 @@ class Search:
         while colony.adviser and self._replies:
             colony.absorb(*self._replies.pop(0))
         archive, number = self.archive(), change.next_number
-        found = self._advised(colony, archive, number) or colony.step(archive, number, definition.budget)
+        found = self._advice(colony).step(change, colony, archive, held=bool(fixed))
+        found = found or colony.step(archive, number, definition.budget)
         self._unsaved += colony.drain()
         if found is None or isinstance(found, Digest):
             return found
@@ -100,23 +100,6 @@ class Search:
             point |= {k: v for k, v in earlier.items() if type(v) is type(point.get(k)) is float and k not in fixed}
         return point, found.source
 
-    def _advised(self, colony: "Colony", archive: Archive, number: int) -> "Purchase | Digest | None":
-        """A request for the model's advice, or a trial that advice buys."""
-        from gasbfo.colony.counsel import Counsel
-
-        history, expert = self._history, None if colony.adviser else self._model
-        if self._tips[0] != history.epoch:
-            self._tips = history.epoch, advice.tips(history)
-        if not (expert or self._tips[1]):
-            return None
-        counsel = Counsel(colony, archive, self._tips[1], number)
-        if expert and (digest := counsel.request(expert, history.definition.budget)):
-            return digest
-        bought = counsel.buy()
-        if bought and bought.tips:
-            self._unsaved.append(states.Event("followed", {"advice": list(bought.tips)}))
-        return bought
-
     @contextmanager
     def transaction(self) -> Iterator[Change]:
         """A write to the history. If it fails, what the colony did meanwhile is forgotten too."""
@@ -127,6 +110,13 @@ class Search:
             except BaseException:
                 self._colony, self._unsaved = None, []
                 raise
+
+    def _advice(self, colony: "Colony") -> "Advisory":
+        from gasbfo.study.advisory import Advisory
+
+        if self._advisory is None or self._advisory.epoch != self._history.epoch:
+            self._advisory = Advisory(self._history, None if colony.adviser else self._model)
+        return self._advisory
 
     def _level(self, fixed: Point) -> "Colony":
         from gasbfo.colony.loop import Colony
