@@ -13,10 +13,7 @@ from gasbfo.surrogate.acquisition import log_expected_improvement
 from gasbfo.surrogate.gp import GP
 
 PARENTS = 4
-MARGINS = np.array(
-    [1.0, 2.5, 0.3, 1.7, 4.0]
-)  # standard deviations by which mended candidates clear the limits, in turn
-MEND, SQP = 1, 2
+MARGINS = np.array([1.0, 2.5, 0.3, 1.7, 4.0])  # standard deviations by which mended candidates clear limits, in turn
 
 
 class Climb:
@@ -28,9 +25,9 @@ class Climb:
         self.limits = Limits(scene, anchor)
 
     def add(self, x: Floats) -> None:
-        """Price candidates (m, d), once they are rounded and feasible. One that may break a limit is also priced mended."""
+        """Price candidates (m, d), once rounded and repaired. One that may break a limit is priced again, mended."""
         x, mean, sd = self._price(x)
-        if mean.size and MEND:
+        if mean.size:
             excess = mean + np.resize(MARGINS, len(x))[:, None] * sd
             if (risky := (excess > 0).any(1)).any():
                 self._price(self.limits.mended(x[risky], excess[risky]))
@@ -38,7 +35,7 @@ class Climb:
     def follow_limits(self, metric: Floats, free: Bools, radius: float) -> None:
         """Price the model's constrained minimum within a trust region, which sampling would never hit."""
         box, x = self.scene.box, self.anchor
-        if not (self.limits.each or box.feasibility) or not SQP:
+        if not (self.limits.each or box.feasibility):
             return
         whole = box.levels > 0
         if box.feasibility:
@@ -62,6 +59,8 @@ class Climb:
                 excess, doubt = limits.predict(x)
                 if limits.broken_at_anchor:  # any feasible point is a gain
                     price = np.where(scene.crowded(x), -np.inf, 0.0)
+                elif scene.state.idle < scene.settings.patience:  # or else leave the turn to another strain
+                    price[limits.reckless(excess, doubt)] = -np.inf
                 price += limits.weighed(excess, doubt)
             self.x, self.mean = np.vstack([self.x, x]), np.append(self.mean, mean)
             self.price = np.append(self.price, price)
@@ -79,7 +78,8 @@ class Climb:
         self.add(move(parents[np.arange(count) % len(parents)]))
 
     def offer(self) -> Offer:
-        return Offer(self.x, self.price, self.mean)
+        kept = self.price > -np.inf if self.limits.each else slice(None)
+        return Offer(self.x[kept], self.price[kept], self.mean[kept])
 
 
 def mutated(scene: Scene, x: Floats, rng: np.random.Generator) -> Floats:

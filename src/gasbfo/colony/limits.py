@@ -1,136 +1,89 @@
-"""Models of where the search must not go: constraints on metrics, and regions where evaluations fail."""
+"""Where the search should not go: past a constraint on a metric, or into a region where evaluations fail."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import log_ndtr
 
 from gasbfo.arrays import Bools, Floats, Ints
-from gasbfo.colony import models
-from gasbfo.colony.classifier import Classifier
-from gasbfo.colony.state import Fit
+from gasbfo.colony.boundaries import Boundary, classified, regressed
 from gasbfo.colony.strain import Scene
-from gasbfo.colony.values import without_penalties
+from gasbfo.colony.values import is_flag
 from gasbfo.space.moves import shortest_move
-from gasbfo.surrogate.gp import GP
-from gasbfo.surrogate.kernel import Prior
 
-LENGTH, NUGGET, TREND, WARP, EVEN = 0.5, -12.0, -1.0, 1.0, 1.0
-CLEN, CNUG, CTREND, CEVEN, CFIRM = 0.35, -6.0, -1.0, 1.0, 0.3
-CAUTION, WARY = 2.0, 0.5
-SIZE = 6
-MOST_MODELS = 30  # of constraints in one ask
-
-
-@dataclass(frozen=True)
-class Limit:
-    """It is met where `sign * (model - edge)` is at most 0. `weight` multiplies the log of that chance."""
-
-    model: GP
-    edge: float = 0.0
-    sign: float = 1.0
-    blur: float = 0.0  # noise that decides with the model whether it is met
-    weight: float = 1.0
-
-    def predict(self, x: Floats) -> tuple[Floats, Floats]:
-        mean, sd = self.model.predict(x)
-        return self.sign * (mean - self.edge), np.hypot(sd, self.blur)
-
-    def gradient(self, x: Floats) -> Floats:
-        return self.sign * self.model.gradient(x)
-
-    def hessian(self, x: Floats) -> Floats:
-        return self.sign * self.model.hessian(x)
+MOST_CONSTRAINTS = 30  # that are modelled in one ask: those broken nearest to the anchor
+CLEARANCE = 0.4  # standard deviations inside a limit, below which a point is reckless
 
 
 class Limits:
-    """The k limits that some trial has broken, modelled most closely around `anchor`."""
+    """The boundaries of the k limits that some trial has broken, modelled most closely around `anchor` (d,)."""
 
     def __init__(self, scene: Scene, anchor: Floats) -> None:
         self.scene, self.anchor = scene, anchor
-        self.each: list[Limit] = []
+        self.each: list[Boundary] = []
         if scene.values.broken.any():
             self._distance = cdist(anchor[None], scene.archive.x)[0]
-            self.each = self._constraints() + self._failures()
+            self.each = self._constraints()
+            if (failed := scene.values.failed).any():
+                self.each.append(self._region("failure", ~failed, failed))
 
     @property
     def broken_at_anchor(self) -> bool:
         return bool(self.each) and bool(self.scene.values.broken[self._distance.argmin()])
 
+    def log_chance(self, x: Floats) -> Floats:
+        """(m,) what to add to the log of an acquisition at x (m, d), for the chance that all limits are met."""
+        return self.weighed(*self.predict(x)) if self.each else np.zeros(len(x))
+
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         """Means and standard deviations (m, k). A limit is met at or below 0."""
-        mean, sd = np.transpose([limit.predict(x) for limit in self.each], (1, 2, 0))
+        mean, sd = np.transpose([boundary.predict(x) for boundary in self.each], (1, 2, 0))
         return mean, sd
-
-    def log_chance(self, x: Floats) -> Floats:
-        """(m,) what to add to the log of an acquisition at x (m, d): how likely it is that all limits are met."""
-        return self.weighed(*self.predict(x)) if self.each else np.zeros(len(x))
 
     def weighed(self, mean: Floats, sd: Floats) -> Floats:
         """`log_chance`, from what `predict` gave."""
-        return log_ndtr(-mean / sd) @ [limit.weight for limit in self.each]
+        return log_ndtr(-mean / sd) @ [boundary.weight for boundary in self.each]
+
+    def reckless(self, mean: Floats, sd: Floats) -> Bools:
+        """(m,) points too likely to break a limit. Near convergence, their hope of a gain would outbid any risk."""
+        return np.asarray((mean / sd > self._boldest).any(1))
+
+    @cached_property
+    def _boldest(self) -> Floats:
+        """(k,) always a little bolder than the anchor, so that the search can move on from there."""
+        mean, sd = self.predict(self.anchor[None])
+        return np.maximum(-CLEARANCE, mean[0] / sd[0] + 0.2)
 
     def mended(self, x: Floats, excess: Floats) -> Floats:
         """The points (m, d), moved along continuous axes just far enough to remove any excess (m, k) above 0."""
         box = self.scene.box
         moving = box.free & (box.levels == 0) & box.active(x)
-        slopes = np.stack([limit.gradient(x) for limit in self.each], 1) * moving[..., None, :]
+        slopes = np.stack([boundary.gradient(x) for boundary in self.each], 1) * moving[..., None, :]
         size = np.linalg.norm(slopes, axis=2)
-        scale = np.where(size > np.abs(excess), 1 / size, 0.0)  # further away than the box is wide, it is left out
+        scale = np.where(size > np.abs(excess), 1 / size, 0.0)  # a boundary that is a box's width away is left out
         return x + shortest_move(slopes * scale[..., None], excess * scale, np.zeros(excess.shape, bool), x)[0]
 
-    def _constraints(self) -> list[Limit]:
-        scene = self.scene
-        known = ~scene.values.failed
-        g = scene.archive.g[known]
-        columns = np.flatnonzero((g > 0).any(0))
-        if not len(columns):
+    def _constraints(self) -> list[Boundary]:
+        scene, measured = self.scene, ~self.scene.values.failed
+        g = scene.archive.g
+        unmet = (g > 0) & measured[:, None]
+        if not unmet.any():
             return []
-        if len(columns) > MOST_MODELS:
-            nearest = np.where(g[:, columns] > 0, self._distance[known, None], np.inf).min(0)
-            columns = columns[np.argsort(nearest, kind="stable")[:MOST_MODELS]]
-        rows = self._around(known, min(SIZE * scene.box.d + 30, 150))
-        limits = []
-        for j in columns.tolist():
-            name, column = f"constraint {j}", scene.archive.g[:, j]
-            met = column[known & (column <= 0)]
-            if len(met) > 1 and np.ptp(met) == 0:  # a flag, or a violation that is cut off at 0
-                limits.append(self._classified(name, known & (column <= 0), known & (column > 0), 1.0))
-            elif np.ptp(column[rows]) > 0:
-                limits.append(self._regressed(name, rows, column[rows]))
-        return limits
+        nearest = np.where(unmet, self._distance[:, None], np.inf).min(0)
+        columns = np.argsort(nearest, kind="stable")[: min(unmet.any(0).sum(), MOST_CONSTRAINTS)]
+        rows = self._around(measured, min(6 * scene.box.d + 30, 150))
+        found = []
+        for j in np.sort(columns).tolist():
+            if is_flag(g[measured, j]):
+                found.append(self._region(f"flag {j}", measured & ~unmet[:, j], unmet[:, j]))
+            elif np.ptp(g[rows, j]) > 0:
+                found.append(regressed(scene, self.anchor, j, rows))
+        return found
 
-    def _failures(self) -> list[Limit]:
-        failed = self.scene.values.failed
-        if not failed.any():
-            return []
-        return [
-            self._classified("failure", ~failed, failed, CAUTION + WARY * failed[self.scene.settings.design :].sum())
-        ]
-
-    def _regressed(self, name: str, rows: Ints, g: Floats) -> Limit:
-        """The model warps the longer tail of the values, as much as makes them most likely."""
-        scene = self.scene
-        if (g == 0).sum() > 2:  # a count that is just allowed, or a constraint that does not apply
-            g = np.where(g == 0, -0.5 * np.median(np.abs(g[g != 0])), g)
-        g = _without_cliffs(g)
-        sign = 1.0 if g.max() + g.min() >= 2 * np.median(g) else -1.0
-        y = models.relative(np.append(sign * g, 0.0))[0]
-        kernel = models.kernel_of(scene, Prior(LENGTH, NUGGET, TREND, None, WARP, None, EVEN))
-        model = models.learn(scene, name, kernel, scene.archive.x[rows], y[:-1], self.anchor)
-        return Limit(model, float(model.warp(y[-1])), sign)
-
-    def _classified(self, name: str, good: Bools, bad: Bools, weight: float) -> Limit:
-        scene, n = self.scene, len(self.scene.archive.x)
-        most = min(4 * scene.box.d + 30, 80)
-        rows = np.append(self._around(good, most), self._around(bad, most))
-        kernel = models.kernel_of(scene, Prior(CLEN, CNUG, CTREND, None, None, None, CEVEN, CFIRM))
-        theta = models.hyperparameters(scene, name, kernel)
-        model = Classifier(kernel, theta, scene.archive.x[rows], np.where(bad[rows], 1.0, -1.0))
-        if (last := scene.state.fits.get(name)) is None or last.size != n:
-            scene.state.fits[name] = Fit(model.improved(), n)
-        return Limit(model, blur=model.noise, weight=weight)
+    def _region(self, name: str, good: Bools, bad: Bools) -> Boundary:
+        most = min(4 * self.scene.box.d + 30, 80)
+        return classified(self.scene, name, np.append(self._around(good, most), self._around(bad, most)), bad)
 
     def _around(self, among: Bools, most: int) -> Ints:
         """At most `most` of these rows: half are the nearest, and the others thin out with distance."""
@@ -146,9 +99,3 @@ class Limits:
             gap = np.minimum(gap, cdist(x[i : i + 1], x)[0])
             gap[i] = -1
         return np.append(near, rest[chosen])
-
-
-def _without_cliffs(g: Floats) -> Floats:
-    """Values such as 1e50, of either sign, brought near the others. Each stays on its side of 0."""
-    near = -without_penalties(-without_penalties(g))
-    return np.where((g > 0) == (near > 0), near, np.copysign(0.1 * np.ptp(near), g))

@@ -31,10 +31,10 @@ def hyperparameters(scene: Scene, name: str, kernel: Kernel) -> Floats:
     return last.theta if last and len(last.theta) == len(kernel.centre) else kernel.centre
 
 
-def learn(scene: Scene, name: str, kernel: Kernel, x: Floats, y: Floats, origin: Floats, unit: float = 1.0) -> GP:
+def learn(scene: Scene, name: str, kernel: Kernel, x: Floats, y: Floats, origin: Floats, unit: float = 1.0, shares: Floats | None = None) -> GP:
     """The model of these results. Its hyperparameters take a step for next time, and several first if they are stale."""
     last, n = scene.state.fits.get(name), len(scene.archive.x)
-    model = GP(kernel, hyperparameters(scene, name, kernel), x, y, origin, unit)
+    model = GP(kernel, hyperparameters(scene, name, kernel), x, y, origin, unit, shares)
     if last is None or n > (1 + EARLY) * last.size:
         model = converged(model, 2 if last else 6)
     if last is None or n != last.size:

@@ -7,29 +7,37 @@ from scipy.linalg import eigh
 from scipy.optimize import minimize
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.colony.limits import Limit
+from gasbfo.colony.boundaries import Boundary
 from gasbfo.space.box import Box
 from gasbfo.surrogate.gp import GP
 
 PENALTY = 100.0  # on breaking a constraint, with every slope scaled to 1
+MOST_AXES = 100  # the solver's time grows with their cube
 DIFFERENCE = 1e-7  # the step of finite differences
 
 
 def constrained_minimum(
-    box: Box, model: GP, limits: Sequence[Limit], centre: Floats, x: Floats, metric: Floats, free: Bools, radius: float
+    box: Box,
+    model: GP,
+    limits: Sequence[Boundary],
+    centre: Floats,
+    x: Floats,
+    metric: Floats,
+    free: Bools,
+    radius: float,
 ) -> Floats:
     """The best point of the models' quadratic expansions at x (d,), within `radius` of `centre` in the metric.
 
     Only free axes move. Where the constraints cannot all be met, the point breaks the worst one least.
     """
-    if not free.any():
+    if not 0 < free.sum() <= MOST_AXES:
         return x
     squares, directions = eigh(metric[np.ix_(free, free)], check_finite=False)
     basis = np.zeros((box.d, len(squares)))  # the step is basis @ z, and z + offset lies in the unit ball
     basis[free] = directions * radius / np.sqrt(squares)
     offset = (x - centre)[free] @ directions * np.sqrt(squares) / radius
 
-    parts: list[GP | Limit] = [model, *limits]
+    parts: list[GP | Boundary] = [model, *limits]
     value = np.array([0.0] + [limit.predict(x[None])[0][0] for limit in limits])
     slope = np.array([part.gradient(x[None])[0] for part in parts]) @ basis
     bend = basis.T @ np.array([part.hessian(x) for part in parts]) @ basis
@@ -78,6 +86,7 @@ class _Exact:
             size = np.linalg.norm(self._jacobian(x), axis=1)
             rows, equality = np.diag(1 / np.where(size > 0, size, 1.0)), self.feasibility.rows.equality
             usable = (size > 0) & np.isfinite(size)
+            usable &= equality | (self._residuals(x[None])[0] > -5 * size)  # the others are out of reach
             self.mixing = np.vstack([rows[usable], -rows[usable & equality]])
 
     def excess(self, z: Floats) -> Floats:

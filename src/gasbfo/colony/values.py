@@ -62,7 +62,17 @@ def modelled(archive: Archive, seed: Sequence[int]) -> Values | None:
     sd = math.sqrt(shares @ shares / len(y) - (shares.sum() / len(y)) ** 2)
     objective = (objective - low) / (high - low) / sd
     unfit = ~ok | (archive.g > 0).any(1)
-    return Values(shares / sd, low, (high - low) * sd, ~ok, unfit, objective, ok | (ok.sum() < FEWEST))
+    known = ok.copy()
+    for column in archive.g.T:
+        if is_flag(column[ok]):  # such as "converged >= 1": the objective may mean nothing where it is broken
+            known &= column <= 0
+    return Values(shares / sd, low, (high - low) * sd, ~ok, unfit, objective, known | (known.sum() < FEWEST))
+
+
+def is_flag(g: Floats) -> bool:
+    """Whether a constraint's values say only yes or no, or at least say nothing more where it is met."""
+    met, unmet = g[g <= 0], g[g > 0]
+    return bool(len(met) and len(unmet) and np.ptp(met) == 0 and (len(met) > 2 or np.ptp(unmet) == 0))
 
 
 def _with_stand_ins(y: Floats, ok: Bools) -> Floats:
