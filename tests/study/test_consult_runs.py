@@ -169,7 +169,7 @@ def test_a_confidently_wrong_model_buys_one_trial_and_changes_nothing_else(mock)
 
 def test_the_model_is_asked_when_everything_fails(mock):
     with gasbfo.Study(SPACE, seed=0, llm=local(mock)) as study:
-        for _ in range(22):
+        for _ in range(11):
             study.fail(study.ask(), "the mesh is inverted")
     assert "the mesh is inverted" in mock.calls[-1].prompt
 

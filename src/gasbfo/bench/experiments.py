@@ -136,9 +136,10 @@ CHECKS = {
     ),
     "advice": Experiment(
         "simulated advisers, which are scripts and no language models, against no advice",
-        _coco("bbob", 5, *range(1, 25)),
+        (*_coco("bbob", 5, *range(1, 25)), *_coco("bbob", 10, *range(1, 25))),
         ("unadvised", "simulated-right", "simulated-random", "simulated-wrong"),
         (50, 150),
+        seeds=2,
         analyses=("advice",),
     ),
     "stuck": Experiment(

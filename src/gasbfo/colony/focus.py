@@ -18,8 +18,7 @@ from gasbfo.space.box import Box
 PROOFS = 3  # trials of a source in the region that must beat every result outside it
 REACH = 0.1  # the region reaches this far on each side, and half of a tip's radius more
 RIM = 0.02  # a best point this near a face is leaving the region
-TURN = 2
-DESIGN = 5
+DESIGN = 5  # points that the inner colony starts from; the trials that proved the region count
 
 Narrow = Callable[[Floats, Floats], Box | None]  # the space between two corners, as a unit box of its own
 
@@ -62,7 +61,7 @@ def step(colony: Colony, focus: Focus, box: Box, archive: Archive, number: int, 
     )
     outside = len(archive.x) + len(archive.pending) - len(rows) - len(waiting)
     searcher = Colony(box, replace(colony.settings, design=DESIGN), colony.seed, focus.state)
-    if number % TURN == 0 and Terrain(searcher, inner).stalled:
+    if number % 2 == 0 and Terrain(searcher, inner).stalled:
         return None
     found = searcher.step(inner, number, budget and budget - outside)
     if not isinstance(found, Proposal):

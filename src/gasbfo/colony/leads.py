@@ -12,11 +12,10 @@ from gasbfo.colony.values import modelled
 from gasbfo.space.box import Box
 
 NEAR = 0.15  # points within this distance count as one neighbourhood
-WINDOW = 8  # progress is judged on the latest d + WINDOW results
-FLAT = 0.01  # a plateau: they gained at most this share of the best point's lead over other neighbourhoods
-HEADWAY = 0.2  # a lead is dropped once they gain less than this share of what it is behind
+WINDOW = 8  # a window is the latest d + WINDOW results
+FLAT = 0.01  # a plateau: two windows gained at most this share of the best point's margin over other neighbourhoods
+HEADWAY = 0.2  # a lead is dropped once a window of its own gains less than this share of what it is behind
 MOST = 0.3  # the share of a study's trials beyond which a source's leads are not followed
-Q = 0.0
 
 
 def distances(box: Box, x: Floats, centre: Floats) -> Floats:
@@ -47,10 +46,10 @@ class Terrain:
     @cached_property
     def stalled(self) -> bool:
         """Whether the search is on a plateau. So is one in which every trial fails or gives the same value."""
-        y = self._y
-        if len(y) < self._colony.settings.design + self._window:
-            return False
-        return bool(y[: -self._window].min() <= FLAT * y[self._from(self.ranked[0]) > NEAR].min(initial=1))
+        y, design, recent = self._y, self._colony.settings.design, 2 * self._window
+        if len(y) < design + recent:
+            return len(y) >= design and not y.any()
+        return bool(y[:-recent].min() <= FLAT * y[self._from(self.ranked[0]) > NEAR].min(initial=1))
 
     def pursue(self, source: str, number: int) -> Floats | None:
         """On a plateau, a step down from the source's best lead: a result that beat the design and its neighbours.
@@ -63,8 +62,7 @@ class Terrain:
         if not 0 < archive.source.count(source) + waiting < MOST * len(archive.x) or not self.stalled:
             return None
         y, own, design = self._y, np.array(archive.source) == source, self._colony.settings.design
-        blind = y[:design][~own[:design]]
-        promising = own & (y > 0) & (y < (np.quantile(blind, Q) if len(blind) else np.inf))
+        promising = own & (y > 0) & (y < y[:design][~own[:design]].min(initial=np.inf))
         for row in self.ranked[promising[self.ranked]].tolist():
             distance = self._from(row)
             before = y[own & (distance < 2 * NEAR)][: -self._window].min(initial=np.inf)

@@ -19,6 +19,7 @@ def advice(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
             f"Advice against {subject} at {budget} evaluations",
             pd.DataFrame.from_dict(rows, orient="index").rename_axis("method").dropna(axis=1, how="all"),
             "Gap: the final gap over that without advice, so lower is better; a geometric mean, with its 95% interval. "
+            "Halfway: the same for the gap after half the budget, so 1 is the same gap in half the evaluations. "
             "Evaluations: those needed to reach the final gap without advice, over those spent without advice; a "
             f"median. Gaps under {FLOOR} count as {FLOOR}, and a run is not charged for what it spends below that.",
         )
@@ -44,6 +45,7 @@ def _paired(runs: pd.DataFrame, subject: str) -> pd.DataFrame:
 
 def _worth(pairs: pd.DataFrame) -> dict[str, float]:
     ratios = pairs.gap.clip(lower=FLOOR) / pairs.gap_alone.clip(lower=FLOOR)
+    halfway = pairs.curve.map(lambda curve: max(curve[len(curve) // 2 - 1], FLOOR)) / pairs.gap_alone.clip(lower=FLOOR)
     margin = np.exp(1.96 * np.log(ratios).sem())
     spent = pairs.reindex(columns=["prompt_tokens", "completion_tokens", "advised", "advised_wins"])
     return {
@@ -51,6 +53,7 @@ def _worth(pairs: pd.DataFrame) -> dict[str, float]:
         "gap": geometric_mean(ratios),
         "from": geometric_mean(ratios) / margin,
         "to": geometric_mean(ratios) * margin,
+        "halfway": geometric_mean(halfway),
         "evaluations": float(np.median(list(map(_share, pairs.curve, pairs.curve_alone)))),
         "trials bought": spent.advised.mean(),
         "new bests": spent.advised_wins.mean(),
