@@ -24,15 +24,15 @@ def test_a_new_source_has_a_small_allowance_which_pending_trials_use():
 
 def test_it_grows_with_new_bests_up_to_a_limit_and_shrinks_without():
     wins = [("a", -value) for value in range(1, 9)]
-    assert trust(archive(("design", 0), wins[0]), "a", [0]) == Trust(1, 1, 1, FIRST + 1)
-    assert trust(archive(("design", 0), *wins), "a", [0]) == Trust(8, 8, 8, MOST)
+    assert trust(archive(("design", 0), wins[0]), "a", [0]) == Trust(1, 1, 1, FIRST + 1, last_win=3)
+    assert trust(archive(("design", 0), *wins), "a", [0]) == Trust(8, 8, 8, MOST, last_win=10)
     assert trust(archive(("design", 0), *wins, *[("a", -8)] * MOST), "a", [0]).allowance == 0
 
 
 def test_coming_before_the_design_is_no_merit():
     assert trust(archive(("x0", 9), ("a", 5), ("a", 4)), "a", [0]).wins == 0
     assert trust(archive(("a", 5), ("a", 4), ("design", 3)), "a", [0]).wins == 0
-    assert trust(archive(("a", 1), ("design", 3), ("local", 0)), "a", [0]) == Trust(1, 1, 2, FIRST + 1)
+    assert trust(archive(("a", 1), ("design", 3), ("local", 0)), "a", [0]) == Trust(1, 1, 2, FIRST + 1, last_win=0)
 
 
 def test_new_advice_buys_one_trial_however_often_it_is_given():

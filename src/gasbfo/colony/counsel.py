@@ -48,7 +48,7 @@ class Counsel:
             self._tips.setdefault(tip.source, []).append(tip)
 
     def request(self, model: str, budget: int | None) -> Digest | None:
-        """The digest to send, if this is a time to ask: at once; then on new evidence, if trusted, or on a plateau."""
+        """The digest to send, if this is a time to ask: at once; then if the last advice won, or on a plateau."""
         archive, spent = self._archive, len(self._tried)
         remaining = horizon(spent, budget) - spent
         last = max([self._state.asked.get(model, -1), *(tip.since for tip in self._tips.get(model, [])[:1])])
@@ -56,7 +56,7 @@ class Counsel:
             if (archive.number >= last).sum() < max(PAUSE, GROWTH * last) or (budget and remaining < LAST_CALL):
                 return None
             earned = self._trust(model)
-            if not ((earned.allowance and (earned.wins or not earned.evaluations)) or self._terrain.stalled):
+            if earned.evaluations and earned.last_win < last and not self._terrain.stalled:
                 return None
         self._state.asked[model] = self._number
         rows = [row for row in self._terrain.ranked[:BEST].tolist() if np.isfinite(archive.y[row, 0])]

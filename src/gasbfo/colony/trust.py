@@ -19,7 +19,8 @@ class Trust:
     wins: int  # those that were a new best; with several objectives, a new point of the front
     gain: float  # by how much its wins lowered the first objective's best feasible value, in all
     allowance: int  # evaluations that it may buy now
-    last_loss: int = -1  # the number of its latest trial that did not win
+    last_win: int = -1  # trial numbers
+    last_loss: int = -1
 
 
 def trust(archive: Archive, source: str, spoke: Iterable[int]) -> Trust:
@@ -32,7 +33,7 @@ def trust(archive: Archive, source: str, spoke: Iterable[int]) -> Trust:
     own, design = sources == source, sources == "design"
     violation = np.where(np.isfinite(y[:, 0]), np.maximum(archive.g, 0).sum(1), np.inf)
     news = sorted(set(spoke), reverse=True)
-    allowance, wins, gain, last_loss = FIRST, 0, 0.0, -1
+    allowance, wins, gain, last_win, last_loss = FIRST, 0, 0.0, -1, -1
     for row in np.flatnonzero(own).tolist():
         while news and news[-1] <= archive.number[row]:
             news.pop()
@@ -44,8 +45,9 @@ def trust(archive: Archive, source: str, spoke: Iterable[int]) -> Trust:
             last_loss = max(last_loss, int(archive.number[row]))
             continue
         allowance, wins = min(allowance + PRIZE, MOST), wins + 1
+        last_win = max(last_win, int(archive.number[row]))
         if (feasible := rivals & (violation == 0)).any():
             gain += max(float(y[feasible, 0].min() - y[row, 0]), 0.0)
     pending = archive.pending_source.count(source)
     left = max(allowance, 1 if news else 0) - pending
-    return Trust(int(own.sum()) + pending, wins, gain, max(left, 0), last_loss)
+    return Trust(int(own.sum()) + pending, wins, gain, max(left, 0), last_win, last_loss)

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gasbfo.pheromone.tip import MODEL
 from gasbfo.store.sheets import plain_text
 from gasbfo.store.trial import Point, Trial
 
@@ -102,7 +103,7 @@ class Result:
         """The account, then the latest suggestions: of a model's many, those that were tried."""
         tried = [each for each in account.suggestions if each.trial is not None]
         lines = [("advice", str(account))]
-        for each in (tried if account.tokens and tried else account.suggestions)[-SUGGESTIONS:]:
+        for each in (tried if account.source.startswith(MODEL) and tried else account.suggestions)[-SUGGESTIONS:]:
             trial = None if each.trial is None else self.trials[each.trial]
             outcome = "not tried"
             if trial:
