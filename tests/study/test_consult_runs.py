@@ -9,7 +9,7 @@ import pytest
 from provider_mocks import DROP, HANG, HOSTED, KEY, Fail, MockProvider, Say, advice
 
 import gasbfo
-from gasbfo.pheromone.emission import Emission
+from gasbfo.pheromone.emission import Emission, Region
 from gasbfo.study.consult import usage
 
 pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")
@@ -185,18 +185,16 @@ def test_another_model_is_asked_at_once_and_earns_its_own_trust(mock, tmp_path):
     ]
 
 
-def test_consultations_thin_out_even_if_the_model_is_always_trusted():
-    asked = []
+def test_a_function_can_be_the_adviser():
+    digests = []
 
-    def silent(digest):
-        asked.append(digest.spent)
-        return Emission(())
+    def oracle(digest):
+        digests.append(digest)
+        return Emission((Region((0.6, 0.3), 0.1, 1),))
 
-    with gasbfo.Study([(0, 1)], budget=200, seed=0, llm=silent) as study:
-        for _ in range(200):
-            study.tell(study.ask(), 1)
-    assert asked[0] == 0
-    assert 5 <= len(asked) <= 9
+    assert run(oracle, budget=16).trials[0].source == "model:oracle()"
+    assert [(digest.spent, digest.remaining) for digest in digests] == [(0, 16), (10, 6)]
+    assert (digests[0].best, digests[1].best[0].position) == ((), pytest.approx((0.6, 0.3)))
 
 
 @pytest.mark.real_model

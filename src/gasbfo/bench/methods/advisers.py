@@ -24,9 +24,10 @@ _SENTENCE = "A script wrote this sentence, at about the length that a language m
 
 def advised(run: Run, settings: Settings, adviser: str, workers: int = 1) -> None:
     """The colony, consulting a `Script` as it would a model."""
-    if run.problem.argmin is None:
-        raise ValueError("A simulated adviser needs a problem with a known argmin, such as bbob-f8-d5.")
-    script = Script(run, adviser, run.problem.argmin)
+    argmin = run.problem.argmin
+    if argmin is None and adviser != "random":
+        raise ValueError("This adviser needs a problem with a known argmin, such as bbob-f8-d5.")
+    script = Script(run, adviser, np.zeros(run.d) if argmin is None else argmin)
     with serve(script.reply) as url:
         run.llm = LLM(f"simulated-{adviser}", base_url=url)
         colony(run, settings, workers, shared_design=False)
