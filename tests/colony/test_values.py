@@ -36,3 +36,30 @@ def test_infeasible_trials_rank_behind_feasible_ones_by_violation():
 def test_several_objectives_take_turns_and_a_dominated_trial_never_leads():
     leaders = {values([[0, 100], [1, 0], [1, 100]], seed=seed).y.argmin() for seed in range(20)}
     assert leaders == {0, 1}
+
+
+def test_without_limits_models_see_exactly_the_ranking_values():
+    found = values(np.random.default_rng(0).lognormal(size=20))
+    assert (found.objective == found.y).all()
+    assert found.known.all()
+    assert not found.broken.any()
+
+
+def test_models_see_an_infeasible_trials_own_value_and_no_failure():
+    found = values([0, 1, 5, 9, np.nan], g=[2, 1, 0, -1, np.nan])
+    assert found.natural(found.objective)[found.known] == approx([0, 1, 5, 9])
+    assert found.broken.tolist() == [True, True, False, False, True]
+
+
+@pytest.mark.parametrize("penalties", [[1e50], [1e9, 1e9], [1e308, 1e50]])
+def test_a_penalty_counts_as_a_failure(penalties):
+    assert values([1, 2, 3, *penalties]).failed.tolist() == [False] * 3 + [True] * len(penalties)
+
+
+@pytest.mark.parametrize("y", [[1, 2, 3, 1e9], [0, 1e-12, 2e-12, 1, 2], [100, 100 + 1e-9, 101, 101]])
+def test_a_steep_wall_or_a_plateau_is_no_failure(y):
+    assert not values(y).failed.any()
+
+
+def test_an_objective_is_not_trusted_where_a_flag_is_broken():
+    assert values([3, 4, 5, -1, -1], g=[0, 0, 0, 1, 1]).known.tolist() == [True] * 3 + [False] * 2

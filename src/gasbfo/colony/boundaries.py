@@ -64,9 +64,11 @@ def regressed(scene: Scene, anchor: Floats, column: int, rows: Ints) -> Boundary
     theta, shares = models.hyperparameters(scene, name, kernel), roughness(x) ** 2
     rough = loss(GP(kernel, theta, x, y, anchor, 1.0, shares)) < loss(GP(kernel, theta, x, y, anchor)) + EVIDENCE
     model = models.learn(scene, name, kernel, x, y, anchor, 1.0, shares if rough else None)
-    recent = (scene.archive.g[:-21:-1] > 0).any(1)
+    recent = np.asarray((scene.archive.g[:-21:-1] > 0).any(1))
     weight = 1 + 0.1 * (recent @ 0.8 ** np.arange(len(recent))) ** 2
-    return Boundary(model, lambda q: model.noise * (roughness(q) if rough else 1.0), weight, model.warp(zero), sign)
+    return Boundary(
+        model, lambda q: model.noise * (roughness(q) if rough else 1.0), weight, float(model.warp(zero)), sign
+    )
 
 
 def classified(scene: Scene, name: str, rows: Ints, bad: Bools) -> Boundary:
