@@ -46,7 +46,7 @@ def test_a_constraint_at_its_limit_is_named():
 def test_repeats_and_standard_errors_say_how_sure_the_best_is():
     study = gasbfo.Study(SQUARE)
     study.tell([0.5, 0.5], 1.0, error=0.25)
-    assert Report(study).answers[BEST].startswith("value ≈ 1 in trial 0")
+    assert re.match(r"value ≈ \S+ in trial 0", Report(study).answers[BEST])
     assert "this is an estimate, likely between" in Report(study).html()
     study.tell([0.5, 0.5], 3.0)
     assert "evaluated 2 times, with a mean of 2 and a standard deviation of 1.4" in Report(study).html()

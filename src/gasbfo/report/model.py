@@ -15,6 +15,7 @@ MOST = 250
 FOLDS = 5
 STEPS = 6
 SKEWED = 4  # the worst value lies this many times further from the best than the median does
+GOOD = 0.8  # the cross-validated R² from which no other scale is tried
 IDLE = 0.005  # an importance that rounds to 0%
 TRUSTED = 0.3  # the cross-validated R² from which a model's conclusions are stated
 
@@ -72,7 +73,7 @@ def learn(x: Floats, loss: Floats, box: Box, categories: Ints) -> Model | None:
     kernel, scale = Kernel(categories), Scale(loss.min(), np.ptp(loss))
     r2, predicted = _validate(kernel, x, scale.forward(loss))
     middle = float(np.median(scale.forward(loss)))
-    if 0 < middle < 1 / SKEWED and r2 < 0.95:
+    if 0 < middle < 1 / SKEWED and r2 < GOOD:
         warped = Scale(scale.low, scale.span, middle / 2)
         warped_r2, warped_predicted = _validate(kernel, x, warped.forward(loss))
         if warped_r2 > r2:

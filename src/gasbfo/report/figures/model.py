@@ -30,15 +30,24 @@ def importance(facts: Facts, k: int, model: Model, ranked: list[int]) -> Figure:
     bars.set(xticks=[], xlim=(0, 1.12 * shares.max() or 1), ylim=(max(len(shown), 3) - 0.4, -0.6))
     bars.spines["bottom"].set_visible(False)
     bars.set_title(f"Share of the influence on {canvas.label(facts.goals.names[k], 22)}")
-    observed, predicted = facts.goals.signs[k] * model.observed, facts.goals.signs[k] * model.predicted
-    both = np.append(observed, predicted)
-    log = None if model.scale.knee else False
-    fit.plot([both.min(), both.max()], [both.min(), both.max()], color=GREY, lw=1)
-    dots(fit, observed, predicted, alpha=0.6)
-    canvas.value_axis(fit, "x", both, "observed", log=log)
-    canvas.value_axis(fit, "y", both, "predicted without it", log=log)
-    fit.set_title(f"Cross-validated fit: R² = {model.r2:.2f}")
+    _fit(fit, model, facts.goals.signs[k])
     return figure
+
+
+def _fit(axes: Axes, model: Model, sign: float) -> None:
+    """Held-out predictions against results, on the scale that R² is measured on."""
+    scale = model.scale
+    losses = np.array([model.observed, model.predicted])
+    both = sign * (scale.forward(losses) if scale.knee else losses)
+    axes.plot([both.min(), both.max()], [both.min(), both.max()], color=GREY, lw=1)
+    dots(axes, both[0], both[1], alpha=0.6)
+    for which, name in (("x", "observed"), ("y", "predicted without it")):
+        canvas.value_axis(axes, which, both, name, log=False)
+        if scale.knee:
+            ticks = np.linspace(both[0].min(), both[0].max(), 5)
+            texts = words.distinct((sign * scale.back(sign * ticks)).tolist(), 3)
+            getattr(axes, f"{which}axis").set_ticks(ticks, texts)
+    axes.set_title(f"Cross-validated fit: R² = {model.r2:.2f}")
 
 
 def slices(facts: Facts, k: int, model: Model, shown: list[int]) -> Figure:

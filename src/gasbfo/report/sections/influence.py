@@ -8,7 +8,7 @@ from gasbfo.report import words
 from gasbfo.report.blocks import Block, Chart, Heading, Section
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import model as figures
-from gasbfo.report.model import FEWEST, IDLE, Model
+from gasbfo.report.model import FEWEST, GOOD, IDLE, Model
 
 QUESTION = "Which parameters matter?"
 MOST_SLICES = 8
@@ -57,7 +57,7 @@ def _answer(facts: Facts, model: Model, ranked: list[int]) -> str:
 
 def _evidence(facts: Facts, k: int, model: Model, ranked: list[int]) -> list[Block]:
     suffix, total = f" {facts.goals.names[k]}" * facts.several, int(facts.complete.sum())
-    quality = "well" if model.r2 >= 0.8 else "roughly" if model.trusted else "poorly"
+    quality = "well" if model.r2 >= GOOD else "roughly" if model.trusted else "poorly"
     trust = {
         "well": "",
         "roughly": ", so trust only the large differences",
