@@ -8,13 +8,15 @@ from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
 from gasbfo.surrogate.kernel import Prior
 
-LENGTH, NUGGET, TREND, ADD, WARP, EVEN, FIRM = 0.35, -6.0, -2.0, 0.0, 2.0, 5.0, 0.1
-THIN, BOLD, M, CAP = 0.003, 1.0, 120, 200
-APPETITE = 1.0
+LENGTH, NUGGET, TREND, ADD, WARP, EVEN, FIRM = 0.35, -9.0, -4.0, 1.0, 1.5, 20.0, 0.06
+THIN, BOLD, M, CAP = 0.0015, 1.5, 120, 200
+APPETITE = 1.3
 
 
 class Additive:
     """Changes one parameter of the best point at a time, over its whole range."""
+
+    leap = False
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
@@ -34,7 +36,7 @@ class Additive:
         model = models.learn(scene, "additive", kernel, x, models.relative(scene.values.objective[rows])[0], x[0])
         model = models.expecting(scene, model, model.y[0])
         best = box.snap(x[0])
-        climb = Climb(scene, model, float(model.warp(model.y[0])), best, BOLD)
+        climb = Climb(scene, model, float(model.warp(model.y[0])), best, LBOLD if self.leap else BOLD)
         axes = np.flatnonzero(box.free & box.active(best))
         if not len(axes):
             return climb.offer()
@@ -42,6 +44,10 @@ class Additive:
         moved = np.tile(best, (M, 1))
         far = (np.arange(M) + rng.random(M)) / M * 1.06 - 0.03
         moved[np.arange(M), axis] = np.where(rng.random(M) < 0.8, far, best[axis] + 0.03 * rng.standard_normal(M))
+        if self.leap:
+            spans = np.abs(moved[np.arange(M), axis] - best[axis])
+            climb.add(moved[spans > SHORTEST])
+            return climb.offer()
         climb.add(moved)
         for _ in range(2):
             leaders = climb.leaders(8)
@@ -54,3 +60,14 @@ class Additive:
                 merged.append(np.where(merged[-1] != best, merged[-1], point))
             climb.add(np.vstack([refined, *merged[1:]]))
         return climb.offer()
+
+
+LBOLD, SHORTEST, LAPP = 1.5, 0.06, 0.3
+
+
+class Leaper(Additive):
+    leap = True
+
+    @staticmethod
+    def appetite(scene: Scene) -> float:
+        return LAPP

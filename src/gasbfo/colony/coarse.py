@@ -9,10 +9,10 @@ from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
 from gasbfo.surrogate.kernel import Prior
 
-LENGTH, NUGGET, TREND, WARP, ROT, EVEN, FIRM = 0.35, -4.0, -4.0, 1.0, None, 5.0, 0.1
-FIRST, LAST, THIN, SIZE, BOLD, ROUNDS, M, GREED = 0.12, 0.015, 0.3, 8, 1.0, 2, 40, 0.3
+LENGTH, NUGGET, TREND, WARP, ROT, EVEN, FIRM = 0.35, -4.0, -4.0, 1.0, None, 25.0, 0.1
+FIRST, LAST, THIN, SIZE, BOLD, ROUNDS, M, GREED = 0.1, 0.025, 0.3, 8, 1.0, 2, 40, 0.7
 BEST = 0
-APPETITE = 0.6
+APPETITE = 0.4
 
 
 class Coarse:

@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from gasbfo.arrays import Floats
 from gasbfo.colony import channel
-from gasbfo.colony.additive import Additive
+from gasbfo.colony.additive import Additive, Leaper
 from gasbfo.colony.archive import Archive
 from gasbfo.colony.averager import Averager
 from gasbfo.colony.coarse import Coarse
@@ -21,7 +21,7 @@ from gasbfo.colony.front import Front
 from gasbfo.colony.gate import Admission, admit
 from gasbfo.colony.health import ranking
 from gasbfo.colony.information import information
-from gasbfo.colony.local import Local
+from gasbfo.colony.local import Local, Wide
 from gasbfo.colony.probe import Probe
 from gasbfo.colony.scout import Scout
 from gasbfo.colony.settings import Settings
@@ -41,6 +41,8 @@ STRAINS: dict[str, type[Strain]] = {
     "coarse": Coarse,
     "additive": Additive,
     "scout": Scout,
+    "wide": Wide,
+    "leaper": Leaper,
     "probe": Probe,
     "averager": Averager,
     "front": Front,

@@ -8,12 +8,12 @@ from scipy.spatial.distance import cdist
 from gasbfo.arrays import Floats, Ints
 from gasbfo.colony.state import Fit
 from gasbfo.colony.strain import Scene, categories
-from gasbfo.surrogate.fitting import converged, improved
+from gasbfo.surrogate.fitting import converged
 from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Kernel, Prior
 
 MOST_PENDING = 100
-EARLY = 0.2
+STEPS = 1
 
 
 @lru_cache(maxsize=32)
@@ -31,14 +31,22 @@ def hyperparameters(scene: Scene, name: str, kernel: Kernel) -> Floats:
     return last.theta if last and len(last.theta) == len(kernel.centre) else kernel.centre
 
 
-def learn(scene: Scene, name: str, kernel: Kernel, x: Floats, y: Floats, origin: Floats, unit: float = 1.0, shares: Floats | None = None) -> GP:
-    """The model of these results. Its hyperparameters take a step for next time, and several first if they are stale."""
+def learn(
+    scene: Scene,
+    name: str,
+    kernel: Kernel,
+    x: Floats,
+    y: Floats,
+    origin: Floats,
+    unit: float = 1.0,
+    shares: Floats | None = None,
+) -> GP:
+    """The model of these results. Its hyperparameters take one step on from last time."""
     last, n = scene.state.fits.get(name), len(scene.archive.x)
     model = GP(kernel, hyperparameters(scene, name, kernel), x, y, origin, unit, shares)
-    if last is None or n > (1 + EARLY) * last.size:
-        model = converged(model, 2 if last else 6)
     if last is None or n != last.size:
-        scene.state.fits[name] = Fit(improved(model), n)
+        model = converged(model, STEPS if last else 4)
+        scene.state.fits[name] = Fit(model.theta, n)
     return model
 
 

@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from gasbfo.colony.design import spread
 from gasbfo.colony.local import Local
+from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer
 
-APART, HOPE = 0.12, 0.003
+APART, HOPE, PATIENCE = 0.1, 0.025, 1.0
 
 
 class Scout(Local):
@@ -22,11 +24,28 @@ class Scout(Local):
         alone = ~np.tril(cdist(x, x) < apart, -1).any(1) & ~np.isin(scene.archive.number[rows], state.exhausted)
         alone[0] = False
         for row in rows[alone & ~scene.values.failed[rows]][:1].tolist():
+            number = int(scene.archive.number[row])
+            if state.base[0] != number:
+                state.base = (number, 0)
             climb = self.descend(row, rng)
-            model = climb.model
-            gain = np.exp(climb.price.max(initial=-np.inf)) * (model.offset + self.own) * self.typical
-            if gain < HOPE * scene.values.y[row]:
-                state.exhausted = [*state.exhausted[-200:], int(scene.archive.number[row])]
-                state.fits.pop(self.name, None)
+            gain = np.exp(climb.price.max(initial=-np.inf)) * (climb.model.offset + self.own) * self.typical
+            if gain < HOPE * scene.values.y[row] or state.base[1] > PATIENCE * scene.box.d + 2:
+                self._abandon()
             return climb.offer()
-        return Offer(x[:0], np.empty(0), np.empty(0))
+        point = spread(scene.box, scene.tried, rng)
+        x = x[:0] if point is None else point[None]
+        return Offer(x, np.zeros(len(x)), np.zeros(len(x)))
+
+    def misses(self, row: int) -> int:
+        return self.scene.state.base[1]
+
+    def learn(self, bet: Bet, row: int) -> None:
+        scene, (number, misses) = self.scene, self.scene.state.base
+        if (scene.values.y[row] < scene.values.y[scene.archive.number == number]).any():
+            self._abandon()
+        scene.state.base = (number, misses + 1)
+
+    def _abandon(self) -> None:
+        state = self.scene.state
+        if state.base[0] not in state.exhausted:
+            state.exhausted = [*state.exhausted[-500:], state.base[0]]

@@ -82,6 +82,7 @@ class ColonyState(Struct, forbid_unknown_fields=True):
     seen: int = 0  # rows of the archive that have been settled
     swarm: Swarm | None = None
     fits: dict[str, Fit] = {}
+    base: tuple[int, int] = (-1, 0)  # the trial that the scout descends from, and its tries from there
     exhausted: list[int] = []  # trials at the bottom of a basin that the scout has given up
     bets: dict[int, Bet] = {}  # by trial number
     outcomes: list[int] = msgspec.field(default_factory=lambda: [0] * 4)  # Eq. 11's counts at 2 * aligned + improved

@@ -12,6 +12,8 @@ from gasbfo.surrogate.kernel import Kernel
 
 STRIDE = 1.0  # about the most that one step changes a log lengthscale
 DAMP = 1.0
+CURV = 1.0
+LM = 0.01
 
 
 def loss(model: GP) -> float:
@@ -45,7 +47,7 @@ def derivatives(model: GP) -> tuple[Floats, Floats]:
     constant = model.ones @ push
     information = (white.T @ white - np.outer(constant, constant) / model.mass) / model.variance
     information -= np.outer(fit, fit) / max(len(alpha) - 1, 1)
-    return gradient + kernel.precision @ (model.theta - kernel.centre), 0.5 * information + kernel.precision
+    return gradient + kernel.precision @ (model.theta - kernel.centre), CURV * information + kernel.precision
 
 
 def _by_metric(model: GP, projection: Floats) -> tuple[Floats, Floats]:
@@ -75,31 +77,32 @@ def _by_metric(model: GP, projection: Floats) -> tuple[Floats, Floats]:
     return np.add.reduceat(both, np.flatnonzero(kernel.label == 0), axis=1), turns
 
 
-def improved(model: GP) -> Floats:
-    """The hyperparameters after one damped Newton step."""
+def improved(model: GP) -> GP:
+    """The model after one damped Newton step, which is shortened or left out if it does harm."""
     gradient, curvature = derivatives(model)
     kernel = model.kernel
-    damping = np.abs(gradient) / STRIDE + 0.01 * curvature.diagonal()
+    damping = np.abs(gradient) / STRIDE + LM * curvature.diagonal()
     damping[kernel.variances] *= 0.5
     damping[kernel.turns] += DAMP * kernel.d
     _, step, failed = lapack.dposv(curvature + np.diag(damping), gradient)
     if failed or not np.isfinite(step).all():
-        return model.theta
-    theta = model.theta - step / max(1, np.abs(step[: kernel.d]).max() / STRIDE, np.abs(step).max() / 3)
-    return theta.clip(kernel.centre - 20, kernel.centre + 14)
+        return model
+    step /= max(1, np.abs(step[: kernel.d]).max() / STRIDE, np.abs(step).max() / 3)
+    before = loss(model)
+    for _ in range(2):
+        better = model.refitted((model.theta - step).clip(kernel.centre - 20, kernel.centre + 14))
+        harm, promised = loss(better) - before, gradient @ step
+        if harm <= 0:
+            return better
+        step *= max(0.5 * promised / (promised + harm), 0.1)
+    return model
 
 
 def converged(model: GP, steps: int) -> GP:
-    """The model after up to `steps` Newton steps, none of which makes it worse."""
+    """The model after `steps` Newton steps, or fewer if they stop paying."""
     for _ in range(steps):
-        theta = improved(model)
-        better = model.refitted(theta)
-        if loss(better) > loss(model):
-            better = model.refitted(0.7 * model.theta + 0.3 * theta)
-        gain = loss(model) - loss(better)
-        if gain > 0:
-            model = better
-        if not gain > 0.05:
+        last, model = model, improved(model)
+        if steps == 1 or not loss(last) - loss(model) > 0.1:
             break
     return model
 

@@ -62,7 +62,7 @@ class Kernel:
         """The prior's mean."""
         prior = self.prior
         theta = [np.log(prior.length * self.d**0.5)] * self.d + [prior.nugget]
-        theta += [] if prior.trend is None else [prior.trend] * 3
+        theta += [] if prior.trend is None else [prior.trend, prior.trend + BOWL, prior.trend]
         theta += [(prior.additive or 0) - SPECTRUM * band for band in range(len(self.bands))]
         theta += [] if prior.warp is None else [prior.warp]
         return np.array(theta + [0.0] * len(self.pairs[0]))
@@ -72,7 +72,7 @@ class Kernel:
         """The prior's precision matrix."""
         prior, d = self.prior, self.d
         diagonal = np.full(len(self.centre), prior.firmness)
-        diagonal[:d], diagonal[self.turns] = prior.evenness, (prior.rotation or 0) * d
+        diagonal[:d], diagonal[self.turns] = prior.evenness, (prior.rotation or 0) * 7 * (d / 7) ** RPOW
         diagonal[self.variances.stop : self.turns.start] = WARPP
         precision = np.diag(diagonal)
         precision[:d, :d] -= (prior.evenness - COMMON / d) / d
@@ -96,9 +96,11 @@ class Kernel:
         return [np.multiply(block, (2 / block.shape[1]) ** 0.5, dtype=float) for block in blocks]
 
 
-SPECTRUM = 1.0
-WARPP = 0.3
-COMMON = 2.0
+SPECTRUM = 1.3
+WARPP = 0.6
+COMMON = 3.0
+BOWL = 0.0
+RPOW = 1
 
 
 def matern(squares: Floats) -> tuple[Floats, Floats, Floats]:
