@@ -19,7 +19,7 @@ from gasbfo.surrogate.kernel import Prior
 METRIC = Prior(length=0.5, nugget=-12.0, trend=-1.0, warp=1.0, evenness=1.0, firmness=0.1)
 REGION = Prior(length=0.35, nugget=-6.0, trend=-1.0, evenness=1.0, firmness=0.3)
 EVIDENCE = 3.0  # the log odds at which a metric counts as noisy rather than rough
-WARINESS = 0.3  # the weight that a region gains from each trial that was lost in it
+WARINESS = 1.0  # the weight that a region gains from each trial that was lost in it
 
 
 @dataclass(frozen=True)
