@@ -14,9 +14,9 @@ from gasbfo.surrogate.kernel import Kernel, Prior
 
 PRIOR = Prior(length=0.5, nugget=-3.0, trend=-2.0, additive=-6.0, warp=2.0, evenness=3.0, firmness=0.05)
 CAUTION = 0.5  # standard deviations of an estimate that count against it
-MOST_ROWS = 600
+MOST_ROWS = 800
 COVERAGE = 0.95
-MISFIT = 0.05  # the share of the model's noise variance that is taken for the model's own error, at least
+MISFIT = 0.05  # an allowance in the interval for the model's own error, as a share of its noise variance
 
 
 class Estimate(NamedTuple):
@@ -62,11 +62,12 @@ def _beliefs(response: Response, archive: Archive, noise: Noise, rows: Ints) -> 
     offset = np.bincount(point, residual)[point] / count
     own = np.bincount(point, (residual - offset) ** 2)[point] / np.maximum(count - 1, 1)
 
-    at_most = noise.scatter[0] * np.sqrt(noise.repeats / chdtri(noise.repeats, 0.9)) if noise.repeats else 0.0
-    chance = np.minimum((max(at_most, noise.told[0]) / unit) ** 2, 1 - MISFIT)
+    at_most = noise.scatter[0] * np.sqrt(noise.repeats / chdtri(noise.repeats, 0.95)) if noise.repeats else 0.0
+    chance = np.minimum((max(at_most, noise.told[0]) / unit) ** 2, 1)
     spread = np.fmax(np.maximum(chance, own), (archive.error[rows, 0] / unit) ** 2) / count
     misfit = np.maximum(1 - chance, (offset**2 - WILD**2 * spread) * (count > 1))
-    weight = misfit / (misfit + spread)
+    weight = misfit / (misfit + spread + 1e-300)
     limit = np.where(count > 1, np.inf, WILD / (1 - weight))  # one result may be a fluke
     mean = mean + unit * weight * offset.clip(-limit, limit)
-    return mean, np.hypot((1 - weight) * doubt * slope, unit * np.sqrt(weight * spread))
+    unseen = (doubt / model.noise) ** 2 + MISFIT / (1 + MISFIT * count)
+    return mean, unit * np.sqrt((1 - weight) ** 2 * unseen + weight * spread)

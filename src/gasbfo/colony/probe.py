@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from gasbfo.arrays import Floats
+from gasbfo.arrays import Floats, Ints
 from gasbfo.colony.averager import Averager
 from gasbfo.colony.design import untried
-from gasbfo.colony.response import Response, learned, readings
+from gasbfo.colony.response import learned, readings
 from gasbfo.colony.revisit import askable
 from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
@@ -21,9 +21,9 @@ STALL = 3  # results without a new best before noise is looked for
 GROWTH = 1.25  # of the archive, between two looks
 REPEATS, MOST = 3, 5  # under noise: repeats that show its level, and the most probes
 LATEST = 0.95  # share of the budget after which it is too late to ask
-ROWS = 60  # in the model that looks
+FEWEST, ROWS = 25, 60  # results: to justify a repeat at once, and at most in the model that looks
 MATTERS = 0.2  # a nugget counts from this share of the spread of the best few results
-HINT, PROOF = 1.0, 8.0  # log odds for noise: for a step aside, and for a repeat where no axis is continuous
+HINT, PROOF = 1.0, 4.0  # log odds for noise: for a step aside, and for a repeat where no axis is continuous
 ASIDE = (1e-9, 1e-7)  # the length of the step aside
 STEEP = 500  # a step aside that is this much steeper than any other slope is no slope
 
@@ -50,61 +50,57 @@ class Probe:
     @cached_property
     def point(self) -> Floats | None:
         """The point that would tell, if it is time for one."""
-        scene, archive = self.scene, self.scene.archive
+        scene, archive, noise = self.scene, self.scene.archive, self.scene.noise
         spent = archive.source.count(NAME)
-        if NAME in archive.pending_source:
+        if NAME in archive.pending_source or scene.progress > LATEST:
             return None
-        if scene.noise.noisy:
+        if noise.noisy:
             return self._to_measure() if spent < MOST else None
-        if spent > 1 or (archive.error == 0).any():
+        if spent > 1 or noise.repeats or (archive.error == 0).any():
             return None
-        if scene.noise.repeats > spent:  # the user's own repeats agreed
-            return None
-        if not spent:
-            return self._on_suspicion()
-        row = archive.source.index(NAME)
+        return self._after(archive.source.index(NAME)) if spent else self._on_suspicion(may_step=True)
+
+    def _after(self, row: int) -> Floats | None:
+        """The repeat that the step aside in this row calls for, if any."""
+        archive = self.scene.archive
         distance = np.linalg.norm(archive.x[:row] - archive.x[row], axis=1)
-        change = np.abs(archive.y[:row] - archive.y[row])
-        twin = int(distance.argmin()) if row else None
-        if twin is None or distance[twin] == 0:
+        if row < 2 or not distance.all():
             return None
-        slope = np.nan_to_num(np.delete(change / distance[:, None], twin, 0)).max(0, initial=0.0)
-        if (change[twin] > STEEP * slope * distance[twin]).any() and askable(scene.box, archive.x[[row]])[0]:
-            return archive.x[row]
-        # Noise in whole counts ties by chance, and an evaluation may fail by chance.
-        return None if (change[twin] > 0).any() or len(archive.x) < 1.5 * row else self._on_suspicion()
+        slopes = np.nan_to_num(np.abs(archive.y[:row] - archive.y[row]) / distance[:, None])[np.argsort(distance)]
+        if (slopes[0] > STEEP * slopes[1:].max(0)).any():
+            return self._first_askable(np.array([row]))
+        # Noise in whole counts may tie by chance, and an evaluation may fail by chance.
+        return None if slopes[0].any() else self._on_suspicion(may_step=False)
+
+    def _on_suspicion(self, *, may_step: bool) -> Floats | None:
+        scene, n = self.scene, len(self.scene.archive.x)
+        rows = scene.ranked[~scene.values.failed[scene.ranked]]
+        if len(rows) < scene.settings.design + STALL:
+            return None
+        for j, y in enumerate(scene.archive.y.T):
+            last, centre = scene.state.fits.get(f"{NAME} {j}"), scene.archive.x[rows[0]]
+            if (last and n < GROWTH * last.size) or np.nanargmin(y) >= n - STALL:
+                continue
+            data = readings(scene.archive, scene.noise, j).around(centre, ROWS)
+            model = learned(scene, f"{NAME} {j}", PRIOR, data, centre).model
+            odds = _odds(model) if model.noise > MATTERS * np.sort(model.warp(model.y))[:5][-1] > 0 else 0.0
+            if odds > HINT and (x := self._first_askable(rows[:20])) is not None:
+                if may_step and (aside := self._aside(x)) is not None:
+                    return aside
+                if _convincing(model, odds):
+                    return x
+        return None
 
     def _to_measure(self) -> Floats | None:
         """One pair can make noise seem far slighter than it is, so repeat the best before the search relies on that."""
         scene, noise = self.scene, self.scene.noise
         if noise.told.any() or noise.repeats >= REPEATS or len(noise.level) > 1 or Averager.appetite(scene):
             return None
-        x = scene.archive.x[scene.ranked[:1]]
-        return x[0] if askable(scene.box, x)[0] else None
+        return self._first_askable(scene.ranked[:1])
 
-    def _on_suspicion(self) -> Floats | None:
-        scene, archive = self.scene, self.scene.archive
-        n, ok = len(archive.x), ~scene.values.failed
-        if scene.progress > LATEST:
-            return None
-        for j, y in enumerate(archive.y.T):
-            last = scene.state.fits.get(f"{NAME} {j}")
-            if (last and n < GROWTH * last.size) or ok.sum() < scene.settings.design + STALL:
-                continue
-            if np.nanargmin(y) >= n - STALL:
-                continue
-            rows = scene.ranked[ok[scene.ranked]][:20]
-            centre = archive.x[rows[0]]
-            data = readings(archive, scene.noise, j).around(centre, ROWS)
-            response = learned(scene, f"{NAME} {j}", PRIOR, data, centre)
-            least = np.sort(response.model.warp(response.model.y))[:5]
-            if response.model.noise > MATTERS * least[-1] > 0 and (odds := _odds(response)) > HINT:
-                for x in archive.x[rows[askable(scene.box, archive.x[rows])][:1]]:
-                    if (aside := self._aside(x)) is not None:
-                        return aside
-                    if not scene.noise.repeats and odds > PROOF and _everywhere(response.model):
-                        return x
-        return None
+    def _first_askable(self, rows: Ints) -> Floats | None:
+        x = self.scene.archive.x[rows]
+        return next(iter(x[askable(self.scene.box, x)]), None)
 
     def _aside(self, x: Floats) -> Floats | None:
         """An untried point next to x, on a far finer scale than the search has looked at, if the space has one."""
@@ -117,15 +113,15 @@ class Probe:
         return near[0] if len(near) else None
 
 
-def _everywhere(model: GP) -> bool:
-    """Whether most results are as far off as noise would put them. A kink also earns a nugget, from a few."""
+def _convincing(model: GP, odds: float) -> bool:
+    """Noise puts most results off the model, where a kink puts a few; and it seldom leaves two results equal."""
     residual, sd = model.surprises()
-    return len(sd) >= 25 and bool(np.median(np.abs(residual) / sd) > 0.5)
+    needed = PROOF if len(np.unique(model.y.round(12))) == len(sd) else 4 * PROOF
+    return len(sd) >= FEWEST and odds > needed and bool(np.median(np.abs(residual) / sd) > 0.5)
 
 
-def _odds(response: Response) -> float:
+def _odds(model: GP) -> float:
     """The log of how much better noise explains the results than a model that passes through them all."""
-    model = response.model
     theta = model.theta.copy()
     theta[model.kernel.variances.start] = PRIOR.nugget
     exact = GP(model.kernel, theta, model.x, model.y, model.origin, shares=1e-7 * model.shares)

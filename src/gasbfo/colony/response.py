@@ -18,8 +18,7 @@ from gasbfo.surrogate.kernel import Kernel, Prior
 POOLS = 3  # a point's repeats are averaged into at most so many rows, whose scatter still shows the noise
 DOUBT = 0.1  # told errors are estimates too: no variance counts as less than this share of the typical one
 FLOOR = 1e-6  # values this near to the least, as a share of the typical excess, lie on a floor
-ROBUST, SLACK = 1, 1e9
-WILD = 3.0
+WILD = 3.0  # standard deviations
 FEWEST = 12  # results, to tell which are wild
 GROWTH = 1.03  # hyperparameters take a step when the archive has grown by this factor
 
@@ -33,7 +32,7 @@ class Readings:
     y: Floats  # (k,)
     count: Floats  # (k,) how many results it averages
     error: Floats  # (k,) their typical told error, or NaN
-    noise: float  # its level, or 0
+    noisy: bool
 
     def suited(self, prior: Prior) -> Prior:
         """The prior, without its warp if several values lie on a floor: a fitted warp would blow that floor up."""
@@ -46,7 +45,7 @@ class Readings:
             return self
         order, near = np.argsort(((self.x - centre) ** 2).sum(1), kind="stable"), 3 * most // 4
         kept = np.append(order[:near], order[np.linspace(near, len(order) - 1, most - near).astype(int)])
-        return Readings(self.rows[kept], self.x[kept], self.y[kept], self.count[kept], self.error[kept], self.noise)
+        return Readings(self.rows[kept], self.x[kept], self.y[kept], self.count[kept], self.error[kept], self.noisy)
 
 
 def readings(archive: Archive, noise: Noise, objective: int) -> Readings:
@@ -57,7 +56,7 @@ def readings(archive: Archive, noise: Noise, objective: int) -> Readings:
     _, first, pool, count = np.unique(point[rows] * POOLS + turn % POOLS, True, True, True)
     y, error = without_penalties(archive.y[rows, objective]), archive.error[rows, objective]
     y, error = np.bincount(pool, y) / count, np.bincount(pool, error) / count
-    return Readings(rows[first], archive.x[rows[first]], y, count.astype(float), error, float(noise.level[objective]))
+    return Readings(rows[first], archive.x[rows[first]], y, count.astype(float), error, bool(noise.level[objective]))
 
 
 class Response:
@@ -76,10 +75,10 @@ class Response:
             told = float(np.median(variances[variances > 0]))
             shares = shares * (np.nan_to_num(variances / told, nan=1.0) + DOUBT) / (1 + DOUBT)
             self._reweigh(shares)
-        for some in np.diff([*range(0, steps, 3), steps]).tolist() or [0]:
-            if data.noise and ROBUST:
+        for done in range(0, max(steps, 1), 3):
+            if data.noisy:
                 self._reweigh(shares + _wildness(self.model, shares))
-            self.model = converged(self.model, some) if some else self.model
+            self.model = converged(self.model, min(steps - done, 3))
         self.wild = self.model.shares > 2 * shares  # (k,)
         for _ in range(4):  # the noise is at least as told; any more is what the kernel cannot follow
             if self.model.noise**2 < 0.8 * told:

@@ -47,7 +47,10 @@ def colony(run: Run, settings: Settings, workers: int = 1, shared_design: bool =
     with study:
         run.in_rounds(ask, tell, workers)
         if problem.noise:
-            run.recommendation = study.result().x
+            result = study.result()
+            run.recommendation = result.x
+            if result.interval and (truth := run.measure(result.x)):
+                run.notes["covered"] = float(result.interval[0] <= truth["value"] <= result.interval[1])
         if information := study.events("information"):
             run.notes["bits"] = information[-1].data["bits"]
         guards = [event.data for event in study.events("guard") if event.data["guard"] == "hallucination"]
