@@ -72,6 +72,30 @@ def test_repeats_by_hand_settle_it_and_keep_the_sign():
     assert 60 < result.interval[0] < 71 < result.interval[1] < 80
 
 
+def test_a_narrow_dip_is_believed_once_repeats_confirm_it():
+    f = noisy(lambda x: -1.0 if list(x) == [0.7, 0.6] else bowl(x), 0.02)
+    study = drive(Study(SQUARE, budget=40, seed=0), f, 25)
+    study.tell([0.7, 0.6], f(np.array([0.7, 0.6])))
+    result = drive(study, f, 14).result()
+    assert list(result.x) == [0.7, 0.6]
+    assert result.interval[0] < -1 < result.interval[1] < -0.8
+
+
+def test_slight_noise_on_a_rugged_objective_keeps_what_was_seen():
+    def rugged(x):
+        return bowl(x) + 0.05 * np.sin(300 * x).sum()
+
+    result = minimize(noisy(rugged, 1e-4), SQUARE, budget=80, seed=0)
+    assert rugged(result.x) < min(rugged(trial.params) for trial in result.trials) + 1e-3
+    assert abs(result.fun - rugged(result.x)) < 1e-3
+
+
+@pytest.mark.parametrize("hidden", [lambda x, y: 1e50 if x[0] > 0.4 else y, lambda x, y: max(y, 0.02)])
+def test_noise_is_detected_beside_penalties_and_above_a_floor(hidden):
+    f = noisy(bowl, 0.03)
+    assert minimize(lambda x: hidden(x, f(x)), [(0, 1)] * 3, budget=60, seed=0).interval
+
+
 def test_a_told_error_needs_no_probe():
     f = noisy(bowl, 0.05)
     result = minimize(lambda x: {"value": f(x), "standard_error": 0.05}, SQUARE, budget=40, seed=0)

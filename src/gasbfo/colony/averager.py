@@ -50,7 +50,8 @@ class Averager:
         centre = scene.archive.x[leader]
         data = readings(scene.archive, noise, 0).around(centre, MOST_ROWS)
         response = learned(scene, NAME, estimate.PRIOR, data, centre)
-        if response.wild[data.rows == leader].any() and noise.worth_repeating and self._unrepeated(centre):
+        wild = response.wild[noise.point[data.rows] == noise.point[leader]]
+        if wild.all() and noise.worth_repeating and self._unconfirmed(centre):
             return self._offer(centre[None], np.zeros(1))  # a fluke, or a narrow dip?
 
         usable = noise.usable[data.rows]
@@ -83,8 +84,8 @@ class Averager:
     def _offer(self, x: Floats, prices: Floats) -> Offer:
         return Offer(x, prices, np.zeros(len(x)), repeats=self.scene.noise.worth_repeating)
 
-    def _unrepeated(self, x: Floats) -> bool:
-        return (self.scene.tried == x).all(1).sum() == 1 and askable(self.scene.box, x[None])[0]
+    def _unconfirmed(self, x: Floats) -> bool:
+        return (self.scene.tried == x).all(1).sum() < estimate.CONFIRMED and askable(self.scene.box, x[None])[0]
 
     def _scatter(self, model: GP, centre: Floats, elite: Floats, rng: np.random.Generator) -> Floats:
         """Points at all distances from the centre, along single axes, near other good results, and anywhere."""

@@ -15,6 +15,7 @@ from gasbfo.surrogate.kernel import Kernel, Prior
 PRIOR = Prior(length=0.5, nugget=-3.0, trend=-2.0, additive=-6.0, warp=2.0, evenness=3.0, firmness=0.05)
 CAUTION = 0.5  # standard deviations of an estimate that count against it
 MOST_ROWS = 800
+CONFIRMED = 3  # results at one point, before they may overrule the model
 COVERAGE = 0.95
 MISFIT = 0.05  # an allowance in the interval for the model's own error, as a share of its noise variance
 
@@ -65,9 +66,9 @@ def _beliefs(response: Response, archive: Archive, noise: Noise, rows: Ints) -> 
     at_most = noise.scatter[0] * np.sqrt(noise.repeats / chdtri(noise.repeats, 0.95)) if noise.repeats else 0.0
     chance = np.minimum((max(at_most, noise.told[0]) / unit) ** 2, 1)
     spread = np.fmax(np.maximum(chance, own), (archive.error[rows, 0] / unit) ** 2) / count
-    misfit = np.maximum(1 - chance, (offset**2 - WILD**2 * spread) * (count > 1))
+    misfit = np.maximum(1 - chance, (offset**2 - WILD**2 * spread) * (count >= CONFIRMED))
     weight = misfit / (misfit + spread + 1e-300)
-    limit = np.where(count > 1, np.inf, WILD / (1 - weight))  # one result may be a fluke
+    limit = np.where(count >= CONFIRMED, np.inf, WILD / (1 - weight))
     mean = mean + unit * weight * offset.clip(-limit, limit)
     unseen = (doubt / model.noise) ** 2 + MISFIT / (1 + MISFIT * count)
     return mean, unit * np.sqrt((1 - weight) ** 2 * unseen + weight * spread)

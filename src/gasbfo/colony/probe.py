@@ -25,7 +25,8 @@ FEWEST, ROWS = 25, 60  # results: to justify a repeat at once, and at most in th
 MATTERS = 0.2  # a nugget counts from this share of the spread of the best few results
 HINT, PROOF = 1.0, 4.0  # log odds for noise: for a step aside, and for a repeat where no axis is continuous
 ASIDE = (1e-9, 1e-7)  # the length of the step aside
-STEEP = 500  # a step aside that is this much steeper than any other slope is no slope
+STEEP = 500  # a step aside that is this much steeper than the slopes to its neighbours is no slope
+NEIGHBOURS = 10
 
 
 class Probe:
@@ -64,9 +65,13 @@ class Probe:
         """The repeat that the step aside in this row calls for, if any."""
         archive = self.scene.archive
         distance = np.linalg.norm(archive.x[:row] - archive.x[row], axis=1)
-        if row < 2 or not distance.all():
+        failed, near = self.scene.values.failed, np.argsort(distance, kind="stable")
+        near = near[~failed[near]][:NEIGHBOURS]
+        if len(near) < 2 or not distance.all():
             return None
-        slopes = np.nan_to_num(np.abs(archive.y[:row] - archive.y[row]) / distance[:, None])[np.argsort(distance)]
+        slopes = (
+            np.abs(archive.y[near] - archive.y[row]) / distance[near, None] if not failed[row] else np.zeros((2, 1))
+        )
         if (slopes[0] > STEEP * slopes[1:].max(0)).any():
             return self._first_askable(np.array([row]))
         # Noise in whole counts may tie by chance, and an evaluation may fail by chance.
@@ -83,8 +88,8 @@ class Probe:
                 continue
             data = readings(scene.archive, scene.noise, j).around(centre, ROWS)
             model = learned(scene, f"{NAME} {j}", PRIOR, data, centre).model
-            odds = _odds(model) if model.noise > MATTERS * np.sort(model.warp(model.y))[:5][-1] > 0 else 0.0
-            if odds > HINT and (x := self._first_askable(rows[:20])) is not None:
+            odds = _odds(model) if model.noise > MATTERS * np.unique(model.warp(model.y))[:5][-1] > 0 else 0.0
+            if odds > HINT and (x := self._first_askable(_off_the_floor(y, rows)[:20])) is not None:
                 if may_step and (aside := self._aside(x)) is not None:
                     return aside
                 if _convincing(model, odds):
@@ -111,6 +116,12 @@ class Probe:
         near = box.repair(x + np.vstack([axes.sum(0), axes, -axes]), x)
         near = near[untried(near, tried) & (np.abs(near - x).max(1) < 100 * ASIDE[1])]
         return near[0] if len(near) else None
+
+
+def _off_the_floor(y: Floats, rows: Ints) -> Ints:
+    """The rows, without the first ones if several share that value: at a floor, such as no errors, noise hides."""
+    tied = y[rows] == y[rows[0]]
+    return rows[~tied] if tied.sum() > 2 else rows
 
 
 def _convincing(model: GP, odds: float) -> bool:
