@@ -13,6 +13,7 @@ from gasbfo.surrogate.acquisition import log_expected_improvement
 from gasbfo.surrogate.gp import GP
 
 PARENTS = 4
+FINAL = 2
 MARGINS = np.array([1.0, 2.5, 0.3, 1.7, 4.0])  # standard deviations by which mended candidates clear limits, in turn
 
 
@@ -21,6 +22,8 @@ class Climb:
 
     def __init__(self, scene: Scene, model: GP, best: float, anchor: Floats, boldness: float = 1.0) -> None:
         self.scene, self.model, self.best, self.anchor, self.boldness = scene, model, best, anchor, boldness
+        left = len(scene.tried) * (1 / scene.progress - 1)
+        self.boldness *= min(1, left / (FINAL * scene.box.d + 4)) if FINAL else 1
         self.x, self.price, self.mean = np.empty((0, scene.box.d)), np.empty(0), np.empty(0)
         self.limits = Limits(scene, anchor)
 

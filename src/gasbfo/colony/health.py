@@ -4,11 +4,12 @@ import numpy as np
 
 from gasbfo.colony.strain import Scene
 
-SCOUT = 0.75
+SCOUT = 0.85
 DECAY, POWER, EVEN, SMALL, END = 0.94, 0.4, 0.35, 2e-2, 0.88
 FAR, SPAN, MOVE = 0.06, 1, 0.005
 CLOSE, KAPPA, OWN, PEERS, FLOOR = 2.0, 0.8, 0.75, 20, 0.03
 LEAP = 0.3
+ROAM, HOPE, TIRE, POLISH = 1.0, 3.0, 4, 0.3
 
 
 def ranking(scene: Scene, appetites: dict[str, float]) -> list[str]:
@@ -45,7 +46,7 @@ def ranking(scene: Scene, appetites: dict[str, float]) -> list[str]:
 
     span = int(SPAN * d + 8)
     away = 0.0
-    if len(home) > span + 10 and scene.progress < END and scout.any():
+    if len(home) > span + 10:
         then = len(y) - len(gain) + home[-span]
         moved = np.linalg.norm(archive.x[y[:then].argmin()] - best) / d**0.5
         probes = np.sort(y[-window:][source[: len(gain)] == "local"][-4:])[:2].sum()
@@ -54,8 +55,11 @@ def ranking(scene: Scene, appetites: dict[str, float]) -> list[str]:
         leap, closeness.mean(), closeness
     ) ** KAPPA
     share = share / share.sum() + FLOOR * (weight > 0)
-    share = (1 - away) * share + away * (scout + LEAP * leap)
+    hope = HOPE / (1 + (source == "scout").sum() / (TIRE * d)) * (scene.progress < END)
+    share = (1 - away) * share + away * (hope * scout + LEAP * leap + ROAM * (np.array(names) == "wide")) / (
+        hope + LEAP + ROAM
+    )
     if scene.progress > END:
-        share[np.array(names) == "local"] += 0.5
+        share[np.array(names) == "local"] += POLISH
     recent = mine @ 0.94 ** np.arange(len(source))[::-1]
     return [names[i] for i in np.argsort((recent + 0.5) / np.maximum(share, 1e-9), kind="stable")]

@@ -10,12 +10,14 @@ from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer, Scene
 from gasbfo.surrogate.kernel import Prior
 
-LENGTH, NUGGET, TREND, WARP, ROT, EVEN, FIRM = 0.8, -9.0, -6.0, -1.0, 2.0, 4.0, 0.15
-KNN, BOLD, SIZE, QSIZE, WIDEST, ROUNDS, M, GREED = 1.4, 2.0, 14, 1.0, 0.15, 2, 40, 0.0
-CAP = 150
+LENGTH, NUGGET, TREND, WARP, ROT, EVEN, FIRM = 0.8, -9.0, -6.0, -0.5, 2.5, 3.5, 0.15
+KNN, BOLD, SIZE, QSIZE, WIDEST, ROUNDS, M, GREED = 1.7, 2.0, 14, 1.0, 0.15, 2, 40, 0.0
+CAP = 200
+PERIOD = 0
+AMPLE = 0.5
 REACH = 0
-WNUGGET, WWARP, WFIRST, WLAST, WTHIN, WSIZE, WBOLD, WAPP = -6.0, -1.0, 0.07, 0.012, 0.2, 8, 2.0, 1.0
-SHRINK, CYCLE, FADE, GRACE = 0.7, 8, 0, 0.5
+WNUGGET, WWARP, WFIRST, WLAST, WTHIN, WSIZE, WBOLD, WAPP = -6.0, -1.0, 0.1, 0.006, 0.3, 8, 2.0, 1.6
+SHRINK, CYCLE, FADE, GRACE = 0.7, 8, 4, 0.5
 APPETITE = 2.2
 
 
@@ -54,7 +56,12 @@ class Local:
         wide = kernel.embed(scene.archive.x)
         distance = np.linalg.norm((wide - wide[row]) @ shape, axis=1)
         rows = models.nearest(scene, distance)[: int(min(max(SIZE * d + 10, QSIZE * (d + 1) * (d + 2) * 0.75), CAP))]
-        step = WFIRST * (WLAST / WFIRST) ** scene.progress * d**0.5
+        step = (
+            WFIRST
+            * (WLAST / WFIRST)
+            ** (scene.archive.source.count("wide") / (PERIOD * d + 10) % 1 if PERIOD else scene.progress)
+            * d**0.5
+        )
         if self.wide:
             rows = models.thinned(scene, WTHIN * step, 400)
             rows = rows[np.argsort(distance[rows])][: 40 + WSIZE * d]
@@ -76,7 +83,27 @@ class Local:
         model = models.expecting(scene, model, own)
         self.typical, self.own = typical, own
 
-        radius = max(min(float(distance[rows[min(int(KNN * d) + 2, len(rows) - 1)]]), WIDEST * d**0.5), 1e-12)
+        radius = max(
+            min(
+                float(
+                    distance[
+                        rows[
+                            min(
+                                int(
+                                    KNN
+                                    * d
+                                    * np.clip(len(scene.tried) * (1 / scene.progress - 1) / (10 * d), 0.5, 8) ** AMPLE
+                                )
+                                + 2,
+                                len(rows) - 1,
+                            )
+                        ]
+                    ]
+                ),
+                WIDEST * d**0.5,
+            ),
+            1e-12,
+        )
         radius = step if self.wide else radius
         radius = max(radius * SHRINK ** (max(self.misses(row) - GRACE * d - 2, 0) % CYCLE), 1e-10)
         moving = box.free & ~box.categorical & box.active(centre)
