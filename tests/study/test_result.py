@@ -13,7 +13,7 @@ def test_the_best_is_feasible_in_every_view_and_keeps_its_sign():
     study.tell({"a": -1}, {"gain": 7, "cost": 1})
     result = study.result()
     assert (result.x, result.fun, result.pareto, result.success, study.best) == (None, None, [], False, None)
-    assert "No trial is feasible" in result.message
+    assert "No trial is feasible: none meets 'cost <= 2'." in result.message
     study.tell({"a": 0.3}, {"gain": 1, "cost": 2})
     best = study.tell({"a": 0.2}, {"gain": 2, "cost": 2})
     result = pickle.loads(pickle.dumps(study.result("Done.")))
@@ -21,6 +21,15 @@ def test_the_best_is_feasible_in_every_view_and_keeps_its_sign():
     assert (result.nfev, result.success, result.message, result.condenser) == (5, True, "Done.", "numeric")
     assert "2 (gain, maximised; trial 4)" in repr(result)
     assert not study.result("Interrupted", success=False).success
+
+
+def test_constraints_that_were_never_met_together_are_named():
+    study = Study(SPACE, constraints=["lift >= 1", "mass <= 2", "cost <= 9"])
+    study.tell({"a": 2}, {"value": 0, "lift": 1, "mass": 1, "cost": 0})
+    assert "none is inside the bounds" in study.result().message
+    for size in (0, 3):
+        study.tell({"a": size / 3}, {"value": 0, "lift": size, "mass": size, "cost": 0})
+    assert "none meets 'lift >= 1', 'mass <= 2' together." in study.result().message
 
 
 def test_several_objectives_have_a_front_and_no_best():

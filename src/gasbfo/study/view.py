@@ -12,6 +12,7 @@ from gasbfo.colony.settings import Settings, resolve
 from gasbfo.extras import needs_extra
 from gasbfo.space.axes import Categorical
 from gasbfo.space.goals import Goals, pareto_mask
+from gasbfo.space.messages import listed
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import History
@@ -168,7 +169,7 @@ class StudyView:
         if estimate and best and (found := self._estimate()):
             recommended, fun, interval = found
         if not pareto and any(trial.state == "complete" for trial in finished):
-            sentences.append("No trial is feasible: none is inside the bounds and meets every constraint.")
+            sentences.append(f"No trial is feasible: {_obstacle(definition, finished)}.")
         elif not pareto and finished and finished[0].message.strip() not in message:
             sentences.append(f"Every evaluation failed, the first with: {finished[0].message}")
         spend = self.usage or usage(self._history)
@@ -238,3 +239,17 @@ class StudyView:
         if spent_out:
             return f"The budget of {budget} evaluations is spent{waiting}. Raise it to go on."
         return f"{len(history.finished)}{f' of {budget}' if budget else ''} evaluations are finished{waiting}."
+
+
+def _obstacle(definition: Definition, finished: list[Trial]) -> str:
+    """What keeps every complete trial from being feasible."""
+    goals = definition.goals
+    allowed = [trial for trial in finished if trial.state == "complete" and definition.allows(trial.point)]
+    broken = np.array([goals.violations(trial.point, trial.metrics) > 0 for trial in allowed])
+    if not allowed or not broken.any(1).all():
+        return "none is inside the bounds and meets every constraint"
+    always = broken.all(0)
+    labels = dict.fromkeys(
+        goals.constraint_labels[j] for j in np.flatnonzero(always if always.any() else broken.any(0))
+    )
+    return f"none meets {listed(labels)}{' together' * (not always.any())}"
