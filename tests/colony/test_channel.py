@@ -60,7 +60,7 @@ def test_the_guard_fires_on_wrong_advice_and_never_without_a_field():
     def fired(adviser, settings=PAPER):
         return Run(bowl, SQUARE, 25, settings, adviser=adviser).guards("hallucination")
 
-    assert fired(lambda _: advice((0.7, 0.7))) > 1.5 * fired(lambda _: advice((0.3, 0.3))) > 0
+    assert fired(lambda _: advice((0.7, 0.7))) > 1.5 * fired(lambda _: advice((0.3, 0.3))) + 10
     assert fired(silent) == fired(lambda _: advice((0.7, 0.7)), ABLATIONS["no-guard"]) == 0
 
 

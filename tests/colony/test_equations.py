@@ -51,7 +51,7 @@ def test_share_of_agents_that_run(pull, guard, fires, runs):
 
 
 def test_steps_shrink_from_8_to_1_percent_of_the_diagonal():
-    assert [chemotaxis.step_length(t, 4, PAPER) for t in (0, 1 / 3, 1)] == approx([0.16, 0.08, 0.02])
+    assert [chemotaxis.step_length(t, 4, PAPER.first_step, PAPER.last_step) for t in (0, 1 / 3, 1)] == approx([0.16, 0.08, 0.02])
 
 
 def test_walls_reflect():
@@ -95,9 +95,10 @@ def test_a_quarter_of_the_agents_disperse():
     assert agents.position.any(1).mean() == approx(0.25, abs=0.015)
 
 
-def gate(improvements, *, progress=0.0, idle=0, tried=(), order=None):
+def gate(improvements, *, spent=0, idle=0, tried=(), order=None):
     state = ColonyState(ChannelState(memory.empty(1), order=order))
-    scene = Scene(Box.unit(1), PAPER, state, archive([], [], 1), None, np.array(tried).reshape(-1, 1), progress)
+    tried = np.array([*tried, *[0.9] * spent]).reshape(-1, 1)
+    scene = Scene(Box.unit(1), PAPER, state, archive([], [], 1), None, tried, 100 - len(tried))
     admitted = admit(scene, Offer(np.array([[0.1], [0.2]]), np.log(improvements), np.zeros(2)), idle)
     assert state.channel.order is None
     return admitted and (admitted.x[0], admitted.reason)
@@ -106,8 +107,8 @@ def gate(improvements, *, progress=0.0, idle=0, tried=(), order=None):
 def test_eq10_admits_the_best_candidate_above_a_falling_threshold():
     assert gate([0.011, 0.02]) == (0.2, "improvement")
     assert gate([0.011, 0.02], tried=[0.2]) == (0.1, "improvement")
-    assert gate([0.0041, 0.001], progress=0.58) is None
-    assert gate([0.0041, 0.001], progress=0.6) == (0.1, "improvement")
+    assert gate([0.0041, 0.001], spent=58) is None
+    assert gate([0.0041, 0.001], spent=60) == (0.1, "improvement")
 
 
 def test_the_stall_guard_admits_after_five_idle_iterations():

@@ -1,73 +1,65 @@
-"""The strain for parameters that act one by one: it may move any one of them across its whole range."""
+"""The strains for parameters that act one by one. Their model is mostly a sum of one function for each axis."""
 
 import numpy as np
 
+from gasbfo.arrays import Floats
 from gasbfo.colony import models
 from gasbfo.colony.climb import Climb
-from gasbfo.colony.state import Bet
-from gasbfo.colony.strain import Offer, Scene
+from gasbfo.colony.strain import Offer, Strain
 from gasbfo.surrogate.kernel import Prior
 
-LENGTH, NUGGET, TREND, ADD, WARP, EVEN, FIRM = 0.35, -9.0, -4.0, 1.0, 1.5, 20.0, 0.06
-THIN, BOLD, M, CAP = 0.0015, 1.5, 120, 200
-APPETITE = 1.3
+PRIOR = Prior(nugget=-9.0, trend=-4.0, additive=1.0, warp=1.5, evenness=20.0, firmness=0.06)
+APPETITE, LEAPER_APPETITE = 1.3, 0.3
+BOLDNESS = 1.5
+MOVES, REFINED = 120, 24
+LEAP = 0.06  # the least share of an axis that a leap crosses
 
 
-class Additive:
-    """Changes one parameter of the best point at a time, over its whole range."""
+class Additive(Strain):
+    """Changes a few parameters of the best point at a time, each over its whole range."""
 
-    leap = False
-
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-
-    @staticmethod
-    def appetite(scene: Scene) -> float:
+    def appetite(self) -> float:
         return APPETITE
 
-    def learn(self, bet: Bet, row: int) -> None:
-        pass
-
     def offer(self, rng: np.random.Generator) -> Offer:
-        scene, box, d = self.scene, self.scene.box, self.scene.box.d
-        rows = models.thinned(scene, THIN * d**0.5, CAP)
-        x = scene.archive.x[rows]
-        kernel = models.kernel_of(scene, Prior(LENGTH, NUGGET, TREND, ADD, WARP, None, EVEN, FIRM))
-        model = models.learn(scene, "additive", kernel, x, models.relative(scene.values.objective[rows])[0], x[0])
-        model = models.expecting(scene, model, model.y[0])
-        best = box.snap(x[0])
-        climb = Climb(scene, model, float(model.warp(model.y[0])), best, LBOLD if self.leap else BOLD)
-        axes = np.flatnonzero(box.free & box.active(best))
-        if not len(axes):
-            return climb.offer()
-        axis = rng.permutation(axes)[np.arange(M) % len(axes)]
-        moved = np.tile(best, (M, 1))
-        far = (np.arange(M) + rng.random(M)) / M * 1.06 - 0.03
-        moved[np.arange(M), axis] = np.where(rng.random(M) < 0.8, far, best[axis] + 0.03 * rng.standard_normal(M))
-        if self.leap:
-            spans = np.abs(moved[np.arange(M), axis] - best[axis])
-            climb.add(moved[spans > SHORTEST])
-            return climb.offer()
+        climb, moved = self.single_moves(rng)
         climb.add(moved)
+        best = climb.anchor
         for _ in range(2):
             leaders = climb.leaders(8)
-            changed = leaders != best
-            i = np.arange(24) % len(leaders)
-            refined = leaders[i] + changed[i] * 0.02 * rng.standard_normal((24, d)) * rng.random((24, 1))
-            hopeful = climb.x[np.argsort(climb.mean)[:12]]
+            some = leaders[np.arange(REFINED) % len(leaders)]
+            refined = some + (some != best) * 0.02 * rng.standard_normal(some.shape) * rng.random((REFINED, 1))
             merged = [leaders[0]]
-            for point in hopeful:
+            for point in climb.x[np.argsort(climb.mean, kind="stable")[:12]]:  # gains on different axes add up
                 merged.append(np.where(merged[-1] != best, merged[-1], point))
             climb.add(np.vstack([refined, *merged[1:]]))
         return climb.offer()
 
-
-LBOLD, SHORTEST, LAPP = 1.5, 0.06, 0.3
+    def single_moves(self, rng: np.random.Generator) -> tuple[Climb, Floats]:
+        """A climb from the best point, and copies of that point that each differ on one axis."""
+        scene, box = self.scene, self.scene.box
+        model = models.whole(scene, "additive", PRIOR, models.thinned(scene, 0.0015 * box.d**0.5, models.LARGEST))
+        best = box.snap(model.x[0])
+        climb = Climb(scene, models.expecting(scene, model, model.y[0]), float(model.warp(model.y[0])), best, BOLDNESS)
+        axis = np.resize(rng.permutation(np.flatnonzero(box.free & box.active(best))), MOVES)
+        moves = np.arange(MOVES)
+        anywhere = (moves + rng.random(MOVES)) / MOVES * 1.06 - 0.03  # the ends included
+        nearby = best[axis] + 0.03 * rng.standard_normal(MOVES)
+        moved = np.tile(best, (MOVES, 1))
+        moved[moves, axis] = np.where(rng.random(MOVES) < 0.8, anywhere, nearby)
+        return climb, moved
 
 
 class Leaper(Additive):
-    leap = True
+    """Moves one parameter of the best point far, in case it sits in the wrong dip."""
 
-    @staticmethod
-    def appetite(scene: Scene) -> float:
-        return LAPP
+    def appetite(self) -> float:
+        return LEAPER_APPETITE
+
+    def relief(self) -> float:
+        return LEAPER_APPETITE
+
+    def offer(self, rng: np.random.Generator) -> Offer:
+        climb, moved = self.single_moves(rng)
+        climb.add(moved[np.abs(moved.clip(0, 1) - climb.anchor).max(1) > LEAP])
+        return climb.offer()

@@ -9,8 +9,7 @@ from gasbfo.colony.limits import Limits
 from gasbfo.colony.polish import polished
 from gasbfo.colony.response import learned, readings
 from gasbfo.colony.revisit import askable, nearest_feasible
-from gasbfo.colony.state import Bet
-from gasbfo.colony.strain import Offer, Scene
+from gasbfo.colony.strain import Offer, Strain
 from gasbfo.surrogate.acquisition import log_expected_improvement
 from gasbfo.surrogate.gp import GP
 
@@ -24,27 +23,20 @@ WIDE = 15.0  # a result may be taken up to so many times further out than a riva
 BATCH = 2.0  # a candidate is judged as if it were evaluated so many times
 
 
-class Averager:
+class Averager(Strain):
     """Under noise, locates the optimum from a model of all results, so that no lucky draw leads the search."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-
-    @staticmethod
-    def appetite(scene: Scene) -> float:
+    def appetite(self) -> float:
         """It takes over once the noise blurs the order of the best results. Until then the others are quicker."""
-        archive, noise = scene.archive, scene.noise
+        scene, archive, noise = self.scene, self.scene.archive, self.scene.noise
         if not noise.noisy or archive.y.shape[1] > 1:
             return 0.0
         y = np.sort(archive.y[noise.usable, 0])[1 : scene.box.d + 5]
         return np.inf if len(y) and y[-1] - y[0] < MATTERS * noise.level[0] else 0.0
 
-    def learn(self, bet: Bet, row: int) -> None:
-        pass
-
     def offer(self, rng: np.random.Generator) -> Offer:
         scene, box, noise = self.scene, self.scene.box, self.scene.noise
-        if not self.appetite(scene):
+        if not self.appetite():
             return Offer(scene.tried[:0], np.empty(0), np.empty(0))
         leader = scene.ranked[noise.usable[scene.ranked]][0]
         centre = scene.archive.x[leader]
@@ -65,7 +57,7 @@ class Averager:
             mean, sd = model.predict(x)
             return limits.log_chance(x) - (mean + np.hypot(sd, model.noise)) / unit
 
-        last = round(len(scene.tried) / scene.progress) <= len(scene.tried) + 1
+        last = scene.remaining <= 1
         greedy = last or (scene.turns(NAME) + 1) % (GREEDY // 2 if limits.each else GREEDY) == 0
         x = box.repair(np.vstack([start, self._scatter(model, start, elite, rng)]), start)
         best = polished(box, merit, x[merit(x).argmax()], 20 if greedy else 4)

@@ -36,7 +36,7 @@ def is_due(scene: Scene) -> bool:
     )
 
 
-def request(scene: Scene, remaining: int, events: list[Event]) -> Digest:
+def request(scene: Scene, events: list[Event]) -> Digest:
     """The next digest. It is made of observations alone, so no emission can echo."""
     state, settings, values = scene.state, scene.settings, scene.values
     channel, now = state.channel, state.iteration - settings.latency
@@ -56,7 +56,7 @@ def request(scene: Scene, remaining: int, events: list[Event]) -> Digest:
         index=channel.requested - 1,
         dimension=scene.box.d,
         spent=len(scene.tried),
-        remaining=remaining,
+        remaining=scene.remaining,
         draws=settings.draws,
         recent=memory.read(recent),
         salient=memory.read(salient),

@@ -37,9 +37,9 @@ def directions(pull: Floats, gradient: Floats, settings: Settings, rng: np.rando
     return np.where(tumbles[:, None], unit(rng.standard_normal(run.shape)), run), guarded
 
 
-def step_length(progress: float, d: int, settings: Settings) -> float:
+def step_length(progress: float, d: int, first: float, last: float) -> float:
     """Decays geometrically as the budget is spent."""
-    return d**0.5 * settings.first_step * (settings.last_step / settings.first_step) ** progress
+    return d**0.5 * first * (last / first) ** progress
 
 
 def reflect(x: Floats) -> Floats:

@@ -1,7 +1,5 @@
 """A swarm's search of a surrogate for the points that promise most."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
@@ -13,7 +11,6 @@ from gasbfo.surrogate.acquisition import log_expected_improvement
 from gasbfo.surrogate.gp import GP
 
 PARENTS = 4
-FINAL = 2
 MARGINS = np.array([1.0, 2.5, 0.3, 1.7, 4.0])  # standard deviations by which mended candidates clear limits, in turn
 
 
@@ -22,8 +19,7 @@ class Climb:
 
     def __init__(self, scene: Scene, model: GP, best: float, anchor: Floats, boldness: float = 1.0) -> None:
         self.scene, self.model, self.best, self.anchor, self.boldness = scene, model, best, anchor, boldness
-        left = len(scene.tried) * (1 / scene.progress - 1)
-        self.boldness *= min(1, left / (FINAL * scene.box.d + 4)) if FINAL else 1
+        self.boldness *= min(1, scene.remaining / (2 * scene.box.d + 4))  # what is learnt last cannot be used
         self.x, self.price, self.mean = np.empty((0, scene.box.d)), np.empty(0), np.empty(0)
         self.limits = Limits(scene, anchor)
 
@@ -73,12 +69,12 @@ class Climb:
         """The best candidates so far, or the anchor if there is none."""
         return self.x[np.argsort(-self.price)[:count]] if len(self.x) else self.anchor[None]
 
-    def breed(self, count: int, move: Callable[[Floats], Floats]) -> None:
-        """Price the moves of `count` children of the leaders and of their centroid."""
+    def parents(self, count: int) -> Floats:
+        """`count` copies of the leaders and of their centroid, for the next generation to move on from."""
         parents = self.leaders(PARENTS)
         centroid = np.where(self.scene.box.categorical, parents[0], parents.mean(0))
         parents = np.vstack([parents[0], centroid, parents])
-        self.add(move(parents[np.arange(count) % len(parents)]))
+        return parents[np.arange(count) % len(parents)]
 
     def offer(self) -> Offer:
         kept = self.price > -np.inf if self.limits.each else slice(None)

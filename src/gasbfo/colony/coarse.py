@@ -1,55 +1,48 @@
-"""The strain that sees past ripples: it models well-spaced results, and takes finer detail for noise."""
+"""The strain that sees past ripples: the paper's run and tumble, on a model that takes fine detail for noise."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from gasbfo.arrays import Floats
 from gasbfo.colony import models
+from gasbfo.colony.chemotaxis import directions
 from gasbfo.colony.climb import Climb, mutated
-from gasbfo.colony.state import Bet
-from gasbfo.colony.strain import Offer, Scene
+from gasbfo.colony.strain import Offer, Strain
+from gasbfo.pheromone.field import Field
 from gasbfo.surrogate.kernel import Prior
 
-LENGTH, NUGGET, TREND, WARP, ROT, EVEN, FIRM = 0.35, -4.0, -4.0, 1.0, None, 25.0, 0.1
-FIRST, LAST, THIN, SIZE, BOLD, ROUNDS, M, GREED = 0.1, 0.025, 0.3, 8, 1.0, 2, 40, 0.7
-BEST = 0
-APPETITE = 0.4
+PRIOR = Prior(nugget=-4.0, trend=-4.0, warp=1.0, evenness=25.0)
+APPETITE = 0.8
+FIRST, LAST = 0.1, 0.012  # an agent's longest step, as shares of the box's diagonal
+GREED = 0.7  # the share of its turns that go to the model's minimum
 
 
-class Coarse:
-    """Follows the broad shape of the landscape, and takes ripples for noise."""
+class Coarse(Strain):
+    """Agents that run and tumble on the landscape's broad shape, drawn by the pheromone field."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-
-    @staticmethod
-    def appetite(scene: Scene) -> float:
+    def appetite(self) -> float:
         return APPETITE
 
-    def learn(self, bet: Bet, row: int) -> None:
-        pass
-
     def offer(self, rng: np.random.Generator) -> Offer:
-        scene, box, d = self.scene, self.scene.box, self.scene.box.d
-        step = FIRST * (LAST / FIRST) ** scene.progress
-        rows = models.thinned(scene, THIN * step * d**0.5, min(40 + SIZE * d, 200))
-        x = scene.archive.x[rows]
-        kernel = models.kernel_of(scene, Prior(LENGTH, NUGGET, TREND, None, WARP, ROT, EVEN, FIRM))
-        model = models.learn(scene, "coarse", kernel, x, models.relative(scene.values.objective[rows])[0], x[0])
+        scene, box, agents = self.scene, self.scene.box, self.scene.settings.agents
+        step = scene.length(FIRST, LAST)
+        rows = models.thinned(scene, 0.3 * step, min(40 + 8 * box.d, models.LARGEST))
+        model = models.whole(scene, "coarse", PRIOR, rows)
         smooth = np.where(scene.values.broken[rows], np.inf, model.warp(model.y) - model.nugget * model.alpha)
-        elite = box.snap(x[np.argsort(smooth)[:5]])
+        elite = box.snap(model.x[np.argsort(smooth, kind="stable")[:5]])
         model = models.expecting(scene, model, model.y[0])
-        moving = box.free & ~box.categorical
-
-        def move(x: Floats, reach: float) -> Floats:
-            g = model.gradient(x)
-            g /= np.maximum(np.linalg.norm(g, axis=1, keepdims=True), 1e-300)
-            heading = rng.standard_normal(x.shape) * rng.random((len(x), 1)) - g * d**0.5 * rng.random((len(x), 1))
-            return mutated(scene, x + step * reach * heading * moving, rng)
-
         greedy = rng.random() < GREED
-        climb = Climb(scene, model, 0.0 if BEST else float(smooth.min()), elite[0], 0.05 if greedy else BOLD)
-        seeds = np.vstack([np.where(box.categorical, elite[0], elite.mean(0)), elite[0], elite])
-        climb.add(np.vstack([seeds[:1], move(seeds[np.arange(M) % len(seeds)], 1.0)]))
-        for i in range(ROUNDS + greedy):
-            climb.breed(M, lambda x: move(x, 0.7 * (0.5 if greedy else 0.8) ** i))
-        return climb.offer()
+        climb = Climb(scene, model, float(smooth.min()), elite[0], 0.05 if greedy else 1.0)
+
+        field = Field(scene.state.channel.field.regions, box.d)
+        centroid = np.where(box.categorical, elite[0], elite.mean(0))
+        starts = np.vstack([centroid, elite, box.snap(field.centres)])
+        climb.add(np.delete(starts, np.s_[1 : 1 + len(elite)], axis=0))
+        x, pulled, guarded = starts[np.arange(agents) % len(starts)], [], 0
+        for reach in (1.0, 0.5, 0.25, 0.12) if greedy else (1.0, 0.7, 0.5):
+            pull = field.pull(x)
+            heading, refused = directions(pull, model.gradient(x), scene.settings, rng)
+            moved = x + step * reach * rng.random((agents, 1)) * heading * (box.free & ~box.categorical)
+            climb.add(mutated(scene, moved, rng))
+            x, pulled, guarded = climb.parents(agents), [*pulled, *pull.any(1)], guarded + int(refused.sum())
+        return replace(climb.offer(), pulled=np.array(pulled), guarded=guarded)

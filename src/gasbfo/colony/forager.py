@@ -8,7 +8,7 @@ from gasbfo.arrays import Floats
 from gasbfo.colony import swarm as life
 from gasbfo.colony.chemotaxis import directions, reflect
 from gasbfo.colony.state import Bet, Fit, Swarm
-from gasbfo.colony.strain import Offer, Scene, categories
+from gasbfo.colony.strain import Offer, Strain, categories
 from gasbfo.pheromone.field import Field
 from gasbfo.pheromone.memory import author
 from gasbfo.surrogate.acquisition import log_expected_improvement
@@ -20,15 +20,8 @@ GROWTH = 1.15  # hyperparameters are refitted when the archive has grown by this
 LARGEST_MODEL = 1000
 
 
-class Forager:
-    """Lines 11 to 18 and 21 to 25 of Algorithm 1."""
-
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-
-    @staticmethod
-    def appetite(scene: Scene) -> float:
-        return 1.0
+class Forager(Strain):
+    """The paper's agents, which run and tumble on one model, drawn by the pheromone field."""
 
     @cached_property
     def model(self) -> GP:

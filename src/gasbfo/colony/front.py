@@ -9,8 +9,7 @@ from gasbfo.colony.limits import Limits
 from gasbfo.colony.polish import polished
 from gasbfo.colony.response import learned, readings
 from gasbfo.colony.revisit import nearest_feasible
-from gasbfo.colony.state import Bet
-from gasbfo.colony.strain import Offer, Scene
+from gasbfo.colony.strain import Offer, Scene, Strain
 from gasbfo.space.goals import pareto_mask
 from gasbfo.surrogate.hypervolume import Frontier
 from gasbfo.surrogate.kernel import Prior
@@ -28,23 +27,19 @@ BROOD = 40  # candidates of each kind
 CALLS = 12  # to polish the best candidate
 
 
-class Front:
+class Front(Strain):
     """With several objectives, fills the largest gap in the Pareto front, pushes it forward and extends its ends."""
 
     def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+        super().__init__(scene)
         self.venture = scene.turns(NAME) % VENTURE == 0
 
-    @staticmethod
-    def appetite(scene: Scene) -> float:
-        return np.inf if scene.archive.y.shape[1] > 1 and scene.noise.usable.any() else 0.0
-
-    def learn(self, bet: Bet, row: int) -> None:
-        pass
+    def appetite(self) -> float:
+        return np.inf if self.scene.archive.y.shape[1] > 1 and self.scene.noise.usable.any() else 0.0
 
     def offer(self, rng: np.random.Generator) -> Offer:
         scene, box = self.scene, self.scene.box
-        if not self.appetite(scene):
+        if not self.appetite():
             return Offer(scene.tried[:0], np.empty(0), np.empty(0))
         outlook = Outlook(scene, rng)
         anchor = nearest_feasible(box, outlook.focus, rng)

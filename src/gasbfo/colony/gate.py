@@ -29,7 +29,7 @@ def admit(scene: Scene, offer: Offer, idle: int) -> Admission | None:
     threshold = scene.settings.threshold * (1 - scene.progress)
     for i in (-offer.log_improvement).argsort(kind="stable").tolist():
         promising = threshold <= 0 or offer.log_improvement[i] >= math.log(threshold)
-        if not promising and idle < scene.settings.patience:
+        if offer.log_improvement[i] == -np.inf or (not promising and idle < scene.settings.patience):
             break
         if offer.repeats or untried(offer.x[i : i + 1], scene.tried)[0]:
             return Admission(offer.x[i], "improvement" if promising else "stall", i)

@@ -1,65 +1,64 @@
-"""How the strains share the budget: the paper's reproduction, one level up."""
+"""How the strains share the budget: the paper's reproduction, one level up. It is worked out from the archive alone."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from gasbfo.colony.strain import Scene
+from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.colony.strain import Scene, Strain
 
-SCOUT = 0.85
-DECAY, POWER, EVEN, SMALL, END = 0.94, 0.4, 0.35, 2e-2, 0.88
-FAR, SPAN, MOVE = 0.06, 1, 0.005
-CLOSE, KAPPA, OWN, PEERS, FLOOR = 2.0, 0.8, 0.75, 20, 0.03
-LEAP = 0.3
-ROAM, HOPE, TIRE, POLISH = 1.0, 3.0, 4, 0.3
+WINDOW = 200  # results that count
+DECAY = 0.94  # of a result's weight, with each later one
+EVEN = 0.28  # the share of the budget that gains do not decide
+FLOOR = 0.03  # the least share of a strain with any appetite
+RELIEF = 0.85  # the share that goes to other scales and basins once the best point is settled
+SMALL = 0.02  # gains below this share of the basin's depth count as settled
 
 
-def ranking(scene: Scene, appetites: dict[str, float]) -> list[str]:
-    """The strains, in the order in which they are owed an evaluation."""
-    names = [name for name in appetites if appetites[name] > 0] or list(appetites)
-    archive, y, d = scene.archive, scene.values.y, scene.box.d
+def ranking(scene: Scene, strains: Mapping[str, Strain], appetites: Mapping[str, float]) -> list[str]:
+    """The strains that have an appetite or can give relief, in the order in which they are owed an evaluation."""
+    names = [name for name in appetites if appetites[name] or strains[name].relief()] or list(appetites)
     if len(names) == 1:
-        return list(names)
-    window = 200
-    least = np.minimum.accumulate(y)
-    gain = np.append(0, -np.diff(least))[-window:]
-    source = np.array(archive.source[-window:] + archive.pending_source)
+        return names
+    archive, y = scene.archive, scene.values.y
+    gain = np.append(0, -np.diff(np.minimum.accumulate(y)))[-WINDOW:]
+    source = np.array(archive.source[-WINDOW:] + archive.pending_source)
     mine = source == np.array(names)[:, None]
     recency = DECAY ** np.arange(len(source))[::-1]
-    done = mine[:, : len(gain)]
-    finished = done * recency[: len(gain)]
-    best = archive.x[scene.ranked[0]]
-    far = np.linalg.norm(archive.x - best, axis=1) > FAR * d**0.5
-    small = SMALL * max(y[far].min(initial=1.0), 1e-100)
-    health = finished @ gain**POWER / (finished.sum(1) + 0.5) + 1e-100
-    scout = np.array([n == "scout" for n in names])
-    leap = np.array([n == "leaper" for n in names])
-    weight = np.array([(appetites[n] + 1e-9) for n in names]) * ~scout
-    health = weight * health
-
+    finished = mine[:, : len(gain)]
     home = np.flatnonzero((source[: len(gain)] != "scout") | (gain > 0))
-    values = y[-window:][home]
-    lag = np.arange(len(home))[:, None] - np.arange(len(home))
-    earlier = (lag > 0) & (lag <= PEERS)
-    beaten = (((values[:, None] < values) & earlier).sum(1) + 0.5) / (earlier.sum(1) + 1)
-    own = done[:, home]
-    own = own * OWN ** (own.sum(1, keepdims=True) - own.cumsum(1))
-    closeness = (own @ beaten**CLOSE + 0.5 * 0.5**CLOSE) / (own.sum(1) + 0.5)
 
-    span = int(SPAN * d + 8)
-    away = 0.0
-    if len(home) > span + 10:
-        then = len(y) - len(gain) + home[-span]
-        moved = np.linalg.norm(archive.x[y[:then].argmin()] - best) / d**0.5
-        probes = np.sort(y[-window:][source[: len(gain)] == "local"][-4:])[:2].sum()
-        away = SCOUT / (1 + ((least[then - 1] + probes) / small) ** 2 + (moved / MOVE) ** 2)
-    share = ((1 - EVEN) * health / health.sum() + EVEN * weight / weight.sum()) * np.where(
-        leap, closeness.mean(), closeness
-    ) ** KAPPA
-    share = share / share.sum() + FLOOR * (weight > 0)
-    hope = HOPE / (1 + (source == "scout").sum() / (TIRE * d)) * (scene.progress < END)
-    share = (1 - away) * share + away * (hope * scout + LEAP * leap + ROAM * (np.array(names) == "wide")) / (
-        hope + LEAP + ROAM
-    )
-    if scene.progress > END:
-        share[np.array(names) == "local"] += POLISH
-    recent = mine @ 0.94 ** np.arange(len(source))[::-1]
-    return [names[i] for i in np.argsort((recent + 0.5) / np.maximum(share, 1e-9), kind="stable")]
+    appetite = np.array([appetites[name] for name in names]) + 1e-9
+    relief = np.array([strains[name].relief() for name in names])
+    weights = finished * recency[: len(gain)]
+    health = appetite * (weights @ gain**0.4 / (weights.sum(1) + 0.5) + 1e-100)
+    standing = _standing(y[-WINDOW:][home], finished[:, home])
+    standing[np.array(names) == "leaper"] = standing.mean()  # its misses are far off by design
+    share = ((1 - EVEN) * health / health.sum() + EVEN * appetite / appetite.sum()) * standing**0.8
+    share = share / share.sum() + FLOOR * (appetite > 1e-9)
+    if relief.any():
+        away = RELIEF * _settled(scene, len(y) - len(gain) + home, y[-WINDOW:][source[: len(gain)] == "local"])
+        share = (1 - away) * share + away * relief / relief.sum()
+    share[np.array(names) == "local"] += 0.3 * scene.closing
+    return [names[i] for i in np.argsort((mine @ recency + 0.5) / np.maximum(share, 1e-9), kind="stable")]
+
+
+def _standing(y: Floats, mine: Bools) -> Floats:
+    """For each strain, how well its latest results ranked among the 20 before each: a steadier sign than rare gains."""
+    lag = np.arange(len(y))[:, None] - np.arange(len(y))
+    earlier = (lag > 0) & (lag <= 20)
+    beaten = (((y[:, None] < y) & earlier).sum(1) + 0.5) / (earlier.sum(1) + 1)
+    weights = mine * 0.75 ** (mine.sum(1, keepdims=True) - mine.cumsum(1))
+    return (weights @ beaten**2 + 0.125) / (weights.sum(1) + 0.5)
+
+
+def _settled(scene: Scene, home: Ints, local: Floats) -> float:
+    """Near 1 if the best has hardly gained or moved over the last of the rows `home`, and `local` values match it."""
+    x, y, d = scene.archive.x, scene.values.y, scene.box.d
+    if len(home) <= d + 18:
+        return 0.0
+    then, best = int(y[: home[-d - 8]].argmin()), x[scene.ranked[0]]
+    depth = max(y[np.linalg.norm(x - best, axis=1) > 0.06 * d**0.5].min(initial=1.0), 1e-100)
+    unrest = y[then] + np.sort(local[-4:])[:2].sum()
+    moved = np.linalg.norm(x[then] - best) / d**0.5
+    return float(1 / (1 + (unrest / (SMALL * depth)) ** 2 + (moved / 0.005) ** 2))

@@ -2,138 +2,91 @@
 
 import numpy as np
 
-from gasbfo.arrays import Floats
+from gasbfo.arrays import Floats, Ints
 from gasbfo.colony import models
 from gasbfo.colony.climb import Climb, mutated
 from gasbfo.colony.newton import newton_step
-from gasbfo.colony.state import Bet
-from gasbfo.colony.strain import Offer, Scene
+from gasbfo.colony.strain import Offer, Scene, Strain
+from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Prior
 
-LENGTH, NUGGET, TREND, WARP, ROT, EVEN, FIRM = 0.8, -9.0, -6.0, -0.5, 2.5, 3.5, 0.15
-KNN, BOLD, SIZE, QSIZE, WIDEST, ROUNDS, M, GREED = 1.7, 2.0, 14, 1.0, 0.15, 2, 40, 0.0
-CAP = 200
-PERIOD = 0
-AMPLE = 0.5
-REACH = 0
-WNUGGET, WWARP, WFIRST, WLAST, WTHIN, WSIZE, WBOLD, WAPP = -6.0, -1.0, 0.1, 0.006, 0.3, 8, 2.0, 1.6
-SHRINK, CYCLE, FADE, GRACE = 0.7, 8, 4, 0.5
+PRIOR = Prior(length=0.8, nugget=-9.0, warp=0.3, rotation=2.5, evenness=3.5, firmness=0.15)
 APPETITE = 2.2
+BOLDNESS = 2.0
+NEIGHBOURS = 1.5  # for each dimension: how many results the trust region holds
+WIDEST = 0.15  # its largest radius, as a share of the box's diagonal
+SHRINK = 0.7  # its shrinking with each miss, once there have been many
+AGENTS = 40
 
 
-class Local:
+class Local(Strain):
     """Closes in on the best point with a model of its neighbours, along the valley that they lie in."""
 
     name = "local"
-    wide = False
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-
-    @staticmethod
-    def appetite(scene: Scene) -> float:
+    def appetite(self) -> float:
         return APPETITE
 
     def offer(self, rng: np.random.Generator) -> Offer:
-        return self.descend(int(self.scene.ranked[0]), rng).offer()
+        return self.descend(int(self.scene.ranked[0]), PRIOR, rng)[0].offer()
 
-    def learn(self, bet: Bet, row: int) -> None:
-        pass
+    def neighbours(self, distance: Floats) -> Ints:
+        """The rows to model, nearest first: enough for a quadratic, within a cap."""
+        d = self.scene.box.d
+        return models.nearest(self.scene, distance)[: min(max(14 * d + 10, 3 * (d + 1) * (d + 2) // 4), models.LARGEST)]
 
     def misses(self, row: int) -> int:
+        """Its results since that row which were worse."""
         later = zip(self.scene.archive.source[row + 1 :], self.scene.values.y[row + 1 :], strict=True)
-        return sum(source == "local" and y > 0 for source, y in later) * (not self.wide)
+        return sum(source == self.name and y > 0 for source, y in later)
 
-    def descend(self, row: int, rng: np.random.Generator) -> Climb:
-        scene, box, d = self.scene, self.scene.box, self.scene.box.d
-        kernel = models.kernel_of(
-            scene,
-            Prior(LENGTH, WNUGGET if self.wide else NUGGET, TREND, None, WWARP if self.wide else WARP, ROT, EVEN, FIRM),
-        )
-        centre = scene.archive.x[row]
+    def radius(self, row: int, distances: Floats) -> float:
+        """It follows the neighbours in as they crowd, and holds more of them while evaluations are ample."""
+        d = self.scene.box.d
+        held = int(NEIGHBOURS * d * np.clip(self.scene.remaining / (10 * d), 0.5, 8) ** 0.5) + 2
+        radius = min(distances[min(held, len(distances) - 1)], WIDEST * d**0.5)
+        return max(radius * SHRINK ** (max(self.misses(row) - d / 2 - 2, 0) % 8), 1e-10)
+
+    def descend(self, row: int, prior: Prior, rng: np.random.Generator) -> tuple[Climb, float]:
+        """Candidates around a row of the archive, and the worth of one unit of their price, in Values.y."""
+        scene, archive = self.scene, self.scene.archive
+        kernel = models.kernel_of(scene, prior)
         logs, directions = kernel.metric(models.hyperparameters(scene, self.name, kernel))
-        shape = directions * np.exp(logs.mean() - logs)
-        wide = kernel.embed(scene.archive.x)
-        distance = np.linalg.norm((wide - wide[row]) @ shape, axis=1)
-        rows = models.nearest(scene, distance)[: int(min(max(SIZE * d + 10, QSIZE * (d + 1) * (d + 2) * 0.75), CAP))]
-        step = (
-            WFIRST
-            * (WLAST / WFIRST)
-            ** (scene.archive.source.count("wide") / (PERIOD * d + 10) % 1 if PERIOD else scene.progress)
-            * d**0.5
-        )
-        if self.wide:
-            rows = models.thinned(scene, WTHIN * step, 400)
-            rows = rows[np.argsort(distance[rows])][: 40 + WSIZE * d]
-        elif REACH:
-            rows = rows[: max(3 * d + 5, (distance[rows] < REACH * distance[rows[min(2 * d, len(rows) - 1)]]).sum())]
-        unit = max(float(distance[rows[len(rows) // 2]]), 1e-12) / d**0.5 * 2
+        stretch = np.exp(logs - logs.mean())
+        embedded = kernel.embed(archive.x)
+        distance = np.linalg.norm((embedded - embedded[row]) @ (directions / stretch), axis=1)
+        rows = self.neighbours(distance)
+        middle = max(float(distance[rows[len(rows) // 2]]), 1e-12)
         y, typical = models.relative(scene.values.objective[rows])
-        model = models.learn(
-            scene,
-            self.name,
-            kernel,
-            scene.archive.x[rows],
-            y,
-            centre,
-            unit,
-            (distance[rows] / unit / d**0.5 * 2) ** FADE + 1e-3 if FADE else None,
-        )
         own = (scene.values.objective[row] - scene.values.objective[rows].min()) / typical
+        fading = (distance[rows] / middle) ** 4 + 1e-3  # what a local model cannot explain grows with distance
+        unit = 2 * middle / scene.box.d**0.5
+        model = models.learn(scene, self.name, kernel, archive.x[rows], y, archive.x[row], unit, fading)
         model = models.expecting(scene, model, own)
-        self.typical, self.own = typical, own
 
-        radius = max(
-            min(
-                float(
-                    distance[
-                        rows[
-                            min(
-                                int(
-                                    KNN
-                                    * d
-                                    * np.clip(len(scene.tried) * (1 / scene.progress - 1) / (10 * d), 0.5, 8) ** AMPLE
-                                )
-                                + 2,
-                                len(rows) - 1,
-                            )
-                        ]
-                    ]
-                ),
-                WIDEST * d**0.5,
-            ),
-            1e-12,
-        )
-        radius = step if self.wide else radius
-        radius = max(radius * SHRINK ** (max(self.misses(row) - GRACE * d - 2, 0) % CYCLE), 1e-10)
-        moving = box.free & ~box.categorical & box.active(centre)
-        by_axis = shape[kernel.label == 0]
-        metric = by_axis @ by_axis.T
-        spread = (directions * np.exp(logs - logs.mean()))[kernel.label == 0].T * moving / max(moving.sum(), 1) ** 0.5
-
-        def scatter(x: Floats, reach: float) -> Floats:
-            lengths = radius * reach * np.exp(rng.uniform(-2, 0, (len(x), 1)))
-            away = x - centre + lengths * rng.standard_normal((len(x), len(spread))) @ spread
-            size = np.sqrt((((away * moving) @ metric) * away * moving).sum(1, keepdims=True))
-            return mutated(scene, centre + away / np.where(moving, np.maximum(size / radius, 1), 1), rng)
-
-        start = box.snap(centre)
-        step = newton_step(model.gradient(start[None])[0], model.hessian(start), metric, start, moving, radius)
-        line = start + np.array([[1.0], [0.7], [0.4], [0.15]]) * step
-        climb = Climb(
-            scene, model, float(model.warp(own)), start, 0.1 if rng.random() < GREED else WBOLD if self.wide else BOLD
-        )
-        climb.add(np.vstack([line, scatter(line[np.arange(M) % 4], 1.0)]))
-        climb.follow_limits(metric, moving, radius)
-        for i in range(ROUNDS):
-            climb.breed(M, lambda x: scatter(x, 0.6 * 0.6**i))
-        return climb
+        axes = directions[kernel.label == 0]
+        climb = Climb(scene, model, float(model.warp(own)), scene.box.snap(archive.x[row]), BOLDNESS)
+        _swarm(scene, model, climb, axes / stretch, axes * stretch, self.radius(row, distance[rows]), rng)
+        return climb, ((model.offset or 0) + own) * typical
 
 
-class Wide(Local):
-    name = "wide"
-    wide = True
+def _swarm(
+    scene: Scene, model: GP, climb: Climb, shape: Floats, inverse: Floats, radius: float, rng: np.random.Generator
+) -> None:
+    """Search the trust region, in which |step @ shape| <= radius, starting along the Newton step."""
+    box, centre = scene.box, climb.anchor
+    moving = box.free & ~box.categorical & box.active(centre)
+    metric, spread = shape @ shape.T, inverse.T * moving / max(moving.sum(), 1) ** 0.5
 
-    @staticmethod
-    def appetite(scene: Scene) -> float:
-        return WAPP
+    def scatter(x: Floats, reach: float) -> Floats:
+        lengths = radius * reach * np.exp(rng.uniform(-2, 0, (len(x), 1)))
+        away = x - centre + lengths * rng.standard_normal((len(x), len(spread))) @ spread
+        size = np.linalg.norm((away * moving) @ shape, axis=1, keepdims=True)
+        return mutated(scene, centre + away / np.where(moving, np.maximum(size / radius, 1), 1), rng)
+
+    step = newton_step(model.gradient(centre[None])[0], model.hessian(centre), metric, centre, moving, radius)
+    line = centre + np.array([[1.0], [0.7], [0.4], [0.15]]) * step
+    climb.add(np.vstack([line, scatter(line[np.arange(AGENTS) % len(line)], 1.0)]))
+    climb.follow_limits(metric, moving, radius)
+    for reach in (0.6, 0.36):
+        climb.add(scatter(climb.parents(AGENTS), reach))

@@ -21,13 +21,14 @@ from gasbfo.colony.front import Front
 from gasbfo.colony.gate import Admission, admit
 from gasbfo.colony.health import ranking
 from gasbfo.colony.information import information
-from gasbfo.colony.local import Local, Wide
+from gasbfo.colony.local import Local
 from gasbfo.colony.probe import Probe
 from gasbfo.colony.scout import Scout
 from gasbfo.colony.settings import Settings
 from gasbfo.colony.state import Bet, ChannelState, ColonyState, Event
 from gasbfo.colony.strain import Offer, Scene, Strain
 from gasbfo.colony.values import modelled
+from gasbfo.colony.wide import Wide
 from gasbfo.pheromone import memory
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
@@ -98,10 +99,10 @@ class Colony:
             values = modelled(archive, [self.seed, number, Stage.VALUES])
             if values is None:
                 return self._spread(tried, number)
-            end = horizon(len(tried), budget)
-            scene = Scene(self.box, self.settings, self.state, archive, values, tried, len(tried) / end)
+            remaining = horizon(len(tried), budget) - len(tried)
+            scene = Scene(self.box, self.settings, self.state, archive, values, tried, remaining)
             try:
-                found = self._search(scene, number, end - len(tried))
+                found = self._search(scene, number)
             except (np.linalg.LinAlgError, ArithmeticError):
                 self._guards["numerical fault"] += 1
                 self.state.fits.clear()
@@ -140,17 +141,17 @@ class Colony:
         point = spread(self.box, tried, self._rng(number, Stage.SPREAD))
         return None if point is None else Proposal(point, "design")
 
-    def _search(self, scene: Scene, number: int, remaining: int) -> Proposal | Digest | None:
+    def _search(self, scene: Scene, number: int) -> Proposal | Digest | None:
         """Iterate until the gate admits a point. None: even the stall guard found no untried candidate."""
         state, settings = self.state, self.settings
         strains = {name: STRAINS[name](scene) for name in settings.strains}
         self._settle(scene, strains)
-        appetites = {name: strain.appetite(scene) for name, strain in strains.items()}
+        appetites = {name: strain.appetite() for name, strain in strains.items()}
         order = [name for name in strains if appetites[name] == np.inf]
         if shared := {name: appetite for name, appetite in appetites.items() if name not in order}:
-            order += ranking(scene, shared)
+            order += ranking(scene, strains, shared)
         while True:
-            if channel.is_due(scene) and (digest := self._condense(scene, number, remaining)):
+            if channel.is_due(scene) and (digest := self._condense(scene, number)):
                 return digest
             name = order[state.idle % len(order)]
             offer = strains[name].offer(self._rng(number, Stage.STRAIN, state.iteration))
@@ -166,9 +167,9 @@ class Colony:
                 return self._bet(scene, number, name, offer, admitted) if admitted else None
             state.idle += 1
 
-    def _condense(self, scene: Scene, number: int, remaining: int) -> Digest | None:
+    def _condense(self, scene: Scene, number: int) -> Digest | None:
         """Renew the field here, or return the digest that the adviser needs for it."""
-        digest = channel.request(scene, remaining, self._events)
+        digest = channel.request(scene, self._events)
         summary = {"index": digest.index, "iteration": self.state.iteration + 1}
         self._events.append(Event("information", {**summary, "bits": self.information}))
         if swarm := self.state.swarm:

@@ -13,7 +13,7 @@ from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Kernel, Prior
 
 MOST_PENDING = 100
-STEPS = 1
+LARGEST = 200  # results in one model
 
 
 @lru_cache(maxsize=32)
@@ -45,9 +45,15 @@ def learn(
     last, n = scene.state.fits.get(name), len(scene.archive.x)
     model = GP(kernel, hyperparameters(scene, name, kernel), x, y, origin, unit, shares)
     if last is None or n != last.size:
-        model = converged(model, STEPS if last else 4)
+        model = converged(model, 1 if last else 4)
         scene.state.fits[name] = Fit(model.theta, n)
     return model
+
+
+def whole(scene: Scene, name: str, prior: Prior, rows: Ints) -> GP:
+    """The model of these rows, best first, on the scale of the whole box."""
+    x = scene.archive.x[rows]
+    return learn(scene, name, kernel_of(scene, prior), x, relative(scene.values.objective[rows])[0], x[0])
 
 
 def expecting(scene: Scene, model: GP, best: float) -> GP:

@@ -9,8 +9,7 @@ from gasbfo.colony.averager import Averager
 from gasbfo.colony.design import untried
 from gasbfo.colony.response import learned, readings
 from gasbfo.colony.revisit import askable
-from gasbfo.colony.state import Bet
-from gasbfo.colony.strain import Offer, Scene
+from gasbfo.colony.strain import Offer, Strain
 from gasbfo.surrogate.fitting import converged, loss
 from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Prior
@@ -29,24 +28,18 @@ STEEP = 500  # a step aside that is this much steeper than the slopes to its nei
 NEIGHBOURS = 10
 
 
-class Probe:
+class Probe(Strain):
     """Checks whether the objective is noisy, by a tiny step aside from a good point, and then by repeating it.
 
     A rugged objective is smooth at that scale, so it is spared the repeat.
     """
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-
-    def appetite(self, scene: Scene) -> float:
+    def appetite(self) -> float:
         return 0.0 if self.point is None else np.inf
 
     def offer(self, rng: np.random.Generator) -> Offer:
         x = self.scene.tried[:0] if self.point is None else self.point[None]
         return Offer(x, np.zeros(len(x)), np.zeros(len(x)), repeats=True)
-
-    def learn(self, bet: Bet, row: int) -> None:
-        pass
 
     @cached_property
     def point(self) -> Floats | None:
@@ -99,7 +92,7 @@ class Probe:
     def _to_measure(self) -> Floats | None:
         """One pair can make noise seem far slighter than it is, so repeat the best before the search relies on that."""
         scene, noise = self.scene, self.scene.noise
-        if noise.told.any() or noise.repeats >= REPEATS or len(noise.level) > 1 or Averager.appetite(scene):
+        if noise.told.any() or noise.repeats >= REPEATS or len(noise.level) > 1 or Averager(scene).appetite():
             return None
         return self._first_askable(scene.ranked[:1])
 

@@ -3,38 +3,44 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from gasbfo.colony import local
 from gasbfo.colony.design import spread
-from gasbfo.colony.local import Local
 from gasbfo.colony.state import Bet
 from gasbfo.colony.strain import Offer
 
-APART, HOPE, PATIENCE = 0.1, 0.025, 1.0
+APART = 0.1  # a start has no better result within this share of the box's diagonal
+HOPE = 0.025  # a descent ends when it expects to gain less than this share of its lag behind the best
+REMEMBERED = 500
 
 
-class Scout(Local):
+class Scout(local.Local):
     """Descends another basin once the best one has little left to give."""
 
     name = "scout"
 
+    def appetite(self) -> float:
+        return 0.0
+
+    def relief(self) -> float:
+        """It tires of searching, and stops when a find would come too late to be refined."""
+        scene = self.scene
+        tired = 1 + scene.archive.source[-200:].count(self.name) / (4 * scene.box.d)
+        return 0.0 if scene.closing else 3 / tired
+
     def offer(self, rng: np.random.Generator) -> Offer:
         scene, state = self.scene, self.scene.state
-        rows = scene.ranked[:600]
-        x = scene.archive.x[rows]
-        apart = APART * scene.box.d**0.5
-        alone = ~np.tril(cdist(x, x) < apart, -1).any(1) & ~np.isin(scene.archive.number[rows], state.exhausted)
-        alone[0] = False
-        for row in rows[alone & ~scene.values.failed[rows]][:1].tolist():
-            number = int(scene.archive.number[row])
-            if state.base[0] != number:
-                state.base = (number, 0)
-            climb = self.descend(row, rng)
-            gain = np.exp(climb.price.max(initial=-np.inf)) * (climb.model.offset + self.own) * self.typical
-            if gain < HOPE * scene.values.y[row] or state.base[1] > PATIENCE * scene.box.d + 2:
-                self._abandon()
-            return climb.offer()
-        point = spread(scene.box, scene.tried, rng)
-        x = x[:0] if point is None else point[None]
-        return Offer(x, np.zeros(len(x)), np.zeros(len(x)))
+        row = self._start()
+        if row is None:
+            point = spread(scene.box, scene.tried, rng)
+            x = scene.tried[:0] if point is None else point[None]
+            return Offer(x, np.zeros(len(x)), np.zeros(len(x)))
+        if state.base[0] != scene.archive.number[row]:
+            state.base = (int(scene.archive.number[row]), 0)
+        climb, worth = self.descend(row, local.PRIOR, rng)
+        gain = worth * np.exp(climb.price.max(initial=-np.inf))
+        if gain < HOPE * scene.values.y[row] or self.misses(row) > scene.box.d + 2:
+            self._leave()
+        return climb.offer()
 
     def misses(self, row: int) -> int:
         return self.scene.state.base[1]
@@ -42,10 +48,19 @@ class Scout(Local):
     def learn(self, bet: Bet, row: int) -> None:
         scene, (number, misses) = self.scene, self.scene.state.base
         if (scene.values.y[row] < scene.values.y[scene.archive.number == number]).any():
-            self._abandon()
+            self._leave()
         scene.state.base = (number, misses + 1)
 
-    def _abandon(self) -> None:
+    def _start(self) -> int | None:
+        """The best row, after the best of all, that leads its own neighbourhood and has not been left."""
+        scene = self.scene
+        rows = scene.ranked[:REMEMBERED]
+        x = scene.archive.x[rows]
+        led = np.tril(cdist(x, x) < APART * scene.box.d**0.5, -1).any(1)
+        usable = ~(led | scene.values.failed[rows] | np.isin(scene.archive.number[rows], scene.state.exhausted))
+        return next(iter(rows[1:][usable[1:]].tolist()), None)
+
+    def _leave(self) -> None:
         state = self.scene.state
         if state.base[0] not in state.exhausted:
-            state.exhausted = [*state.exhausted[-500:], state.base[0]]
+            state.exhausted = [*state.exhausted[-REMEMBERED:], state.base[0]]

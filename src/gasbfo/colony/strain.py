@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -27,7 +26,17 @@ class Scene:
     archive: Archive
     values: Values
     tried: Floats  # (n + p, d) finished and pending points
-    progress: float  # the share of the budget that is spent
+    remaining: int  # evaluations left, this one included
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        return len(self.tried) / (len(self.tried) + self.remaining)
+
+    @property
+    def closing(self) -> bool:
+        """Whether what is left of the budget is for refining the best."""
+        return self.progress > 0.88
 
     @cached_property
     def ranked(self) -> Ints:
@@ -42,10 +51,14 @@ class Scene:
         """How many trials this source has proposed, pending ones included."""
         return self.archive.source.count(source) + self.archive.pending_source.count(source)
 
+    def length(self, first: float, last: float) -> float:
+        """A length that decays geometrically as the budget is spent, between two shares of the box's diagonal."""
+        return step_length(self.progress, self.box.d, first, last)
+
     @property
     def step(self) -> float:
         """The length of an agent's step."""
-        return step_length(self.progress, self.box.d, self.settings)
+        return self.length(self.settings.first_step, self.settings.last_step)
 
     def crowded(self, x: Floats) -> Bools:
         """Which points (m, d) lie within half a step of a pending one. A sure model would put a batch on one spot."""
@@ -66,19 +79,26 @@ class Offer:
     repeats: bool = False  # whether a point that was tried may be evaluated again
 
 
-class Strain(Protocol):
+class Strain:
     """A way of proposing points. It is made from a Scene and lives for one ask, so it may cache a model."""
 
-    def __init__(self, scene: Scene) -> None: ...
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
 
-    def appetite(self, scene: Scene) -> float:
+    def appetite(self) -> float:
         """Its claim on the budget, before health counts: 1 is usual, and 0 says that it has nothing to do here.
 
         Infinity says that only this strain suits the study as it stands: it goes first, whatever its health.
         """
+        return 1.0
+
+    def relief(self) -> float:
+        """Its claim on the evaluations that are freed when the best point has settled."""
+        return 0.0
 
     def offer(self, rng: np.random.Generator) -> Offer:
         """Make one iteration's candidates."""
+        raise NotImplementedError
 
     def learn(self, bet: Bet, row: int) -> None:
         """Hear that the archive's row is the result of one of its bets."""

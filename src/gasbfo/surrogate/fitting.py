@@ -11,22 +11,31 @@ from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Kernel
 
 STRIDE = 1.0  # about the most that one step changes a log lengthscale
-DAMP = 1.0
-CURV = 1.0
-LM = 0.01
 
 
 def loss(model: GP) -> float:
     """The negative log posterior of the hyperparameters, up to a constant."""
     away = model.theta - model.kernel.centre
     value = (len(model.y) - 1) * np.log(model.variance) + np.log(model.mass) + away @ model.kernel.precision @ away
-    if model.offset is not None:  # the warp's Jacobian, without the least value, which the mean uses up
-        value += 2 * (np.log(model.offset + model.y).sum() - np.log(model.offset + model.y.min()))
+    if model.offset is not None:
+        value += 2 * np.log(model.offset + _stretched(model.y)).sum()
     return float(0.5 * value - np.log(model.root.diagonal()).sum())
 
 
+def _stretched(y: Floats) -> Floats:
+    """The values at which the warp's Jacobian is taken: all but the least, which the mean uses up.
+
+    Ties with the least count as the next value up, or the likelihood would grow without bound as the warp sharpens.
+    """
+    ranked = np.sort(y)
+    return np.maximum(ranked[1:], ranked[min(np.searchsorted(ranked, ranked[0], "right"), len(y) - 1)])
+
+
 def derivatives(model: GP) -> tuple[Floats, Floats]:
-    """The gradient of `loss`, and a positive definite estimate of its Hessian."""
+    """The gradient of `loss`, and a positive definite estimate of its Hessian: twice the average information.
+
+    The information itself understates the curvature while the model fits badly, and steps would overshoot.
+    """
     kernel, alpha = model.kernel, model.alpha
     projection = model.root.T @ model.root - np.outer(model.ones / model.mass, model.ones)
     # For each hyperparameter, with K' the covariance's derivative: the trace of projection @ K', and K' @ alpha.
@@ -38,7 +47,7 @@ def derivatives(model: GP) -> tuple[Floats, Floats]:
         pushes.append(amplitude * (part @ alpha))
     if model.offset is not None:
         change = model.offset / (model.offset + model.y)
-        traces.append([2 * (change.sum() - change.max())])
+        traces.append([2 * (model.offset / (model.offset + _stretched(model.y))).sum()])
         pushes.append(-2 * change)
     push = np.column_stack([*pushes, by_turn[1:]])
     fit = alpha @ push / model.variance
@@ -47,7 +56,7 @@ def derivatives(model: GP) -> tuple[Floats, Floats]:
     constant = model.ones @ push
     information = (white.T @ white - np.outer(constant, constant) / model.mass) / model.variance
     information -= np.outer(fit, fit) / max(len(alpha) - 1, 1)
-    return gradient + kernel.precision @ (model.theta - kernel.centre), CURV * information + kernel.precision
+    return gradient + kernel.precision @ (model.theta - kernel.centre), information + kernel.precision
 
 
 def _by_metric(model: GP, projection: Floats) -> tuple[Floats, Floats]:
@@ -81,9 +90,9 @@ def improved(model: GP) -> GP:
     """The model after one damped Newton step, which is shortened or left out if it does harm."""
     gradient, curvature = derivatives(model)
     kernel = model.kernel
-    damping = np.abs(gradient) / STRIDE + LM * curvature.diagonal()
+    damping = np.abs(gradient) / STRIDE + 0.01 * curvature.diagonal()
     damping[kernel.variances] *= 0.5
-    damping[kernel.turns] += DAMP * kernel.d
+    damping[kernel.turns] += kernel.d
     _, step, failed = lapack.dposv(curvature + np.diag(damping), gradient)
     if failed or not np.isfinite(step).all():
         return model

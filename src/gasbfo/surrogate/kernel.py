@@ -9,6 +9,8 @@ import numpy as np
 from gasbfo.arrays import Floats, Ints
 
 BANDS = (1, 4, 9, 17, 29, 49)  # the additive part's cosines, in bands of frequencies that share an amplitude
+SPECTRUM = 1.3  # the expected fall in log variance from one band to the next
+WARP_PRECISION, SCALE_PRECISION = 0.6, 3.0  # of log c, and of the mean log lengthscale
 LARGEST_ROTATION = 24  # coordinates; a rotation has as many hyperparameters as they have pairs
 
 
@@ -62,7 +64,7 @@ class Kernel:
         """The prior's mean."""
         prior = self.prior
         theta = [np.log(prior.length * self.d**0.5)] * self.d + [prior.nugget]
-        theta += [] if prior.trend is None else [prior.trend, prior.trend + BOWL, prior.trend]
+        theta += [] if prior.trend is None else [prior.trend] * 3
         theta += [(prior.additive or 0) - SPECTRUM * band for band in range(len(self.bands))]
         theta += [] if prior.warp is None else [prior.warp]
         return np.array(theta + [0.0] * len(self.pairs[0]))
@@ -72,10 +74,10 @@ class Kernel:
         """The prior's precision matrix."""
         prior, d = self.prior, self.d
         diagonal = np.full(len(self.centre), prior.firmness)
-        diagonal[:d], diagonal[self.turns] = prior.evenness, (prior.rotation or 0) * 7 * (d / 7) ** RPOW
-        diagonal[self.variances.stop : self.turns.start] = WARPP
+        diagonal[:d], diagonal[self.turns] = prior.evenness, (prior.rotation or 0) * d
+        diagonal[self.variances.stop : self.turns.start] = WARP_PRECISION
         precision = np.diag(diagonal)
-        precision[:d, :d] -= (prior.evenness - COMMON / d) / d
+        precision[:d, :d] -= (prior.evenness - SCALE_PRECISION / d) / d
         return precision
 
     def metric(self, theta: Floats) -> tuple[Floats, Floats]:
@@ -94,13 +96,6 @@ class Kernel:
             np.cos(angle * np.arange(*band, dtype=np.float32)[:, None]).reshape(len(x), -1) for band in self.bands
         )
         return [np.multiply(block, (2 / block.shape[1]) ** 0.5, dtype=float) for block in blocks]
-
-
-SPECTRUM = 1.3
-WARPP = 0.6
-COMMON = 3.0
-BOWL = 0.0
-RPOW = 1
 
 
 def matern(squares: Floats) -> tuple[Floats, Floats, Floats]:
