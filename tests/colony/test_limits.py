@@ -53,7 +53,7 @@ def test_a_feasible_region_too_small_to_hit_by_chance_is_sought_first():
 def test_with_nothing_feasible_the_search_nears_it_and_says_so():
     result = run(lambda x: {"value": x.sum(), "miss": bowl(x)}, budget=25, constraints=["miss <= -0.01"])
     assert (result.x, result.fun, result.success) == (None, None, False)
-    assert "No trial is feasible" in result.message
+    assert "miss <= -0.01" in result.message
     assert min(trial.metrics["miss"] for trial in result.trials) < 0.01
 
 
@@ -169,3 +169,16 @@ def test_random_failures_do_not_stall_the_search():
 def test_a_single_success_is_enough_to_go_on_from():
     result = run(lambda x: bowl(x) if bowl(x) < 0.04 else math.nan, budget=60, x0=[0.5, 0.35, 0.45])
     assert result.fun < 1e-3
+
+
+def test_a_stopped_run_resumes_exactly(tmp_path):
+    def f(x):
+        return math.nan if x[1] > 0.7 else ball(x)
+
+    options = {"budget": 24, "constraints": ["size <= 1"]}
+    with Study(CUBE, seed=0, storage=tmp_path / "study.db", **options) as study:
+        for _ in range(16):
+            trial = study.ask()
+            study.tell(trial, f(trial.params))
+    resumed, whole = run(f, storage=tmp_path / "study.db", **options), run(f, **options)
+    assert [trial.point for trial in resumed.trials] == [trial.point for trial in whole.trials]
