@@ -51,7 +51,9 @@ def test_share_of_agents_that_run(pull, guard, fires, runs):
 
 
 def test_steps_shrink_from_8_to_1_percent_of_the_diagonal():
-    assert [chemotaxis.step_length(t, 4, PAPER.first_step, PAPER.last_step) for t in (0, 1 / 3, 1)] == approx([0.16, 0.08, 0.02])
+    assert [chemotaxis.step_length(t, 4, PAPER.first_step, PAPER.last_step) for t in (0, 1 / 3, 1)] == approx(
+        [0.16, 0.08, 0.02]
+    )
 
 
 def test_walls_reflect():

@@ -1,6 +1,7 @@
 """A swarm's search of a surrogate for the points that promise most."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Bools, Floats
 from gasbfo.colony.design import untried
@@ -11,6 +12,7 @@ from gasbfo.surrogate.acquisition import log_expected_improvement
 from gasbfo.surrogate.gp import GP
 
 PARENTS = 4
+APART = 0.15  # of the distance within which the anchor has d + 1 neighbours
 MARGINS = np.array([1.0, 2.5, 0.3, 1.7, 4.0])  # standard deviations by which mended candidates clear limits, in turn
 
 
@@ -22,6 +24,10 @@ class Climb:
         self.boldness *= min(1, scene.remaining / (2 * scene.box.d + 4))  # what is learnt last cannot be used
         self.x, self.price, self.mean = np.empty((0, scene.box.d)), np.empty(0), np.empty(0)
         self.limits = Limits(scene, anchor)
+        self.spacing = 0.0  # kept from pending points, or a sure model would put a whole batch on one spot
+        if len(scene.archive.pending):
+            distances = np.sort(np.linalg.norm(scene.archive.x - anchor, axis=1))
+            self.spacing = APART * distances[: scene.box.d + 2][-1]
 
     def add(self, x: Floats) -> None:
         """Price candidates (m, d), once rounded and repaired. One that may break a limit is priced again, mended."""
@@ -51,6 +57,8 @@ class Climb:
         x = scene.box.repair(x, self.anchor)
         if scene.box.levels.any():
             x = x[untried(x, self.model.x)]
+        if self.spacing:
+            x = x[cdist(x, scene.archive.pending).min(1) > self.spacing]
         if len(x):
             mean, sd = self.model.predict(x)
             price = log_expected_improvement(mean, self.boldness * sd, self.best)

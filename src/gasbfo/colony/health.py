@@ -8,11 +8,11 @@ from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.colony.strain import Scene, Strain
 
 WINDOW = 200  # results that count
-DECAY = 0.94  # of a result's weight, with each later one
+DECAY = 0.92  # of a result's weight, with each later one
 EVEN = 0.28  # the share of the budget that gains do not decide
 FLOOR = 0.03  # the least share of a strain with any appetite
 RELIEF = 0.85  # the share that goes to other scales and basins once the best point is settled
-SMALL = 0.02  # gains below this share of the basin's depth count as settled
+SMALL = 0.006  # gains below this share of the basin's depth count as settled
 
 
 def ranking(scene: Scene, strains: Mapping[str, Strain], appetites: Mapping[str, float]) -> list[str]:

@@ -10,13 +10,14 @@ from gasbfo.colony.strain import Offer, Scene, Strain
 from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Prior
 
-PRIOR = Prior(length=0.8, nugget=-9.0, warp=0.3, rotation=2.5, evenness=3.5, firmness=0.15)
+PRIOR = Prior(length=1.1, nugget=-9.0, warp=0.3, rotation=2.5, evenness=3.5, firmness=0.15)
 APPETITE = 2.2
 BOLDNESS = 2.0
 NEIGHBOURS = 1.5  # for each dimension: how many results the trust region holds
 WIDEST = 0.15  # its largest radius, as a share of the box's diagonal
-SHRINK = 0.7  # its shrinking with each miss, once there have been many
-AGENTS = 40
+SHRINK = 0.78  # its shrinking with each miss, once there have been many
+AGENTS = 70
+REACHES = (0.75, 0.5, 0.35, 0.2)  # of each further generation's steps, in radii
 
 
 class Local(Strain):
@@ -88,5 +89,5 @@ def _swarm(
     line = centre + np.array([[1.0], [0.7], [0.4], [0.15]]) * step
     climb.add(np.vstack([line, scatter(line[np.arange(AGENTS) % len(line)], 1.0)]))
     climb.follow_limits(metric, moving, radius)
-    for reach in (0.6, 0.36):
+    for reach in REACHES:
         climb.add(scatter(climb.parents(AGENTS), reach))

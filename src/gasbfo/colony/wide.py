@@ -8,9 +8,9 @@ from gasbfo.arrays import Floats, Ints
 from gasbfo.colony import local, models
 from gasbfo.colony.strain import Offer
 
-PRIOR = replace(local.PRIOR, nugget=-4.5, warp=-1.0)
+PRIOR = replace(local.PRIOR, length=1.3, nugget=-4.5, warp=-1.0)
 APPETITE = 2.0
-FIRST, LAST = 0.13, 0.006  # its radius, as shares of the box's diagonal
+FIRST, LAST = 0.13, 0.004  # its radius, as shares of the box's diagonal
 
 
 class Wide(local.Local):

@@ -15,8 +15,7 @@ STRIDE = 1.0  # about the most that one step changes a log lengthscale
 
 def loss(model: GP) -> float:
     """The negative log posterior of the hyperparameters, up to a constant."""
-    away = model.theta - model.kernel.centre
-    value = (len(model.y) - 1) * np.log(model.variance) + np.log(model.mass) + away @ model.kernel.precision @ away
+    value = (len(model.y) - 1) * np.log(model.variance) + np.log(model.mass) + 2 * model.kernel.penalty(model.theta)[0]
     if model.offset is not None:
         value += 2 * np.log(model.offset + _stretched(model.y)).sum()
     return float(0.5 * value - np.log(model.root.diagonal()).sum())
@@ -56,7 +55,7 @@ def derivatives(model: GP) -> tuple[Floats, Floats]:
     constant = model.ones @ push
     information = (white.T @ white - np.outer(constant, constant) / model.mass) / model.variance
     information -= np.outer(fit, fit) / max(len(alpha) - 1, 1)
-    return gradient + kernel.precision @ (model.theta - kernel.centre), information + kernel.precision
+    return gradient + kernel.penalty(model.theta)[1], information + kernel.precision
 
 
 def _by_metric(model: GP, projection: Floats) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ from gasbfo.arrays import Floats, Ints
 BANDS = (1, 4, 9, 17, 29, 49)  # the additive part's cosines, in bands of frequencies that share an amplitude
 SPECTRUM = 1.3  # the expected fall in log variance from one band to the next
 WARP_PRECISION, SCALE_PRECISION = 0.6, 3.0  # of log c, and of the mean log lengthscale
+TAIL = 0.7  # the log stretch along a slanted direction beyond which its prior is heavy-tailed
 LARGEST_ROTATION = 24  # coordinates; a rotation has as many hyperparameters as they have pairs
 
 
@@ -79,6 +80,20 @@ class Kernel:
         precision = np.diag(diagonal)
         precision[:d, :d] -= (prior.evenness - SCALE_PRECISION / d) / d
         return precision
+
+    def penalty(self, theta: Floats) -> tuple[float, Floats]:
+        """The negative log prior, and its gradient. Its tails are heavy for a turn along a few directions."""
+        away = theta - self.centre
+        gradient = self.precision @ away
+        if not len(self.pairs[0]):
+            return 0.5 * away @ gradient, gradient
+        matrix = np.zeros((len(self.axis),) * 2)
+        matrix[self.pairs] = away[self.turns]
+        sizes, directions = np.linalg.eigh(matrix, UPLO="U")
+        rest, precision, squares = slice(self.turns.start), self.precision[-1, -1], (sizes / TAIL) ** 2
+        value = 0.5 * away[rest] @ gradient[rest] + 0.25 * precision * TAIL**2 * np.log1p(squares).sum()
+        gradient[self.turns] = precision * ((directions * (sizes / (1 + squares))) @ directions.T)[self.pairs]
+        return value, gradient
 
     def metric(self, theta: Floats) -> tuple[Floats, Floats]:
         """The log lengthscales (D,) along the metric's principal directions, and those directions as columns."""
