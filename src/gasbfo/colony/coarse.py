@@ -38,11 +38,11 @@ class Coarse(Strain):
         centroid = np.where(box.categorical, elite[0], elite.mean(0))
         starts = np.vstack([centroid, elite, box.snap(field.centres)])
         climb.add(np.delete(starts, np.s_[1 : 1 + len(elite)], axis=0))
-        x, pulled, guarded = starts[np.arange(agents) % len(starts)], [], 0
+        x, pulled, guarded = starts[np.arange(agents) % len(starts)], np.zeros(0, dtype=bool), 0
         for reach in (1.0, 0.5, 0.25, 0.12) if greedy else (1.0, 0.7, 0.5):
             pull = field.pull(x)
             heading, refused = directions(pull, model.gradient(x), scene.settings, rng)
             moved = x + step * reach * rng.random((agents, 1)) * heading * (box.free & ~box.categorical)
             climb.add(mutated(scene, moved, rng))
-            x, pulled, guarded = climb.parents(agents), [*pulled, *pull.any(1)], guarded + int(refused.sum())
-        return replace(climb.offer(), pulled=np.array(pulled), guarded=guarded)
+            x, pulled, guarded = climb.parents(agents), np.append(pulled, pull.any(1)), guarded + int(refused.sum())
+        return replace(climb.offer(), pulled=pulled, guarded=guarded)

@@ -86,7 +86,7 @@ class Kernel:
         away = theta - self.centre
         gradient = self.precision @ away
         if not len(self.pairs[0]):
-            return 0.5 * away @ gradient, gradient
+            return float(0.5 * away @ gradient), gradient
         matrix = np.zeros((len(self.axis),) * 2)
         matrix[self.pairs] = away[self.turns]
         sizes, directions = np.linalg.eigh(matrix, UPLO="U")
