@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gasbfo.bench.problems.catalogue import NAMED
 from gasbfo.bench.problems.functions import PAPER_FUNCTIONS
-from gasbfo.colony.settings import ABLATIONS
+from gasbfo.colony.settings import ABLATIONS, DEFAULT_ABLATIONS
 
 LOSS_RATES = (0, 0.2, 0.4, 0.6)
 LATENCIES = (0, 2, 5)
@@ -75,6 +75,17 @@ CHECKS = {
         _PEERS,
         (50, 150, 400),
         caps={"optuna-gp": 150},
+    ),
+    "strains": Experiment(
+        "the default strategy without each of its parts",
+        (
+            *("shekel4", "salomon6", "styblinski7", "feedback8", "peaks9", "griewank12", "powell16"),
+            *("hartmann6", "michalewicz10", "ackley10", "levy10", *_coco("bbob", 5, 3, 7, 8, 13, 15, 17, 21, 22)),
+            "bbob-f10-d10",
+        ),
+        ("default", *DEFAULT_ABLATIONS),
+        (150,),
+        seeds=4,
     ),
     "cpu": Experiment("the optimizer's own time", ("styblinski7", "griewank12"), _OPTUNA[:2], (150, 400), seeds=1),
     "mixed": Experiment(

@@ -108,6 +108,13 @@ ABLATIONS: dict[str, Settings] = {
     "random-aggregation": replace(PAPER, condenser="random"),
     "bfo-gp": replace(PAPER, condenser="none"),
 }
+DEFAULT_ABLATIONS: dict[str, Settings] = {
+    **{
+        f"no-{strain}": replace(DEFAULT, strains=tuple(name for name in DEFAULT.strains if name != strain))
+        for strain in ("local", "wide", "coarse", "additive", "leaper", "scout")
+    },
+    "no-field": replace(DEFAULT, condenser="none"),
+}
 
 
 def resolve(strategy: str | Settings | Mapping[str, Any]) -> Settings:

@@ -14,7 +14,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from gasbfo.bench.names import find
-from gasbfo.colony.settings import ABLATIONS, Settings, resolve
+from gasbfo.colony.settings import ABLATIONS, DEFAULT_ABLATIONS, Settings, resolve
 from gasbfo.evaluate.options import check_count
 from gasbfo.extras import needs_extra
 
@@ -76,6 +76,7 @@ def _condensing(d: int) -> float:
 
 METHODS = {
     "default": _colony(resolve("default"), "gasbfo's default strategy", lambda d: 100 + 25 * d),
+    **{name: _colony(settings, "an ablation of default") for name, settings in DEFAULT_ABLATIONS.items()},
     "advised": _own_design("which the model seeds", lambda d: 100 + 25 * d),
     "unadvised": _own_design("never with a model"),
     "simulated-right": _simulated("right", "roughly right"),
