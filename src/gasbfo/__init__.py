@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from gasbfo.store.trial import Trial
     from gasbfo.study.advice import Guess
     from gasbfo.study.result import Result
-    from gasbfo.study.study import Study
+    from gasbfo.study.study import Study, StudyFinished
 
+__version__ = "0.1.0"
 __all__ = [
     "LLM",
     "Choice",
@@ -28,6 +29,7 @@ __all__ = [
     "Result",
     "Settings",
     "Study",
+    "StudyFinished",
     "Trial",
     "current_trial",
     "minimize",
@@ -46,6 +48,7 @@ _HOMES = {
     "Result": "study.result",
     "Settings": "colony.settings",
     "Study": "study.study",
+    "StudyFinished": "study.study",
     "Trial": "store.trial",
     "current_trial": "evaluate.context",
     "minimize": "evaluate.minimize",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gasbfo import Study
+from gasbfo import Study, __version__
 from gasbfo.cli import main
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "spreadsheet"
@@ -45,6 +45,27 @@ def test_ask_tell_status(gasbfo):
     assert (status["best"]["value"], status["best"]["params"]) == (4.5, {"temp": 50, "solvent": "water"})
     assert status["pending"] == asked[2:]
     assert all(text in gasbfo("status study.toml") for text in ("3 of 6", "temp=50", "spilled", "pending: 2"))
+
+
+def test_the_study_defaults_to_the_file_in_this_folder(gasbfo):
+    gasbfo("ask -n 2")
+    assert "yield=3" in gasbfo("tell study.toml 0 YIELD=3")
+    assert gasbfo("status --json")["best"]["metrics"] == {"yield": 3}
+
+
+def test_all_failures_are_dropped_at_once(gasbfo):
+    gasbfo("ask -n 4")
+    assert gasbfo("drop study.db failed") == "Dropped: none.\n"
+    assert gasbfo("tell study.db 0 failed") == "Trial 0 failed.\n"
+    gasbfo("tell study.db 2 failed")
+    assert gasbfo("drop study.db failed 3") == "Dropped: 0, 2, 3.\n"
+
+
+@pytest.mark.parametrize(("arguments", "text"), [(["--version"], f"gasbfo {__version__}"), ([], "commands:")])
+def test_version_and_help(capsys, arguments, text):
+    with pytest.raises(SystemExit, match="0"):
+        main(arguments)
+    assert text in capsys.readouterr().out
 
 
 def test_the_budget_cuts_a_batch_short_and_can_be_raised(gasbfo):
@@ -86,6 +107,9 @@ def test_correct_drop_and_change(gasbfo):
     ("line", "cause"),
     [
         ("status missing.db", "no study"),
+        ("import results.csv study.toml", "results.csv names a table"),
+        ("drop study.toml all", "'all'"),
+        ("run other.toml", "gasbfo init"),
         ("tell study.toml 0", "Give the result"),
         ("tell study.toml zero 1", "'zero'"),
         ("tell study.toml 0 1,234", "1.234 or 1234"),

@@ -219,7 +219,7 @@ def test_a_signal_ends_the_programs_and_their_points_run_again(number):
     assert [trial.value for trial in trials()] == points
 
 
-@pytest.mark.skipif(not shutil.which("ngspice") and os.environ.get("CI") != "true", reason="needs ngspice")
+@pytest.mark.needs(program="ngspice")
 def test_the_circuit_example():
     shutil.copytree(
         Path(__file__).parents[2] / "examples" / "circuit",

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = lab.add_command(subparsers, "guess", "say where you expect good results, also during a run", guess)
+    parser = lab.add_command(
+        subparsers, "guess", "say where you expect good results, also during a run", guess, operands=True
+    )
     parser.add_argument("values", nargs="+", metavar="NAME=VALUE", help="for one, some or all of the parameters")
     parser.add_argument("--confidence", type=float, default=0.5, metavar="C", help="from 0 to 1 (default: 0.5)")
     parser.add_argument("--by", default="", metavar="NAME", help="whose guess it is; each name earns its own trust")

@@ -7,10 +7,10 @@ from gasbfo.cli import lab, tell
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = lab.add_command(subparsers, "correct", "mend a result that was told wrongly", correct)
+    parser = lab.add_command(subparsers, "correct", "mend a result that was told wrongly", correct, operands=True)
     tell.add_result_arguments(parser, "a trial's number")
-    parser = lab.add_command(subparsers, "drop", "take trials out of the search and the budget", drop)
-    parser.add_argument("trials", type=int, nargs="+", metavar="TRIAL", help="their numbers")
+    parser = lab.add_command(subparsers, "drop", "take trials out of the search and the budget", drop, operands=True)
+    parser.add_argument("trials", nargs="+", metavar="TRIAL", help="their numbers, or 'failed' for all that failed")
     summary = "make the stored study follow its edited study.toml, or set its budget"
     parser = lab.add_command(subparsers, "change", summary, change)
     parser.add_argument("--past", metavar="NAME=VALUE", help="a new parameter's value in the trials so far", **lab.MANY)
@@ -22,19 +22,25 @@ def correct(args: argparse.Namespace) -> None:
         raise ValueError("Say what to correct: a result, --params or --error.")
     with lab.stored_study(args.study) as study:
         params = lab.parameter_values(study.space, args.params) or None
-        value, error = tell.numbers(args.result), tell.numbers(args.error)
+        value, error = tell.numbers(args.result, study), tell.numbers(args.error, study)
         tell.confirm(args, study, study.correct(tell.trial_number(args.trial), value, error=error, params=params))
 
 
 def drop(args: argparse.Namespace) -> None:
     with lab.stored_study(args.study) as study:
-        for number in set(args.trials).difference(trial.number for trial in study.trials):
+        trials, numbers = study.trials, []
+        for text in args.trials:
+            if text.casefold() == "failed":
+                numbers += [trial.number for trial in trials if trial.state == "failed"]
+            else:
+                numbers.append(tell.trial_number(text))
+        for number in set(numbers).difference(trial.number for trial in trials):
             raise ValueError(f"This study has no trial {number}. Nothing was dropped.")
-        dropped = [study.drop(number) for number in dict.fromkeys(args.trials)]
+        dropped = [study.drop(number) for number in dict.fromkeys(numbers)]
         if args.json:
             lab.print_json([lab.plain_trial(study.space, trial) for trial in dropped])
         else:
-            lab.say(f"Dropped: {', '.join(str(trial.number) for trial in dropped)}.")
+            lab.say(f"Dropped: {', '.join(str(trial.number) for trial in dropped) or 'none'}.")
 
 
 def change(args: argparse.Namespace) -> None:

@@ -8,7 +8,9 @@ from gasbfo.cli import lab
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = lab.add_command(subparsers, "import", "record the results in a table: all rows, or none", import_table)
+    parser = lab.add_command(
+        subparsers, "import", "record the results in a table: all rows, or none", import_table, operands=True
+    )
     parser.add_argument("table", type=Path, help="a .csv or .xlsx file")
     parser.add_argument("--sheet", help="the worksheet, if several have the study's columns")
     parser.add_argument("--decimal", choices=".,", metavar="MARK", help="'.' or ',', if a number like 1,234 is unclear")

@@ -14,9 +14,17 @@ if TYPE_CHECKING:
 MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}  # an option that takes several values
 
 
-def add_command(subparsers: Any, name: str, summary: str, handler: Any) -> argparse.ArgumentParser:
-    parser: argparse.ArgumentParser = subparsers.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
-    parser.add_argument("study", type=Path, help="a study.toml or a study.db")
+def add_command(
+    subparsers: Any, name: str, summary: str, handler: Any, *, operands: bool = False
+) -> argparse.ArgumentParser:
+    """A command that takes a study, which may be left out unless further `operands` follow it."""
+    sentence = f"{summary[0].upper()}{summary[1:]}."
+    parser: argparse.ArgumentParser = subparsers.add_parser(name, help=summary, description=sentence)
+    kinds = "a study's .toml or .db file"
+    if operands:
+        parser.add_argument("study", type=Path, help=kinds)
+    else:
+        parser.add_argument("study", type=Path, nargs="?", default="study.toml", help=f"{kinds} (default: study.toml)")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.set_defaults(handler=handler)
     return parser

@@ -1,6 +1,7 @@
 """`gasbfo run`: optimise the program or function that a study file names."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 
@@ -23,6 +24,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.file.lower().endswith(".db"):
         raise ValueError(f"{args.file} holds only the results. Give the .toml file, which says what to run.")
+    if not Path(args.file).exists():
+        raise ValueError(f"{args.file}: No such file. gasbfo init writes a study file to start from.")
     with open_run(StudyFile.read(args.file), args.workers, args.scheduler) as sitting:
         result = sitting.finish()
         print(printable(str(result)))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = lab.add_command(subparsers, "tell", "record one result", tell)
+    parser = lab.add_command(subparsers, "tell", "record one result", tell, operands=True)
     add_result_arguments(parser, "a trial's number; or 'new', with --params, for a point that was not asked")
     parser.add_argument("--message", default="", help="a note to keep, or why it failed")
 
@@ -34,7 +34,7 @@ def tell(args: argparse.Namespace) -> None:
         if [text.casefold() for text in args.result] == ["failed"]:
             trial = study.fail(target, args.message or "failed", params=params or None)
         else:
-            value, error = numbers(args.result), numbers(args.error)
+            value, error = numbers(args.result, study), numbers(args.error, study)
             trial = study.tell(target, value, error=error, params=params or None, message=args.message)
         confirm(args, study, trial)
 
@@ -45,13 +45,16 @@ def trial_number(text: str) -> int:
     return int(text)
 
 
-def numbers(texts: list[str]) -> float | dict[str, float] | None:
+def numbers(texts: list[str], study: "Study") -> float | dict[str, float] | None:
+    """One number, or METRIC=NUMBER pairs. An objective's name may be typed in any letter case, as in a sheet."""
     from gasbfo.store.cells import read_metric
     from gasbfo.store.numbers import TYPED
 
     if len(texts) == 1 and "=" not in texts[0]:
         return read_metric(texts[0], TYPED)
-    return {name: read_metric(text, TYPED) for name, text in lab.assignments(texts).items()} or None
+    typed = lab.assignments(texts)
+    meant = {name.casefold(): name for name in study.goals.names if name not in typed}
+    return {meant.pop(name.casefold(), name): read_metric(text, TYPED) for name, text in typed.items()} or None
 
 
 def confirm(args: argparse.Namespace, study: "Study", trial: "Trial") -> None:
@@ -64,4 +67,5 @@ def confirm(args: argparse.Namespace, study: "Study", trial: "Trial") -> None:
     remark = " (the best so far)" if study.best == trial else ""
     if trial.state == "complete" and not trial.feasible:
         remark = " (not feasible: it is outside the bounds or breaks a constraint)"
-    lab.say(f"Trial {trial.number} is {trial.state}: {detail}{remark}")
+    verdict = "failed" if trial.state == "failed" else f"is {trial.state}"
+    lab.say(f"Trial {trial.number} {verdict}" + ("." if detail in ("", verdict) else f": {detail}{remark}"))

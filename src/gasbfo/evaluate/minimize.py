@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gasbfo.evaluate.backends import open_backend
 from gasbfo.evaluate.context import Evaluation
 from gasbfo.evaluate.loop import Run
-from gasbfo.evaluate.options import check_workers, suggest
+from gasbfo.evaluate.options import check_arguments, check_workers, suggest
 from gasbfo.evaluate.stopping import Limits
 from gasbfo.study.study import Study
 
@@ -16,6 +16,16 @@ if TYPE_CHECKING:
     from gasbfo.colony.settings import Settings
     from gasbfo.store.trial import Trial
     from gasbfo.study.result import Result
+
+# What other optimizers' keywords are called here.
+_ELSEWHERE = {
+    **dict.fromkeys(("n_trials", "n_calls", "n_iter", "max_evals", "maxfev", "maxiter"), "budget"),
+    **dict.fromkeys(("direction", "directions", "maximize"), 'objectives="max", or objectives={"METRIC": "max"}'),
+    **dict.fromkeys(("verbose", "disp", "show_progress_bar"), "progress"),
+    "n_jobs": "workers",
+    "random_state": "seed",
+    "args": "a lambda or functools.partial",
+}
 
 
 def minimize(
@@ -27,7 +37,7 @@ def minimize(
     x0: Any = None,
     objectives: Mapping[str, str] | None = None,
     constraints: Any = (),
-    strategy: "str | Settings" = "default",
+    strategy: "str | Settings | Mapping[str, Any]" = "default",
     description: str | None = None,
     llm: Any = None,
     storage: str | PathLike[str] | None = None,
@@ -53,7 +63,7 @@ def minimize(
         x0: One point or several, evaluated first.
         objectives: The metrics to optimise, such as {"drag": "min"} or {"yield": "max"}.
         constraints: Such as "a + b <= 1" or "lift >= 0.4"; also functions and SciPy's constraint objects.
-        strategy: "default", "paper", or `Settings`.
+        strategy: "default", "paper", a dict of settings that differ from the default's, or `Settings`.
         description: The problem in words, for the language model.
         llm: "provider:model" or an `LLM`. Without it, nothing leaves the machine.
         storage: A file that keeps the study. The same call again resumes it.
@@ -65,13 +75,14 @@ def minimize(
         patience: Stop after this many evaluations in a row without progress.
         callback: Called with the study and each finished trial. Returning True or raising StopIteration stops the run.
         progress: Whether to show a progress bar. By default, only on a terminal or in a notebook.
-        study_options: Any other keyword of `Study`.
+        study_options: Any other keyword of `Study`, such as `guesses`.
 
     Returns:
         The result, also after Ctrl-C. Its `message` says why the run stopped.
     """
     if not callable(objective):
         raise TypeError(f"objective must be a function that takes a point, not {objective!r}")
+    check_arguments("objective", objective, 1, "the point as its one argument, as in lambda p: f(p['a'], p['b'])")
     if inspect.iscoroutinefunction(objective):
         raise TypeError("objective must be a plain function: wrap an async one as lambda p: asyncio.run(f(p))")
     if progress not in (None, True, False):
@@ -79,7 +90,8 @@ def minimize(
     for name in study_options.keys() - inspect.signature(Study).parameters.keys():
         known = {**inspect.signature(minimize).parameters, **inspect.signature(Study).parameters}
         del known["study_options"]
-        raise TypeError(f"minimize has no option {name!r}: {suggest(name, known)}")
+        hint = f"use {_ELSEWHERE[name]}" if name in _ELSEWHERE else suggest(name, known)
+        raise TypeError(f"minimize has no option {name!r}: {hint}")
     check_workers(workers, timeout)
     limits = Limits(max_time, target, patience, callback)
     with (

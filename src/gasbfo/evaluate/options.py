@@ -1,7 +1,8 @@
 """Checks on a run's options, made before anything is created or evaluated."""
 
+import inspect
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,6 +13,18 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     names = list(known)
     return suggestion(word, names).replace(" Did", "did", 1) or f"known are {', '.join(names)}"
+
+
+def check_arguments(name: str, function: Callable[..., Any], count: int, wanted: str) -> None:
+    """Refuse a function that cannot be called with `count` arguments, before that costs evaluations."""
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):  # a compiled function need not have one
+        return
+    try:
+        signature.bind(*[None] * count)
+    except TypeError:
+        raise TypeError(f"{name} must take {wanted}, but it takes ({', '.join(signature.parameters)})") from None
 
 
 def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:

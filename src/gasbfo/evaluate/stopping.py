@@ -1,5 +1,6 @@
 """When a run stops before its budget, and why."""
 
+import shlex
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gasbfo.evaluate.options import check_count, check_number, check_seconds
+from gasbfo.evaluate.options import check_arguments, check_count, check_number, check_seconds
 
 if TYPE_CHECKING:
     from gasbfo.store.trial import Trial
@@ -38,6 +39,8 @@ class Limits:
         check_count("patience", self.patience)
         if self.callback is not None and not callable(self.callback):
             raise TypeError(f"callback must be a function of the study and the finished trial, not {self.callback!r}")
+        if self.callback is not None:
+            check_arguments("callback", self.callback, 2, "two arguments, the study and the finished trial")
 
 
 class Watch:
@@ -109,7 +112,11 @@ class Watch:
     def all_failed(self) -> Stop | None:
         if self._any_complete or not self._failures:
             return None
-        hint = " If the points are not to blame, drop these trials before resuming." if self._study.path else ""
+        hint = ""
+        if path := self._study.path:
+            hint = (
+                f" If the points are not to blame, run `gasbfo drop {shlex.quote(str(path))} failed` before resuming."
+            )
         return Stop(
             f"Every evaluation failed ({self._failures} tried).{hint} The first error: {self._first_error}", False
         )

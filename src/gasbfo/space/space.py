@@ -246,6 +246,8 @@ def _parameter(given: Any, in_array: bool) -> Parameter:
         return replace(given)
     if isinstance(given, tuple) and len(given) == 2 and not all(isinstance(end, str | bool) for end in given):
         return Float(*given)
+    if isinstance(given, list) and len(given) == 2 and {*map(type, given)} <= {int, float} and given[0] < given[1]:
+        raise ValueError(f"{given} may be bounds or two choices. Write {tuple(given)} or Choice({given})")
     if isinstance(given, list | np.ndarray) or (
         isinstance(given, tuple) and all(type(c) in (str, bool) for c in given)
     ):

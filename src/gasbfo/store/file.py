@@ -55,6 +55,8 @@ class Database:
         if "://" in os.fspath(path) or os.fspath(path) in ("", ":memory:"):
             raise ValueError(f"storage must be a file's path, such as 'study.db', or None for memory, not {path!r}.")
         self.path = Path(path).expanduser().resolve()
+        if self.path.suffix.lower() in (".csv", ".xlsx"):
+            raise ValueError(f"{path} names a table. A study is kept in a file of its own, such as 'study.db'.")
         if not create and not self.path.exists():
             raise FileNotFoundError(f"There is no study at {self.path}.")
         if create:
