@@ -3,12 +3,14 @@ import runpy
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from gasbfo import Study, __version__
 from gasbfo.cli import main
+from gasbfo.colony.settings import PRESETS
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "spreadsheet"
 TOML = """
@@ -143,3 +145,10 @@ def test_the_spreadsheet_example(gasbfo):
     runpy.run_path(str(EXAMPLE / "campaign.py"), run_name="__main__")
     result = Study.open("study.db").result()
     assert result.nfev == 24 and result.fun > 60
+
+
+@pytest.mark.parametrize(("table", "preset"), [("design = 3", "default"), ('design = 3, preset = "paper"', "paper")])
+def test_a_table_of_settings_varies_a_preset(gasbfo, table, preset):
+    Path("study.toml").write_text(f"strategy = {{ {table} }}" + TOML)
+    gasbfo("ask")
+    assert Study.open("study.db").settings == replace(PRESETS[preset], design=3)

@@ -19,6 +19,9 @@ def never(params):
         ({"n_trials": 9}, "use budget"),
         ({"direction": "maximize"}, 'use objectives="max"'),
         ({"space": {"x": [0.0, 3]}}, r"'x'.*\(0.0, 3\) or Choice\(\[0.0, 3\]\)"),
+        ({"llm": gasbfo.LLM}, "the class LLM"),
+        ({"space": "study.db"}, r"Study.open\('study.db'\)"),
+        ({"strategy": {"preset": "best"}}, "no strategy 'best'"),
         ({"storage": "results.csv"}, "names a table"),
     ],
 )

@@ -13,7 +13,7 @@ def told():
         for u in study.space.box().sample(count, rng):
             point = study.space.decode(u)
             try:
-                value = objective(study.space.present(point))
+                value = objective(np.array([*point.values()]) if study.space.is_array else dict(point))
             except RuntimeError as error:
                 study.fail(point, error)
             else:

@@ -169,8 +169,9 @@ def test_samples_and_repairs_meet_the_constraint_as_the_objective_sees_it(name):
     assert len(sample) == 40 and len(repaired) >= 20
     assert len(np.unique(sample, axis=0)) >= (1 if name == "choice of numbers" else 35)
     for u in np.vstack([sample, repaired]):
-        assert holds(space.present(space.decode(u)))
-        assert not space.broken(space.decode(u))
+        point = space.decode(u)
+        assert holds(np.array([*point.values()], dtype=float) if space.is_array else point)
+        assert not space.broken(point)
 
 
 def test_repair_finds_the_nearest_point_on_several_active_constraints():

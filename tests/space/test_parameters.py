@@ -68,10 +68,10 @@ def test_short_forms():
 
 
 @pytest.mark.parametrize("spec", [[(0, 1), (2, 4)], np.array([[0, 1], [2, 4]]), Bounds([0, 2], [1, 4])])
-def test_an_array_space_hands_out_arrays(spec):
+def test_pairs_make_an_array_space(spec):
     space = Space(spec)
     assert space.names == ("x0", "x1")
-    assert space.present(space.decode(np.array([0.5, 0.5]))).tolist() == [0.5, 3]
+    assert space.is_array and space.decode(np.array([0.5, 0.5])) == {"x0": 0.5, "x1": 3}
 
 
 @st.composite

@@ -77,3 +77,12 @@ def test_the_frame_has_a_row_per_trial_and_keeps_clashing_names_apart():
     frame = study.to_frame()
     assert list(frame.iloc[0][["state", "value", "metric_value", "metric_value_se"]]) == ["gas", 0.5, 3, 0.1]
     assert list(frame["trial_state"]) == ["complete", "pending"]
+
+
+def test_a_run_without_a_model_shows_no_guards():
+    study = Study([(0, 1)])
+    for guard in ("weight clip", "winsorise", "numerical fault"):
+        study.record("guard", {"guard": guard, "count": 1})
+    result = study.result()
+    assert result.guards == {"numerical fault": 1}
+    assert "guards" not in str(result)

@@ -8,8 +8,9 @@ from typing import Any, Self
 import msgspec
 
 from gasbfo.cli.toml_tables import convert, load
+from gasbfo.counts import check_count
 from gasbfo.evaluate.external.command import CommandOptions
-from gasbfo.evaluate.options import check_count, check_workers, suggest
+from gasbfo.evaluate.options import check_workers, suggest
 from gasbfo.evaluate.stopping import Limits
 from gasbfo.pheromone.llm import LLM
 from gasbfo.space.parameters import Choice, Float, Int
@@ -23,7 +24,7 @@ class TopTable(msgspec.Struct, frozen=True):
     budget: int | None = None
     seed: int | None = None
     storage: str | None = None
-    strategy: str = "default"
+    strategy: str | dict[str, Any] = "default"
     objectives: dict[str, str] | None = None
     constraints: str | list[str] = []
     x0: dict[str, Any] | list[dict[str, Any]] | None = None

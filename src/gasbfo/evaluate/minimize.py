@@ -35,7 +35,7 @@ def minimize(
     *,
     seed: int | None = None,
     x0: Any = None,
-    objectives: Mapping[str, str] | None = None,
+    objectives: Mapping[str, str] | str | None = None,
     constraints: Any = (),
     strategy: "str | Settings | Mapping[str, Any]" = "default",
     description: str | None = None,

@@ -3,9 +3,10 @@
 import inspect
 import math
 from collections.abc import Callable, Iterable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
+from gasbfo.counts import check_count
 from gasbfo.space.messages import suggestion
 
 
@@ -25,15 +26,6 @@ def check_arguments(name: str, function: Callable[..., Any], count: int, wanted:
         signature.bind(*[None] * count)
     except TypeError:
         raise TypeError(f"{name} must take {wanted}, but it takes ({', '.join(signature.parameters)})") from None
-
-
-def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:
-    if value is None:
-        return
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if not least <= int(value) <= most:
-        raise ValueError(f"{name} must be at {f'least {least}' if int(value) < least else f'most {most}'}, not {value}")
 
 
 def check_number(name: str, value: Any) -> None:

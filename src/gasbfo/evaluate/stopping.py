@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gasbfo.evaluate.options import check_arguments, check_count, check_number, check_seconds
+from gasbfo.counts import check_count
+from gasbfo.evaluate.options import check_arguments, check_number, check_seconds
 
 if TYPE_CHECKING:
     from gasbfo.store.trial import Trial

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from gasbfo.colony.settings import resolve
+from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
 from gasbfo.space.space import Space
 from gasbfo.store.trial import Trial
-from gasbfo.study.setup import whole
+from gasbfo.study.setup import settings_of
 from gasbfo.study.study import Study, StudyFinished
 
 with needs_extra("optuna"):
@@ -32,14 +32,14 @@ class GasbfoSampler(optuna.samplers.BaseSampler):
     Args:
         seed: Makes a sequential run repeatable. Give processes that share a study different seeds, or none.
         budget: The total number of trials that you mean to run, which Optuna does not tell its samplers.
-        strategy: "default", "paper", or `Settings`.
+        strategy: As in `gasbfo.minimize`.
     """
 
     def __init__(self, *, seed: int | None = None, budget: int | None = None, strategy: Any = "default") -> None:
         self._options: dict[str, Any] = {
             "seed": secrets.randbits(32) if seed is None else whole("seed", seed, 0),
             "budget": None if budget is None else whole("budget", budget, 1),
-            "strategy": resolve(strategy),
+            "strategy": settings_of(strategy),
         }
         self._lock = threading.Lock()
         self._mirror: _Mirror | None = None

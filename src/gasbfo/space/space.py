@@ -130,10 +130,6 @@ class Space:
         }
         return params | {name: value for name, value in self.check_fixed(fixed).items() if name in params}
 
-    def present(self, params: Mapping[str, Any]) -> Params | Floats:
-        """What the objective receives: always a fresh object, which it may change."""
-        return np.array([params[name] for name in self.names], dtype=float) if self.is_array else dict(params)
-
     def box(self, fixed: Mapping[str, Any] | None = None) -> Box:
         """The space as the search sees it, with the parameters in `fixed` held at those values."""
         if self.missing_functions:

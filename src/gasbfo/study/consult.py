@@ -41,6 +41,8 @@ class Consultant:
             self._client = Client(llm, log)
             self._condenser = ModelCondenser(self._client)
             self.name, self.source = llm.name, MODEL + llm.model
+        elif isinstance(llm, type):
+            raise TypeError(f"llm is the class {llm.__name__}. Give an instance, such as LLM('anthropic:MODEL').")
         elif callable(llm):
             self._condenser = llm
             self.name = f"{getattr(llm, '__name__', type(llm).__name__)}()"

@@ -93,7 +93,7 @@ def summarise(entries: Sequence[Entry], records: Iterable[Consultation], model: 
 
 def _trouble(entries: Sequence[Entry], held: Sequence[Consultation]) -> str:
     if lost := [record for record in held if not record.draws]:
-        cause = lost[-1].cause
+        cause = lost[-1].cause.removesuffix(".")
         return f"The search went on without the model in {len(lost)} of {len(held)} consultations: {cause}."
     if held or not entries:
         return ""

@@ -90,12 +90,12 @@ class Result:
                 lines.append((f"trial {trial.number}", f"{describe(reached)} at {describe(trial.point)}"))
         failures = self.failures
         lines.append(("nfev", f"{self.nfev} ({len(failures)} failed)" if failures else str(self.nfev)))
-        if failures:
+        if failures and (self.success or failures[0].message.strip() not in self.message):
             lines.append(("first failure", f"trial {failures[0].number}: {failures[0].message[:300]}"))
         lines.append(("condenser", str(self.usage) if self.usage else "numeric (no language model)"))
         for account in self.advice:
             lines += self._advice_lines(account)
-        if self.guards:
+        if self.guards and self.usage:  # without a model, they are the search's own affair
             lines.append(("guards", describe(self.guards)))
         return [(label, " ".join(plain_text(text).split())) for label, text in lines]
 

@@ -19,7 +19,7 @@ from gasbfo.store.history import Change, History
 from gasbfo.store.owners import RELEASED, Owners
 from gasbfo.store.targets import awaiting, holds, stored
 from gasbfo.store.trial import Point, Trial
-from gasbfo.study import advice, setup
+from gasbfo.study import advice, revise, setup
 from gasbfo.study.view import StudyView
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ class Study(StudyView):
         budget: The total number of trials, stored and imported ones included. None keeps the stored one, if any.
         seed: Makes the search repeatable. None keeps the stored one, or draws one.
         storage: A file that keeps the study. If it holds one already, that study goes on.
-        strategy: "default", "paper", or `Settings`. With "default", a stored study keeps its own.
+        strategy: "default", "paper", a dict of settings that differ from the default's, or `Settings`. With
+            "default", a stored study keeps its own.
         objectives: The metrics to optimise, such as {"yield": "max"}. By default "value" is minimised.
         constraints: On parameters or metrics, such as "a + b <= 1"; also functions and SciPy's constraint objects.
         x0: One point or several, asked first, unless the study has them already.
@@ -62,13 +63,15 @@ class Study(StudyView):
         seed: int | None = None,
         storage: str | PathLike[str] | None = None,
         strategy: str | Settings | Mapping[str, Any] = "default",
-        objectives: Mapping[str, str] | None = None,
+        objectives: Mapping[str, str] | str | None = None,
         constraints: Any = (),
         x0: Any = None,
         guesses: Any = None,
         description: str | None = None,
         llm: Any = None,
     ) -> None:
+        if isinstance(space, str | PathLike):
+            raise TypeError(f"Study takes a space of parameters. To open a stored study, use Study.open({space!r}).")
         wanted = setup.define(
             *define(space, objectives, constraints),
             budget=budget,
@@ -79,10 +82,10 @@ class Study(StudyView):
         )
         suggestions = advice.from_guesses(wanted.space, guesses)
         self._start(
-            History(None if storage is None else Database(storage, create=True), setup.unstorable(wanted.space)), llm
+            History(None if storage is None else Database(storage, create=True), revise.unstorable(wanted.space)), llm
         )
         with self._history.writing() as change:
-            setup.establish(change, self._history, wanted, seed_given=seed is not None)
+            revise.establish(change, self._history, wanted, seed_given=seed is not None)
             advice.add_guesses(change, self._history, suggestions)
 
     @classmethod
@@ -101,7 +104,7 @@ class Study(StudyView):
             raise ValueError(f"The stored study has no constraint {text!r}. Add it with change_space.")
         if functions:
             with study._history.writing() as change:
-                setup.rejudge(change, study._history)
+                revise.rejudge(change, study._history)
         if budget is not None:
             study.budget = budget
         return study
@@ -205,7 +208,7 @@ class Study(StudyView):
         What is None stays as it is. `past` gives each new parameter the value that it had in the trials so far.
         """
         with self._history.writing() as change:
-            setup.redefine(change, self._history, space, constraints, objectives, past or {})
+            revise.redefine(change, self._history, space, constraints, objectives, past or {})
 
     def import_table(
         self,

@@ -9,6 +9,7 @@ import numpy as np
 
 from gasbfo.colony.archive import Archive
 from gasbfo.colony.settings import Settings, resolve
+from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
 from gasbfo.space.axes import Categorical
 from gasbfo.space.goals import Goals, pareto_mask
@@ -18,7 +19,7 @@ from gasbfo.store.definition import Definition
 from gasbfo.store.history import History
 from gasbfo.store.table_out import columns_of, write_table
 from gasbfo.store.trial import Event, Trial
-from gasbfo.study import setup
+from gasbfo.study import revise
 from gasbfo.study.result import Result
 from gasbfo.study.search import Search
 
@@ -83,7 +84,7 @@ class StudyView:
     @budget.setter
     def budget(self, budget: int | None) -> None:
         with self._history.writing() as change:
-            setup.update(change, self._history, budget=None if budget is None else setup.whole("budget", budget, 1))
+            revise.update(change, self._history, budget=None if budget is None else whole("budget", budget, 1))
 
     @property
     def trials(self) -> list[Trial]:
@@ -177,6 +178,8 @@ class StudyView:
         guards: Counter[str] = Counter(spend.guards)
         for event in self.events("guard"):
             guards[event.data["guard"]] += event.data["count"]
+        if not (consulted and resolve(definition.strategy).anonymous):
+            del guards["winsorise"], guards["weight clip"]  # routine steps of the numeric condenser
         return Result(
             x=recommended and recommended.params,
             fun=fun,

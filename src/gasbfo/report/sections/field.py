@@ -52,7 +52,7 @@ def payoff(facts: Facts, fields: list[Renewal]) -> str:
     rest = (
         f"against {facts.gains[outside].sum()} of {outside.sum():,} outside"
         if outside.any()
-        else "and none fell outside"
+        else "and no trial fell outside them"
     )
     return (
         f"{facts.gains[inside].sum()} of {words.count(int(inside.sum()), 'trial')} inside its regions {what}, {rest}."

@@ -1,0 +1,145 @@
+"""Squaring a definition with the stored one, and changing that while keeping its trials."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from msgspec import structs
+
+from gasbfo.space import goals as problems
+from gasbfo.space.constraints import Function
+from gasbfo.space.messages import shown
+from gasbfo.space.space import Space
+from gasbfo.store.definition import Definition, Unstorable, as_stored
+from gasbfo.store.history import Change, History
+from gasbfo.store.trial import Point
+
+HOW_TO_CHANGE = (
+    "Use another file for a new study; or keep the trials and change this one, with "
+    "Study.open(path).change_space(...) or `gasbfo change study.toml`."
+)
+
+
+def unstorable(space: Space) -> Unstorable:
+    return Unstorable(space, [each for each in space.constraints if isinstance(each, Function)])
+
+
+def establish(change: Change, history: History, wanted: Definition, *, seed_given: bool) -> None:
+    """Create the study, or check that the stored one is the same and take on what may change freely."""
+    if not history.defined:
+        change.definition = wanted
+        return
+    stored = history.definition
+    assert history.file
+    if difference := _difference(stored, wanted):
+        raise ValueError(f"{history.file.path} holds another study: {difference}. {HOW_TO_CHANGE}")
+    if seed_given and wanted.seed != stored.seed:
+        raise ValueError(
+            f"{history.file.path} holds a study with seed {stored.seed}, not {wanted.seed}. "
+            "Leave the seed out to go on with it, or use another file."
+        )
+    given = {
+        "budget": wanted.budget,
+        "description": wanted.description,
+        "strategy": None if wanted.strategy == "default" else wanted.strategy,
+        "x0": wanted.x0 or None,
+    }
+    update(change, history, space=wanted.space, **{name: value for name, value in given.items() if value is not None})
+    if wanted.space.to_plain()["functions"]:
+        rejudge(change, history)
+
+
+def update(change: Change, history: History, **fields: Any) -> None:
+    """Store the fields of the definition that differ, and note the old ones in the audit log."""
+    old, new = history.definition, replace(history.definition, **fields)
+    if new.dump() != old.dump():
+        before, after = old.to_plain(), new.to_plain()
+        changed = {name: before[name] for name in before if as_stored(before[name]) != as_stored(after[name])}
+        change.record("redefined", changed)
+        change.definition = new
+        if "strategy" in changed:
+            change.search = b""
+
+
+def rejudge(change: Change, history: History) -> None:
+    """Check the trials against constraint functions that were absent, or others, when they were told."""
+    definition = change.definition or history.definition
+    for trial in history.finished:
+        if (judged := definition.judge(trial)).feasible != trial.feasible:
+            change.put(judged)
+
+
+def redefine(
+    change: Change, history: History, spec: Any, constraints: Any, objectives: Any, past: Mapping[str, Any]
+) -> None:
+    """Change the space or the goals, and carry the trials over."""
+    old = history.definition
+    if constraints is None:
+        if old.space.missing_functions:
+            old.require_whole()
+        constraints = [each if isinstance(each, Function) else each.label for each in old.space.constraints]
+        constraints += old.goals.constraints
+    if spec is None:
+        spec = list(old.space.parameters.values()) if old.space.is_array else old.space.parameters
+    space, goals = problems.define(spec, old.goals.objectives if objectives is None else objectives, constraints)
+    if space.is_array != old.space.is_array:
+        raise ValueError("A space of named parameters and an array space cannot be changed into each other")
+    for name in past.keys() - space.axes.keys():
+        raise ValueError(f"past names {name!r}, which is not a parameter of the new space")
+    new = replace(old, space=space, goals=goals)
+    for trial in history.trials.values():
+        point = _carried(space, trial.point, past)
+        if inactive := {name: value for name, value in trial.point.items() if name not in point}:
+            change.record("deactivated", old.space.params_to_plain(inactive), trial.number)
+        asked = trial.asked and _carried(space, trial.asked, past)
+        change.put(new.judge(structs.replace(trial, point=point, asked=asked)))
+    completed = [trial for trial in change.trials.values() if trial.state == "complete"]
+    for name in goals.names:
+        if completed and not any(name in trial.metrics for trial in completed):
+            raise ValueError(f"No trial has the metric {name!r}, so none would count. Start a new study for it.")
+    x0 = [dict(past) | point for point in old.x0]
+    x0 = [space.check(point, outside=True) for point in x0 if point.keys() == space.axes.keys() and new.allows(point)]
+    update(change, history, space=space, goals=goals, x0=x0)
+    if change.definition:
+        change.search = b""
+        history.own = unstorable(space)
+    else:
+        change.trials.clear()
+
+
+def _carried(space: Space, point: Point, past: Mapping[str, Any]) -> Point:
+    """An earlier point in the new space. One that has no place there, such as a removed choice, stays as it was."""
+    filled = point | {name: value for name, value in past.items() if name not in point}
+    if not space.encodable(point):
+        return filled
+    for name in point.keys() - space.axes.keys():
+        raise ValueError(
+            f"The parameter {name!r} cannot be removed, as the results so far depend on it. "
+            "Hold it at one value instead, with ask(fixed=...) or by making its bounds equal."
+        )
+    try:
+        return space.check(filled, outside=True)
+    except ValueError as error:
+        if missing := [name for name in space.names if name not in filled]:
+            hint = f"past={{{missing[0]!r}: ...}} or --past {missing[0]}=..."
+            raise ValueError(f"{error} in the trials so far. Say what it was, with {hint}") from None
+        raise ValueError(f"A trial so far does not fit the new space. {error}") from None
+
+
+def _difference(stored: Definition, wanted: Definition) -> str:
+    """The first thing that makes these two different problems, or "". Notes may differ."""
+    old, new = stored.space.to_plain(), wanted.space.to_plain()
+    if stored.space.names != wanted.space.names or old["array"] != new["array"]:
+        return f"its parameters are {', '.join(stored.space.names)}, not {', '.join(wanted.space.names)}"
+    for before, after in zip(old["parameters"], new["parameters"], strict=True):
+        for key in before:
+            if key != "note" and as_stored(before[key]) != as_stored(after.get(key)):
+                return f"its parameter {before['name']!r} has {key} {shown(before[key])}, not {shown(after.get(key))}"
+    if list(stored.goals.objectives.items()) != list(wanted.goals.objectives.items()):
+        return f"its objectives are {stored.goals.objectives}, not {wanted.goals.objectives}"
+    texts = [[*plain["constraints"], *each.goals.constraints] for plain, each in ((old, stored), (new, wanted))]
+    if texts[0] != texts[1]:
+        return f"its constraints are {texts[0]}, not {texts[1]}"
+    if old["functions"] != new["functions"]:
+        return f"it has {old['functions']} constraint(s) that are functions, not {new['functions']}"
+    return ""
