@@ -61,6 +61,8 @@ def test_all_failures_are_dropped_at_once(gasbfo):
     assert gasbfo("tell study.db 0 failed") == "Trial 0 failed.\n"
     gasbfo("tell study.db 2 failed")
     assert gasbfo("drop study.db failed 3") == "Dropped: 0, 2, 3.\n"
+    assert gasbfo("correct study.db 2") == "Trial 2 failed.\n"
+    assert "Say what to correct" in gasbfo("correct study.db 2", code=1)
 
 
 @pytest.mark.parametrize(("arguments", "text"), [(["--version"], f"gasbfo {__version__}"), ([], "commands:")])

@@ -7,7 +7,9 @@ from gasbfo.cli import lab, tell
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = lab.add_command(subparsers, "correct", "mend a result that was told wrongly", correct, operands=True)
+    parser = lab.add_command(
+        subparsers, "correct", "mend a result that was told wrongly, or undo a drop", correct, operands=True
+    )
     tell.add_result_arguments(parser, "a trial's number")
     parser = lab.add_command(subparsers, "drop", "take trials out of the search and the budget", drop, operands=True)
     parser.add_argument("trials", nargs="+", metavar="TRIAL", help="their numbers, or 'failed' for all that failed")
@@ -18,12 +20,14 @@ def add_parser(subparsers: Any) -> None:
 
 
 def correct(args: argparse.Namespace) -> None:
-    if not (args.result or args.params or args.error):
-        raise ValueError("Say what to correct: a result, --params or --error.")
+    number = tell.trial_number(args.trial)
     with lab.stored_study(args.study) as study:
+        dropped = any(trial.number == number and trial.state == "dropped" for trial in study.trials)
+        if not (args.result or args.params or args.error or dropped):
+            raise ValueError("Say what to correct: a result, --params or --error.")
         params = lab.parameter_values(study.space, args.params) or None
         value, error = tell.numbers(args.result, study), tell.numbers(args.error, study)
-        tell.confirm(args, study, study.correct(tell.trial_number(args.trial), value, error=error, params=params))
+        tell.confirm(args, study, study.correct(number, value, error=error, params=params))
 
 
 def drop(args: argparse.Namespace) -> None:
