@@ -62,6 +62,7 @@ def test_all_failures_are_dropped_at_once(gasbfo):
     gasbfo("tell study.db 2 failed")
     assert gasbfo("drop study.db failed 3") == "Dropped: 0, 2, 3.\n"
     assert gasbfo("correct study.db 2") == "Trial 2 failed.\n"
+    assert "give one to bring it back" in gasbfo("correct study.db 3", code=1)
     assert "Say what to correct" in gasbfo("correct study.db 2", code=1)
 
 

@@ -99,7 +99,8 @@ def finish(change: Change, definition: Definition, trial: Trial, outcome: Outcom
 def correct(change: Change, definition: Definition, trial: Trial, outcome: Outcome, point: Point) -> Trial:
     """Replace a trial's outcome, keeping the earlier one in the audit log."""
     if trial.order is None and not outcome.metrics:
-        raise ValueError(f"Trial {trial.number} has no result to correct yet: tell it one.")
+        remedy = "give one to bring it back" if trial.state == "dropped" else "tell it one"
+        raise ValueError(f"Trial {trial.number} has no result to correct yet: {remedy}.")
     _supersede(change, definition, "corrected", trial)
     return finish(change, definition, trial, outcome, point)
 
