@@ -1,4 +1,4 @@
-"""The strains for parameters that act one by one. Their model is mostly a sum of one function for each axis."""
+"""The strain for parameters that act one by one. Its model is mostly a sum of one function for each axis."""
 
 import numpy as np
 
@@ -9,10 +9,9 @@ from gasbfo.colony.strain import Offer, Strain
 from gasbfo.surrogate.kernel import Prior
 
 PRIOR = Prior(nugget=-9.0, trend=-4.0, additive=1.0, warp=1.5, evenness=20.0, firmness=0.06)
-APPETITE, LEAPER_APPETITE = 1.3, 0.3
+APPETITE = 1.3
 BOLDNESS = 1.5
 MOVES, REFINED = 120, 24
-LEAP = 0.06  # the least share of an axis that a leap crosses
 
 
 class Additive(Strain):
@@ -21,8 +20,11 @@ class Additive(Strain):
     def appetite(self) -> float:
         return APPETITE
 
+    def relief(self) -> float:
+        return 0.3
+
     def offer(self, rng: np.random.Generator) -> Offer:
-        climb, moved = self.single_moves(rng)
+        climb, moved = self._single_moves(rng)
         climb.add(moved)
         best = climb.anchor
         for _ in range(2):
@@ -35,7 +37,7 @@ class Additive(Strain):
             climb.add(np.vstack([refined, *merged[1:]]))
         return climb.offer()
 
-    def single_moves(self, rng: np.random.Generator) -> tuple[Climb, Floats]:
+    def _single_moves(self, rng: np.random.Generator) -> tuple[Climb, Floats]:
         """A climb from the best point, and copies of that point that each differ on one axis."""
         scene, box = self.scene, self.scene.box
         model = models.whole(scene, "additive", PRIOR, models.thinned(scene, 0.0015 * box.d**0.5, models.LARGEST))
@@ -48,18 +50,3 @@ class Additive(Strain):
         moved = np.tile(best, (MOVES, 1))
         moved[moves, axis] = np.where(rng.random(MOVES) < 0.8, anywhere, nearby)
         return climb, moved
-
-
-class Leaper(Additive):
-    """Moves one parameter of the best point far, in case it sits in the wrong dip."""
-
-    def appetite(self) -> float:
-        return LEAPER_APPETITE
-
-    def relief(self) -> float:
-        return LEAPER_APPETITE
-
-    def offer(self, rng: np.random.Generator) -> Offer:
-        climb, moved = self.single_moves(rng)
-        climb.add(moved[np.abs(moved.clip(0, 1) - climb.anchor).max(1) > LEAP])
-        return climb.offer()

@@ -33,7 +33,6 @@ def ranking(scene: Scene, strains: Mapping[str, Strain], appetites: Mapping[str,
     weights = finished * recency[: len(gain)]
     health = appetite * (weights @ gain**0.4 / (weights.sum(1) + 0.5) + 1e-100)
     standing = _standing(y[-WINDOW:][home], finished[:, home])
-    standing[np.array(names) == "leaper"] = standing.mean()  # its misses are far off by design
     share = ((1 - EVEN) * health / health.sum() + EVEN * appetite / appetite.sum()) * standing**0.8
     share = share / share.sum() + FLOOR * (appetite > 1e-9)
     if relief.any():

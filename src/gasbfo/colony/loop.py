@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from gasbfo.arrays import Floats
 from gasbfo.colony import channel
-from gasbfo.colony.additive import Additive, Leaper
+from gasbfo.colony.additive import Additive
 from gasbfo.colony.archive import Archive
 from gasbfo.colony.averager import Averager
 from gasbfo.colony.coarse import Coarse
@@ -43,7 +43,6 @@ STRAINS: dict[str, type[Strain]] = {
     "additive": Additive,
     "scout": Scout,
     "wide": Wide,
-    "leaper": Leaper,
     "probe": Probe,
     "averager": Averager,
     "front": Front,

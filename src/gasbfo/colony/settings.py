@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal
 
-STRAINS = ("forager", "local", "coarse", "additive", "scout", "leaper", "wide", "probe", "averager", "front")
+STRAINS = ("forager", "local", "coarse", "additive", "scout", "wide", "probe", "averager", "front")
 CONDENSERS = ("evidence", "random", "none")
 RANGES: dict[str, tuple[float, float]] = {
     "design": (2, 100_000),
@@ -95,7 +95,7 @@ def _number(name: str, value: Any, kind: type) -> float:
 
 PAPER = Settings()
 DEFAULT = Settings(
-    strains=("local", "coarse", "additive", "scout", "leaper", "wide", "probe", "averager", "front"),
+    strains=("local", "coarse", "additive", "scout", "wide", "probe", "averager", "front"),
     draws=1,
     anonymous=False,
     threshold=0.0,
@@ -111,7 +111,7 @@ ABLATIONS: dict[str, Settings] = {
 DEFAULT_ABLATIONS: dict[str, Settings] = {
     **{
         f"no-{strain}": replace(DEFAULT, strains=tuple(name for name in DEFAULT.strains if name != strain))
-        for strain in ("local", "wide", "coarse", "additive", "leaper", "scout")
+        for strain in ("local", "wide", "coarse", "additive", "scout")
     },
     "no-field": replace(DEFAULT, condenser="none"),
 }
