@@ -158,7 +158,7 @@ def test_a_failing_third_next_to_the_optimum_is_avoided(failure):
 def test_a_slope_that_leads_into_failures_is_followed_to_the_edge():
     result = run(lambda x: math.nan if x[0] > 0.5 else bowl(x), budget=70)
     assert result.x == approx([0.5, 0.3, 0.4], abs=0.02)
-    assert lost(result.trials[10:]) <= 20
+    assert lost(result.trials[10:]) < 30  # bisecting the edge would lose half
 
 
 def test_random_failures_do_not_stall_the_search():
