@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gasbfo.pheromone.digest import Digest
+from gasbfo.pheromone.emission import MAX_REGIONS
 from gasbfo.pheromone.exchange import one_line
 from gasbfo.pheromone.named import NamedPoints
 from gasbfo.pheromone.prompt import anonymous_prompt, digits_for, in_sections
-from gasbfo.pheromone.reply import MAX_REGIONS, Form, unit_form
+from gasbfo.pheromone.reply import Form, unit_form
 from gasbfo.pheromone.tip import MODEL
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.space import Space

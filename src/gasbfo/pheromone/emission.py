@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+MAX_REGIONS = 5  # in a reply, and in the field
+
 
 class Region(Struct, frozen=True):
     """One Gaussian bump of the field (Eq. 4)."""

@@ -4,8 +4,7 @@ import numpy as np
 
 from gasbfo.arrays import Floats
 from gasbfo.pheromone.digest import Digest
-from gasbfo.pheromone.emission import Emission, Region
-from gasbfo.pheromone.vote import MAX_REGIONS
+from gasbfo.pheromone.emission import MAX_REGIONS, Emission, Region
 
 RADIUS = 0.15  # a region's reach, as a share of the box's diagonal
 TEMPERATURE = 0.1  # noise on a draw's reading of the values, in their standard deviations

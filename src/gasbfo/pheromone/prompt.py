@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from gasbfo.pheromone.digest import Digest, Post
-from gasbfo.pheromone.reply import MAX_REGIONS
+from gasbfo.pheromone.emission import MAX_REGIONS
 
 _ROLE = (
     "You are the analyst of a bacterial colony that searches for the minimum of an unknown function. "

@@ -7,10 +7,9 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from gasbfo.pheromone.emission import Emission, Region
+from gasbfo.pheromone.emission import MAX_REGIONS, Emission, Region
 from gasbfo.pheromone.exchange import one_line
 
-MAX_REGIONS = 5
 _NUMBER = {"type": "number"}
 _SENTENCE = {"type": "string", "maxLength": 200}
 _LONGEST_TEXT = 300

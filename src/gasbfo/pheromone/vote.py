@@ -6,9 +6,8 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from gasbfo.pheromone.emission import Emission, Region
+from gasbfo.pheromone.emission import MAX_REGIONS, Emission, Region
 
-MAX_REGIONS = 5
 MAX_WEIGHT = 0.6
 SHORTEST, LONGEST = 0.01, 0.5  # a lengthscale's range, as shares of the box's diagonal
 
