@@ -33,6 +33,7 @@ def main(path):
                 study.fail(trial, "out of memory")
             else:
                 study.tell(trial, {"score": number, "cost": number}, error=0.5 if number == 5 else None)
+        study.guess({"depth": 4}, 0.7, by="lab", note="worked before")
         study.correct(20, {"score": 19.5})
         study.drop(3)
         study.tell({"rate": 2.0, "depth": 1, "kind": None}, {"score": 99, "cost": 1}, message="outside the bounds")

@@ -22,7 +22,9 @@ def test_a_study_of_format_1_is_read(study):
     assert (study.best.number, study.best.metrics) == (20, {"score": 19.5, "cost": 20})
     assert [trial.number for trial in study.pending] == [25, 26]
     assert study.events("corrected")[0].data["metrics"]["score"] == 20
-    assert study.events("field")[0].data["regions"][0]["rationale"] == "the middle looks good"
+    assert study.events("field")[0].data["source"] == "numeric"
+    notes = {account.source: account.suggestions[0].note for account in study.result().advice}
+    assert notes == {"model:adviser()": "the middle looks good", "guess:lab": "worked before"}
     assert study.result().condenser == "adviser()"
 
 
