@@ -16,8 +16,8 @@ from gasbfo.bench.methods.catalogue import METHODS, get_method
 from gasbfo.bench.names import find
 from gasbfo.bench.problems.catalogue import COCO_SUITES, NAMED, get_problem
 from gasbfo.bench.runner import estimate_tokens, execute, keys, plan
+from gasbfo.counts import check_count
 from gasbfo.evaluate.executor import dask_client
-from gasbfo.evaluate.options import check_count
 from gasbfo.evaluate.outcome import printable
 from gasbfo.pheromone.llm import LLM
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from gasbfo.bench.names import find
 from gasbfo.colony.settings import ABLATIONS, DEFAULT_ABLATIONS, Settings, resolve
-from gasbfo.evaluate.options import check_count
+from gasbfo.counts import check_count
 from gasbfo.extras import needs_extra
 
 
