@@ -10,6 +10,7 @@ from gasbfo.colony.strain import Offer
 
 APART = 0.1  # a start has no better result within this share of the box's diagonal
 HOPE = 0.025  # a descent ends when it expects to gain less than this share of its lag behind the best
+HOLE = 0.13  # a point this far from every result, as a share of the diagonal, is tried before any descent
 REMEMBERED = 500
 
 
@@ -29,16 +30,17 @@ class Scout(local.Local):
 
     def offer(self, rng: np.random.Generator) -> Offer:
         scene, state = self.scene, self.scene.state
-        row = self._start()
-        if row is None:
+        row, d = self._start(), scene.box.d
+        if row is None or 4**d <= len(scene.tried) + scene.remaining:  # with few parameters, the box can be covered
             point = spread(scene.box, scene.tried, rng)
             x = scene.tried[:0] if point is None else point[None]
-            return Offer(x, np.zeros(len(x)), np.zeros(len(x)))
+            if row is None or cdist(x, scene.tried).min(1).sum() > HOLE * d**0.5:
+                return Offer(x, np.zeros(len(x)), np.zeros(len(x)))
         if state.base[0] != scene.archive.number[row]:
             state.base = (int(scene.archive.number[row]), 0)
         climb, worth = self.descend(row, local.PRIOR, rng)
         gain = worth * np.exp(climb.price.max(initial=-np.inf))
-        if gain < HOPE * scene.values.y[row] or self.misses(row) > scene.box.d + 2:
+        if gain < HOPE * scene.values.y[row] or self.misses(row) > d + 2:
             self._leave()
         return climb.offer()
 
