@@ -47,7 +47,7 @@ class Averager(Strain):
             return self._offer(centre[None], np.zeros(1))  # a fluke, or a narrow dip?
 
         usable = noise.usable[data.rows]
-        elite = data.x[np.lexsort((response.smoothed, ~usable))[: max(usable.sum(), 1)]]
+        elite = data.x[np.lexsort((response.model.smoothed, ~usable))[: max(usable.sum(), 1)]]
         start = nearest_feasible(box, elite[0], rng)
         model, limits = models.expecting(scene, response.model, 0.0), Limits(scene, start)
         unit = float(model.predict(start[None])[1][0])

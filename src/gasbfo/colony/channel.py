@@ -42,7 +42,7 @@ def request(scene: Scene, events: list[Event]) -> Digest:
     channel, now = state.channel, state.iteration - settings.latency
     posts = memory.between(channel.posts, 0 if settings.collective_memory else now, now)[-settings.memory :]
     if settings.collective_memory:
-        ranked = np.argsort(values.y, kind="stable")[:BEST]
+        ranked = scene.ranked[:BEST]
         ranked = ranked[~values.failed[ranked]]
         best = memory.results(scene.archive.x[ranked], values.natural(values.y[ranked]))
     else:

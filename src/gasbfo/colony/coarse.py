@@ -28,7 +28,7 @@ class Coarse(Strain):
         step = scene.length(FIRST, LAST)
         rows = models.thinned(scene, 0.3 * step, min(40 + 8 * box.d, models.LARGEST))
         model = models.whole(scene, "coarse", PRIOR, rows)
-        smooth = np.where(scene.values.broken[rows], np.inf, model.warp(model.y) - model.nugget * model.alpha)
+        smooth = np.where(scene.values.broken[rows], np.inf, model.smoothed)
         elite = box.snap(model.x[np.argsort(smooth, kind="stable")[:5]])
         model = models.expecting(scene, model, model.y[0])
         greedy = rng.random() < GREED

@@ -7,6 +7,7 @@ import numpy as np
 from gasbfo.arrays import Floats
 from gasbfo.colony import swarm as life
 from gasbfo.colony.chemotaxis import directions, reflect
+from gasbfo.colony.models import abridged
 from gasbfo.colony.state import Bet, Fit, Swarm
 from gasbfo.colony.strain import Offer, Strain, categories
 from gasbfo.pheromone.field import Field
@@ -29,8 +30,7 @@ class Forager(Strain):
         scene = self.scene
         x, y, n = scene.archive.x, scene.values.y, len(scene.values.y)
         if n > LARGEST_MODEL:
-            ranked, half = np.argsort(y, kind="stable"), LARGEST_MODEL // 2
-            kept = np.append(ranked[:half], ranked[np.linspace(half, n - 1, half).astype(int)])
+            kept = abridged(scene.ranked, LARGEST_MODEL // 2, LARGEST_MODEL)
             x, y = x[kept], y[kept]
         kernel, last = Kernel(categories(scene.box)), scene.state.fits.get("forager")
         if last is None or n >= GROWTH * last.size:

@@ -6,8 +6,7 @@ from gasbfo.arrays import Floats, Ints
 from gasbfo.colony import models
 from gasbfo.colony.climb import Climb, mutated
 from gasbfo.colony.newton import newton_step
-from gasbfo.colony.strain import Offer, Scene, Strain
-from gasbfo.surrogate.gp import GP
+from gasbfo.colony.strain import Offer, Strain
 from gasbfo.surrogate.kernel import Prior
 
 PRIOR = Prior(length=1.1, nugget=-9.0, warp=0.3, rotation=2.5, evenness=3.5, firmness=0.15)
@@ -24,12 +23,13 @@ class Local(Strain):
     """Closes in on the best point with a model of its neighbours, along the valley that they lie in."""
 
     name = "local"
+    prior = PRIOR
 
     def appetite(self) -> float:
         return APPETITE
 
     def offer(self, rng: np.random.Generator) -> Offer:
-        return self.descend(int(self.scene.ranked[0]), PRIOR, rng)[0].offer()
+        return self.descend(int(self.scene.ranked[0]), rng)[0].offer()
 
     def neighbours(self, distance: Floats) -> Ints:
         """The rows to model, nearest first: enough for a quadratic, within a cap."""
@@ -48,10 +48,10 @@ class Local(Strain):
         radius = min(distances[min(held, len(distances) - 1)], WIDEST * d**0.5)
         return max(radius * SHRINK ** (max(self.misses(row) - d / 2 - 2, 0) % 8), 1e-10)
 
-    def descend(self, row: int, prior: Prior, rng: np.random.Generator) -> tuple[Climb, float]:
+    def descend(self, row: int, rng: np.random.Generator) -> tuple[Climb, float]:
         """Candidates around a row of the archive, and the worth of one unit of their price, in Values.y."""
         scene, archive = self.scene, self.scene.archive
-        kernel = models.kernel_of(scene, prior)
+        kernel = models.kernel_of(scene, self.prior)
         logs, directions = kernel.metric(models.hyperparameters(scene, self.name, kernel))
         stretch = np.exp(logs - logs.mean())
         embedded = kernel.embed(archive.x)
@@ -67,15 +67,13 @@ class Local(Strain):
 
         axes = directions[kernel.label == 0]
         climb = Climb(scene, model, float(model.warp(own)), scene.box.snap(archive.x[row]), BOLDNESS)
-        _swarm(scene, model, climb, axes / stretch, axes * stretch, self.radius(row, distance[rows]), rng)
+        _swarm(climb, axes / stretch, axes * stretch, self.radius(row, distance[rows]), rng)
         return climb, ((model.offset or 0) + own) * typical
 
 
-def _swarm(
-    scene: Scene, model: GP, climb: Climb, shape: Floats, inverse: Floats, radius: float, rng: np.random.Generator
-) -> None:
+def _swarm(climb: Climb, shape: Floats, inverse: Floats, radius: float, rng: np.random.Generator) -> None:
     """Search the trust region, in which |step @ shape| <= radius, starting along the Newton step."""
-    box, centre = scene.box, climb.anchor
+    scene, box, model, centre = climb.scene, climb.scene.box, climb.model, climb.anchor
     moving = box.free & ~box.categorical & box.active(centre)
     metric, spread = shape @ shape.T, inverse.T * moving / max(moving.sum(), 1) ** 0.5
 

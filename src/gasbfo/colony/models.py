@@ -62,6 +62,13 @@ def expecting(scene: Scene, model: GP, best: float) -> GP:
     return model.believing(pending, best) if len(pending) else model
 
 
+def abridged(rows: Ints, first: int, most: int) -> Ints:
+    """At most `most` of the rows: the `first` ones, and an even sample of the others."""
+    if len(rows) <= most:
+        return rows
+    return np.append(rows[:first], rows[np.linspace(first, len(rows) - 1, most - first).astype(int)])
+
+
 def nearest(scene: Scene, distance: Floats) -> Ints:
     """The rows that a model may see, nearest first."""
     rows = np.argsort(distance, kind="stable")
@@ -70,19 +77,14 @@ def nearest(scene: Scene, distance: Floats) -> Ints:
 
 def thinned(scene: Scene, spacing: float, most: int) -> Ints:
     """At most `most` rows, best first, that lie `spacing` or more from every better one that is kept."""
-    rows = scene.ranked[scene.values.known[scene.ranked]]
-    if len(rows) > 3 * most:
-        rows = np.append(rows[: 2 * most], rows[np.linspace(2 * most, len(rows) - 1, most).astype(int)])
+    rows = abridged(scene.ranked[scene.values.known[scene.ranked]], 2 * most, 3 * most)
     x = scene.archive.x[rows]
     near = np.triu(cdist(x, x, "sqeuclidean") < spacing**2, 1)
     kept = np.ones(len(rows), dtype=bool)
     for i in np.flatnonzero(near.any(1)).tolist():
         if kept[i]:
             kept[near[i]] = False
-    rows = rows[kept]
-    if len(rows) > most:
-        rows = np.append(rows[: most // 2], rows[np.linspace(most // 2, len(rows) - 1, most - most // 2).astype(int)])
-    return rows
+    return abridged(rows[kept], most // 2, most)
 
 
 def relative(y: Floats) -> tuple[Floats, float]:

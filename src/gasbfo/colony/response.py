@@ -6,7 +6,7 @@ import numpy as np
 
 from gasbfo.arrays import Floats, Ints
 from gasbfo.colony.archive import Archive
-from gasbfo.colony.models import kernel_of, relative
+from gasbfo.colony.models import abridged, kernel_of, relative
 from gasbfo.colony.noise import Noise
 from gasbfo.colony.state import Fit
 from gasbfo.colony.strain import Scene
@@ -43,8 +43,7 @@ class Readings:
         """At most so many: those nearest to `centre`, and a thin sample of the others."""
         if len(self.y) <= most:
             return self
-        order, near = np.argsort(((self.x - centre) ** 2).sum(1), kind="stable"), 3 * most // 4
-        kept = np.append(order[:near], order[np.linspace(near, len(order) - 1, most - near).astype(int)])
+        kept = abridged(np.argsort(((self.x - centre) ** 2).sum(1), kind="stable"), 3 * most // 4, most)
         return Readings(self.rows[kept], self.x[kept], self.y[kept], self.count[kept], self.error[kept], self.noisy)
 
 
@@ -94,12 +93,6 @@ class Response:
         """The objective's units to one of the model's, at its values w."""
         model = self.model
         return self.typical * (np.ones_like(w) if model.offset is None else model.offset + model.unwarp(w))
-
-    @property
-    def smoothed(self) -> Floats:
-        """(k,) the model's values at its own rows."""
-        model = self.model
-        return model.warp(model.y) - model.nugget * model.shares * model.alpha
 
     def _reweigh(self, shares: Floats) -> None:
         model = self.model

@@ -38,7 +38,7 @@ class Scout(local.Local):
                 return Offer(x, np.zeros(len(x)), np.zeros(len(x)))
         if state.base[0] != scene.archive.number[row]:
             state.base = (int(scene.archive.number[row]), 0)
-        climb, worth = self.descend(row, local.PRIOR, rng)
+        climb, worth = self.descend(row, rng)
         gain = worth * np.exp(climb.price.max(initial=-np.inf))
         if gain < HOPE * scene.values.y[row] or self.misses(row) > d + 2:
             self._leave()

@@ -6,7 +6,6 @@ import numpy as np
 
 from gasbfo.arrays import Floats, Ints
 from gasbfo.colony import local, models
-from gasbfo.colony.strain import Offer
 
 PRIOR = replace(local.PRIOR, length=1.3, nugget=-4.5, warp=-1.0)
 APPETITE = 2.0
@@ -17,15 +16,13 @@ class Wide(local.Local):
     """Takes longer steps around the best point, which shorten only as the budget is spent."""
 
     name = "wide"
+    prior = PRIOR
 
     def appetite(self) -> float:
         return APPETITE
 
     def relief(self) -> float:
         return 1.0
-
-    def offer(self, rng: np.random.Generator) -> Offer:
-        return self.descend(int(self.scene.ranked[0]), PRIOR, rng)[0].offer()
 
     def neighbours(self, distance: Floats) -> Ints:
         rows = models.thinned(self.scene, 0.3 * self.scene.length(FIRST, LAST), 2 * models.LARGEST)

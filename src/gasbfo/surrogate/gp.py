@@ -147,6 +147,11 @@ class GP:
         """The standard deviation of what the model takes for noise."""
         return float(np.sqrt(self.nugget * self.variance))
 
+    @property
+    def smoothed(self) -> Floats:
+        """(n,) the mean at the model's own points."""
+        return self.warp(self.y) - self.nugget * self.shares * self.alpha
+
     def surprises(self) -> tuple[Floats, Floats]:
         """Each point's residual when it is left out, and that residual's standard deviation."""
         precision = np.maximum(np.einsum("ij,ij->j", self.root, self.root) - self.ones**2 / self.mass, 1e-300)
