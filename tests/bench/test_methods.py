@@ -33,7 +33,7 @@ def test_methods_solve_a_bowl_better_than_chance(method):
     assert min(cell("bbob-f1-d5", method, budget).values) < min(cell("bbob-f1-d5", "random", budget).values)
 
 
-@pytest.mark.parametrize("method", ["bo-ei", "tpe", "cobyqa", "pybads", "cma-es", "lq-cma-es", "random"])
+@pytest.mark.parametrize("method", ["bo-ei", "tpe", "smac", "cobyqa", "pybads", "cma-es", "lq-cma-es", "random"])
 def test_a_short_run_of_an_anytime_method_is_the_start_of_a_long_one(method):
     assert METHODS[method].anytime
     assert cell("hartmann3", method, 30).first(20).values == cell("hartmann3", method, 20).values

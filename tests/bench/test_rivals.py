@@ -9,7 +9,7 @@ from gasbfo import LLM
 from gasbfo.bench.cell import Key
 from gasbfo.bench.methods import eoh, funsearch, opro, reevo
 from gasbfo.bench.methods.programs import SEED_CODE, Program, fittest
-from gasbfo.bench.runner import run_cell
+from gasbfo.bench.runner import run_cell, stored_names
 
 EVOLVERS = ["funsearch", "eoh", "reevo"]
 
@@ -141,6 +141,13 @@ def test_the_papers_method_shares_the_ledger():
     assert (cell.error, cell.notes["unusable"]) == (None, 0)
     assert len(prompts) >= 5
     assert cell.notes["prompt_tokens"] == 100 * len(prompts) + 10
+
+
+def test_without_stress_the_lossy_variant_is_the_papers_method_with_the_same_model():
+    plain, lossy = (race(method, lambda call: advice([0.5, 0.2]), 25) for method in ("gas-bfo", "gas-bfo-lossy"))
+    assert (lossy[0].error, lossy[0].values, lossy[1]) == (None, plain[0].values, plain[1])
+    assert lossy[0].notes["prompt_tokens"] == plain[0].notes["prompt_tokens"] > 0
+    assert stored_names(["gas-bfo-lossy"], "m") == {"gas-bfo-lossy": "gas-bfo-lossy@m"}
 
 
 @pytest.mark.real_model

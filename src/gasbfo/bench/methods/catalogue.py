@@ -89,13 +89,15 @@ METHODS = {
         for name, settings in ABLATIONS.items()
     },
     "gas-bfo-lossy": replace(
-        _method("ours:lossy_colony", "gas-bfo, whose GP loses observations under stress as rivals do"), anytime=False
+        _method("lossy:lossy_colony", "gas-bfo, whose GP loses observations under stress as rivals do"),
+        anytime=False,
+        tokens=_condensing,
     ),
     "bo-ei": _method("bayesian:optimise", "gasbfo's GP with expected improvement", acquisition="ei"),
     "bo-pi": _method("bayesian:optimise", "gasbfo's GP with probability of improvement", acquisition="pi"),
     "bo-ucb": _method("bayesian:optimise", "gasbfo's GP with mean - 2 sd", acquisition="ucb"),
     "bfo": replace(_method("passino:forage", "Passino's bacterial foraging, scaled to the budget"), anytime=False),
-    "smac": replace(_method("forest:smac", "SMAC3 with its random forest"), anytime=False),
+    "smac": _method("forest:smac", "SMAC3 with its random forest"),
     "opro": _rival("opro:opro", "a model proposes points", lambda d: 200 + 20 * (5 * d + 10)),
     "funsearch": _rival("funsearch:funsearch", "a model evolves programs on islands", lambda d: 300),
     "eoh": _rival("eoh:eoh", "a model evolves ideas and their programs", lambda d: 300),

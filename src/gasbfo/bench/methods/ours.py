@@ -1,17 +1,9 @@
 """gasbfo itself, through ask and tell."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from gasbfo.bench.methods.conversation import account
-from gasbfo.bench.methods.link import Link
 from gasbfo.bench.problems.problem import Metrics, Params
 from gasbfo.bench.run import Run
-from gasbfo.colony.archive import Archive
-from gasbfo.colony.loop import Colony, Proposal
-from gasbfo.colony.settings import Settings, resolve
-from gasbfo.space.box import Box
+from gasbfo.colony.settings import Settings
 from gasbfo.store.trial import Trial
 from gasbfo.study.study import Study, StudyFinished
 
@@ -52,7 +44,7 @@ def colony(run: Run, settings: Settings, workers: int = 1, shared_design: bool =
             if result.interval and (truth := run.measure(result.x)):
                 run.notes["covered"] = float(result.interval[0] <= truth["value"] <= result.interval[1])
         if information := study.events("information"):
-            run.notes["bits"] = information[-1].data["bits"]
+            run.notes |= {"bits": information[-1].data["bits"], "condensations": len(information)}
         guards = [event.data for event in study.events("guard") if event.data["guard"] == "hallucination"]
         if checks := sum(guard["checks"] for guard in guards):
             run.notes["guarded"] = sum(guard["count"] for guard in guards) / checks
@@ -60,18 +52,3 @@ def colony(run: Run, settings: Settings, workers: int = 1, shared_design: bool =
             account(run, study)
             for source in study.result(estimate=False).advice:
                 run.notes |= {"advised": source.evaluations, "advised_wins": source.wins}
-
-
-def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:
-    """The paper's algorithm, stressed like its rivals: besides posts, it loses results before its GP sees them."""
-    link = Link(run, dropout, latency)
-    search = Colony(Box.unit(run.d), replace(resolve("paper"), dropout=dropout, latency=latency), run.seed)
-    while run.left:
-        x, y = link.known()
-        n = len(y)
-        unknown = np.full((n, 1), np.nan)
-        archive = Archive(x, y[:, None], np.empty((n, 0)), unknown, link.numbers(), ("user",) * n, x[:0], ())
-        proposal = search.step(archive, len(run.seen), n + run.left)
-        if not isinstance(proposal, Proposal):
-            return
-        link.evaluate(proposal.x)

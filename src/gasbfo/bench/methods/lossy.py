@@ -1,0 +1,47 @@
+"""The paper's algorithm, stressed like its rivals: besides posts, it loses results before its GP sees them."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+
+from gasbfo.bench.methods.conversation import account
+from gasbfo.bench.methods.link import Link
+from gasbfo.bench.run import Run
+from gasbfo.colony.archive import Archive
+from gasbfo.colony.loop import Colony, Proposal
+from gasbfo.colony.settings import PAPER
+from gasbfo.pheromone.brief import Brief
+from gasbfo.pheromone.digest import Digest
+from gasbfo.pheromone.ledger import MemoryLog
+from gasbfo.space.box import Box
+from gasbfo.space.goals import Goals
+from gasbfo.study.consult import Consultant
+
+
+def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:
+    """Drives the colony itself, since a Study would not let a result get lost."""
+    link, log = Link(run, dropout, latency), MemoryLog()
+    model = Consultant(run.llm, log) if run.llm else None
+    colony = Colony(Box.unit(run.d), replace(PAPER, dropout=dropout, latency=latency), run.seed, adviser=bool(model))
+    brief = Brief(run.space, Goals(), None, (), anonymous=True)
+    with ExitStack() as at_end:
+        if model:
+            at_end.callback(account, run, log)
+            at_end.callback(model.close)
+            model.check()
+        while run.left and (found := _step(colony, link, run)):
+            if not isinstance(found, Digest):
+                link.evaluate(found.x)
+            elif model:
+                model.submit(found, brief)
+                for index, draws in model.collect():
+                    colony.absorb(index, draws)
+
+
+def _step(colony: Colony, link: Link, run: Run) -> Proposal | Digest | None:
+    x, y = link.known()
+    n = len(y)
+    unknown = np.full((n, 1), np.nan)
+    archive = Archive(x, y[:, None], np.empty((n, 0)), unknown, link.numbers(), ("user",) * n, x[:0], ())
+    return colony.step(archive, len(run.seen), n + run.left)
