@@ -90,11 +90,28 @@ def test_wins_and_quality_per_dollar(results):
     assert cost.frame.loc["gas-bfo@m", columns].tolist() == pytest.approx([2, 0.75 / 2, 3, 0.1])
 
 
+def test_the_margin_is_over_the_strongest_rival_and_counts_the_evaluations_that_match_the_baseline(results):
+    for method, values in {"gas-bfo": [9, 4, 1], "bo-ei": [9, 9, 5], "tpe": [4, 4, 4]}.items():
+        store(results, "p", method, values)
+        store(results, "q", method, [2 if method == "gas-bfo" else 1] * 3)
+    (table,) = report(results, ["gas-bfo", "bo-ei", "tpe"], [3], "margins").tables
+    assert table.frame.to_numpy().tolist() == [["tpe", 75, 2], ["bo-ei", -100, np.inf]]
+
+
+def test_variants_differ_by_seed(results):
+    for method, gaps in {"gas-bfo": [0, 10], "no-guard": [2, 12], "bfo-gp": [5]}.items():
+        for seed, gap in enumerate(gaps):
+            store(results, "p", method, [gap], seed)
+    (table,) = report(results, ["gas-bfo", "no-guard", "bfo-gp"], [1], "variants").tables
+    assert table.frame.difference.tolist()[1:] == ["2 (2 to 2)", "5"]
+    assert table.frame.solved.tolist() == [1, 0, 0]
+
+
 def test_a_cell_without_evaluations_is_still_a_row_of_every_analysis(results, tmp_path):
     store(results, "p", "gas-bfo", [3, 1])
     results.save(Cell("p", "tpe", 2, 0, error="the process died"))
     results.save(Cell("q", "tpe", 2, 0, error="the process died"))
-    found = report(results, ["gas-bfo", "tpe"], [2], "leads", "quality", "survival", "variants", "cost")
+    found = report(results, ["gas-bfo", "tpe"], [2], "leads", "quality", "margins", "survival", "variants", "cost")
     assert list(found.runs.gap[:2]) == [1, 3]
     assert found.write(tmp_path / "report").read_text().count("the process died") == 2
     assert len(pd.read_csv(tmp_path / "report" / "traces.csv")) == 6

@@ -49,6 +49,12 @@ def test_cliffs_delta_agrees_with_mann_whitney():
     assert statistics.cliffs_delta(ours, theirs) == pytest.approx(stats.mannwhitneyu(theirs, ours).statistic / 450 - 1)
 
 
+def test_the_paired_difference_agrees_with_scipy():
+    ours, theirs = np.random.default_rng(0).random((2, 12))
+    difference = statistics.mean_difference(pd.Series(ours), pd.Series(theirs[:9]))
+    assert difference[1:] == pytest.approx(stats.ttest_rel(theirs[:9], ours[:9]).confidence_interval())
+
+
 def test_holm():
     assert statistics.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
 

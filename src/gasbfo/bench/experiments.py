@@ -169,7 +169,7 @@ PAPER = {
         _PAPER_METHODS,
         _TIERS,
         30,
-        ("quality", "survival", "cost"),
+        ("quality", "margins", "survival", "cost"),
     ),
     "race-today": Experiment(
         "the default strategy and today's peers on the paper's 12 problems",

@@ -15,6 +15,7 @@ from gasbfo.bench.run import DESIGN_SIZE
 NOMINAL_PRICES = (5.0, 15.0)  # dollars per million tokens: those that the paper's own ledger implies
 EVALUATION_SECONDS = 30
 BASELINES = ("bo-ei", "unadvised")
+COUNTED = {"bits": "field's bits", "guarded": "guard's share", "condensations": "condensations", "requests": "requests"}
 
 
 def quality(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
@@ -30,6 +31,33 @@ def quality(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
     yield Table("Wins by budget", counts.assign(all=counts.sum(axis=1)), note)
 
 
+def margins(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
+    for budget, tier in runs.groupby("budget"):
+        rows = {problem: _margin(raced, subject) for problem, raced in tier.groupby("problem", sort=False)}
+        table = pd.DataFrame.from_dict({problem: row for problem, row in rows.items() if row}, orient="index")
+        if not table.empty:
+            yield Table(
+                f"Margin of {subject} at {budget} evaluations",
+                table.rename_axis("problem"),
+                f"Improvement is the share of the strongest rival's mean gap that {subject} removes, with gaps under "
+                f"{FLOOR} counted as {FLOOR}: a mean of {table['improvement, %'].mean():.3g}% and a median of "
+                f"{table['improvement, %'].median():.3g}%. Evaluations are those after which its mean gap is as small "
+                "as the baseline's final one; inf: never.",
+            )
+
+
+def _margin(raced: pd.DataFrame, subject: str) -> dict[str, Any]:
+    means = raced.groupby("method", sort=False).gap.mean().clip(lower=FLOOR)
+    if subject not in means or len(means) < 2:
+        return {}
+    rival = means.drop(subject).idxmin()
+    row = {"strongest rival": rival, "improvement, %": 100 * (1 - means[subject] / means[rival])}
+    for baseline in means.index.intersection(BASELINES)[:1]:
+        matched = np.flatnonzero(np.mean(list(raced.curve[raced.method == subject]), axis=0) <= means[baseline])
+        row[f"evaluations to match {baseline}"] = matched[0] + 1 if matched.size else np.inf
+    return row
+
+
 def survival(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
     for budget, tier in runs.groupby("budget"):
         timed = statistics.times_to_target(tier)
@@ -38,6 +66,8 @@ def survival(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
         if table.empty:
             continue
         table["Holm p"] = statistics.holm(table["Holm p"])
+        reached = timed.pivot_table("reached", "problem", "method", sort=False)
+        yield Table(f"Share of runs that reached the target within {budget} evaluations", reached)
         yield Table(
             f"Time to target against {subject} at {budget} evaluations",
             table.set_index("rival"),
@@ -74,15 +104,24 @@ def _interval(interval: statistics.Interval) -> str:
 
 
 def variants(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
-    for (problem, budget), tier in _with(runs, "bits", "guarded", "requests").groupby(["problem", "budget"]):
+    for (problem, budget), tier in _with(runs, *COUNTED).groupby(["problem", "budget"]):
         by_method = tier.groupby("method", sort=False)
-        table = by_method.gap.agg(["size", "mean", "sem", "median"])
-        table.columns = ["runs", "mean gap", "standard error", "median gap"]
+        table = by_method.gap.agg(["size", "mean", "sem", "median", lambda gaps: (gaps <= FLOOR).sum()])
+        table.columns = ["runs", "mean gap", "standard error", "median gap", "solved"]
         if subject in table.index:
-            ours = tier.gap[tier.method == subject]
+            by_seed = tier.pivot_table("gap", "seed", "method")
+            ours = by_seed[subject].dropna()
+            table["difference"] = {
+                method: _interval(statistics.mean_difference(ours, by_seed[method]))
+                for method in table.index.drop(subject)
+            }
             table["Cliff's delta"] = {method: statistics.cliffs_delta(ours, gaps) for method, gaps in by_method.gap}
-        table[["field's bits", "guard's share", "requests"]] = by_method[["bits", "guarded", "requests"]].mean()
-        note = f"A positive Cliff's delta favours {subject}. Bits are Eq. 11's; the guard's share is of its checks."
+        table[list(COUNTED.values())] = by_method[list(COUNTED)].mean()
+        note = (
+            f"Solved: within {FLOOR}. The difference in mean gap is paired by seed, with its 95% interval. A positive "
+            f"one, or a positive Cliff's delta, favours {subject}. Bits are Eq. 11's, and the guard's share is of its "
+            "checks."
+        )
         yield Table(f"Variants on {problem} at {budget} evaluations", table.dropna(axis=1, how="all"), note)
 
 

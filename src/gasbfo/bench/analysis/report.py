@@ -24,6 +24,7 @@ ANALYSES = {
     "advice": ("advice", "convergence"),
     "rescues": ("advice", None),
     "quality": ("paper", "convergence"),
+    "margins": ("paper", None),
     "survival": ("paper", "survival"),
     "variants": ("paper", "variants"),
     "cost": ("paper", None),

@@ -111,6 +111,13 @@ def restricted_mean_difference(race: pd.DataFrame) -> Interval:
     return Interval(difference, difference - Z95 * error, difference + Z95 * error)
 
 
+def mean_difference(ours: pd.Series, theirs: pd.Series) -> Interval:
+    """Their mean less ours over the seeds that both ran, with Student's interval for pairs."""
+    pairs = (theirs - ours).dropna()
+    margin = stats.t.ppf(0.975, len(pairs) - 1) * pairs.sem()
+    return Interval(pairs.mean(), pairs.mean() - margin, pairs.mean() + margin)
+
+
 def cliffs_delta(ours: Any, theirs: Any) -> float:
     """The chance that our gap is the smaller, less the chance that theirs is."""
     return float(np.sign(np.subtract.outer(np.asarray(theirs), np.asarray(ours))).mean())
