@@ -60,6 +60,18 @@ def test_the_papers_full_design_is_one_command(bench):
     assert "6 cells use openai:gpt-4o: roughly" in printed
 
 
+@pytest.mark.parametrize(
+    ("caps", "quoted"),
+    [
+        ("", "at most 2,000,000 tokens and $10.00 in all."),
+        ("--max-tokens inf", "at most $10.00 in all."),
+        ("--max-tokens inf --max-cost inf", "No cap limits them."),
+    ],
+)
+def test_the_quote_names_the_caps_that_are_in_force(bench, caps, quoted):
+    assert quoted in bench(f"run race {TINY} --dry-run --llm openai:gpt-4o --methods opro {caps}")
+
+
 def test_a_run_resumes_by_cell_and_reruns_one_method(bench):
     assert "4 cells to run" in bench(f"run peers {TINY} --methods gas-bfo random")
     assert "0 cells to run" in bench(f"run peers {TINY} --methods gas-bfo random")

@@ -1,5 +1,6 @@
 """What the actions of `gasbfo bench` do."""
 
+import math
 import os
 import sys
 from argparse import Namespace
@@ -127,11 +128,10 @@ def _quote(todo: list[Key], llm: LLM, *, ask: bool) -> None:
     if not estimates:
         return
     tokens, cells = sum(min(estimate, llm.max_tokens) for estimate in estimates.values()), len(estimates)
-    print(
-        f"{cells} cells use {llm.name}: roughly {tokens:,.0f} tokens. "
-        f"The caps allow at most {cells * llm.max_tokens:,.0f} tokens and ${cells * llm.max_cost:,.2f} in all.",
-        file=sys.stderr,
-    )
+    caps = {f"{cells * llm.max_tokens:,.0f} tokens": llm.max_tokens, f"${cells * llm.max_cost:,.2f}": llm.max_cost}
+    most = " and ".join(total for total, cap in caps.items() if math.isfinite(cap))
+    limit = f"The caps allow at most {most} in all." if most else "No cap limits them."
+    print(f"{cells} cells use {llm.name}: roughly {tokens:,.0f} tokens. {limit}", file=sys.stderr)
     if capped := sum(estimate > llm.max_tokens for estimate in estimates.values()):
         print(f"{capped} of them may reach --max-tokens, and go on without the model.", file=sys.stderr)
     if ask and not (sys.stdin.isatty() and input("Go on? [y/N] ").strip().lower() in ("y", "yes")):
