@@ -15,7 +15,8 @@ with needs_extra("bench"):
     from sklearn.decomposition import PCA
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
     from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
-    from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
+    from sklearn.metrics import log_loss
+    from sklearn.model_selection import StratifiedKFold, train_test_split
     from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import SVR
@@ -147,10 +148,11 @@ def choose_regressor(seed: int) -> Problem:
 def xgboost(seed: int) -> Problem:
     """The paper's tuning case. The folds are the same for every seed, so that one best-known loss serves all."""
     with needs_extra("bench"):
-        from xgboost import XGBClassifier
+        from xgboost import QuantileDMatrix, train
 
     X, y = datasets.load_breast_cancer(return_X_y=True)
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    splits = StratifiedKFold(5, shuffle=True, random_state=0).split(X, y)
+    folds = [(QuantileDMatrix(X[seen], y[seen], nthread=1), X[unseen], y[unseen]) for seen, unseen in splits]
     space = {
         "learning_rate": Float(1e-3, 1, log=True),
         "max_depth": Int(1, 12),
@@ -160,9 +162,10 @@ def xgboost(seed: int) -> Problem:
         "reg_lambda": Float(1e-3, 100, log=True),
     }
 
-    def log_loss(params: Params) -> float:
-        model = XGBClassifier(n_estimators=100, n_jobs=1, random_state=0, **params)
-        return -cross_val_score(model, X, y, cv=folds, scoring="neg_log_loss").mean()
+    def loss(params: Params) -> float:
+        settings = {"objective": "binary:logistic", "nthread": 1, "seed": 0, **params}
+        losses = [log_loss(truth, train(settings, seen, 100).inplace_predict(rows)) for seen, rows, truth in folds]
+        return float(np.mean(losses))
 
     description = "XGBoost with 100 trees on 569 rows and 30 numeric features; minimise five-fold log-loss."
-    return Problem(space, log_loss, optimum=None, description=description)
+    return Problem(space, loss, optimum=None, description=description)
