@@ -40,8 +40,8 @@ def margins(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
                 f"Margin of {subject} at {budget} evaluations",
                 table.rename_axis("problem"),
                 f"Improvement is the share of the strongest rival's mean gap that {subject} removes, with gaps under "
-                f"{FLOOR} counted as {FLOOR}: a mean of {table['improvement, %'].mean():.3g}% and a median of "
-                f"{table['improvement, %'].median():.3g}%. Evaluations are those after which its mean gap is as small "
+                f"{FLOOR} counted as {FLOOR}: a mean of {table['improvement, %'].mean():,.1f}% and a median of "
+                f"{table['improvement, %'].median():,.1f}%. Evaluations are those after which its mean gap is as small "
                 "as the baseline's final one; inf: never.",
             )
 
