@@ -155,6 +155,7 @@ def test_a_damaged_cell_is_named(bench, tmp_path):
         ("peers --budgets 0", "--budgets"),
         ("peers --seeds 1000000", "--seeds"),
         ("peers --max-cost 1", "--max-cost needs --llm"),
+        ("peers --llm openai:gpt-4o --timeout 0", "timeout must be from"),
     ],
 )
 def test_bad_input_is_refused_before_anything_runs(bench, tmp_path, line, message):

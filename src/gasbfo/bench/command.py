@@ -99,7 +99,7 @@ def _choose(args: Namespace) -> dict[str, Experiment]:
 
 
 def _model(args: Namespace) -> LLM | None:
-    names = ("base_url", "max_cost", "max_tokens", "max_reply_tokens")
+    names = ("base_url", "max_cost", "max_tokens", "max_reply_tokens", "timeout")
     given = {name: value for name in names if (value := getattr(args, name)) is not None}
     if given and not args.llm:
         raise ValueError(f"--{next(iter(given)).replace('_', '-')} needs --llm.")
