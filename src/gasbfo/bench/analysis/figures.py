@@ -56,6 +56,7 @@ def retention(tier: pd.DataFrame, subject: str) -> Figure:
     for colour, (method, rows) in enumerate(retained(tier).groupby("method", sort=False)):
         for dashes, ((_, latency), row) in zip(("-", "--", ":"), rows.iterrows(), strict=False):
             axes.plot(row.index, row, f"o{dashes}", color=f"C{colour}", label=f"{method}, latency {latency}")
+    axes.set_ylim(min(0, axes.get_ylim()[0]), max(110, axes.get_ylim()[1]))  # or noise around 100 fills the plot
     if axes.lines:
         figure.legend(loc="outside right upper")
     return figure
