@@ -48,9 +48,10 @@ def log_rank(race: pd.DataFrame) -> tuple[float, float]:
     if race.empty:
         return 0.0, 1.0
     try:
-        return survdiff(race.time, race.reached.astype(int), race.rival, strata=race.problem.to_numpy(str))
+        chi2, _ = survdiff(race.time, race.reached.astype(int), race.rival, strata=race.problem.to_numpy(str))
     except np.linalg.LinAlgError:  # no variance: all runs of each problem ended together
         return 0.0, 1.0
+    return chi2, stats.chi2.sf(chi2, 1)  # statsmodels' own p-value rounds to 0 below 1e-16
 
 
 def holm(p_values: Any) -> Floats:
