@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gasbfo.arrays import Floats
-from gasbfo.bench.analysis.scores import FLOOR, geometric_mean
+from gasbfo.bench.analysis.scores import FLOOR, evaluations_to, geometric_mean
 from gasbfo.bench.analysis.table import Table
 
 STUCK = 0.9  # a run is stuck if its second half leaves this share of the gap
@@ -62,6 +62,5 @@ def _worth(pairs: pd.DataFrame) -> dict[str, float]:
 
 
 def _share(curve: Floats, alone: Floats) -> float:
-    needed = np.flatnonzero(curve <= max(alone[-1], FLOOR))
     spent = min(int((alone > FLOOR).sum()) + 1, len(alone))
-    return (needed[0] + 1) / spent if needed.size else np.inf
+    return evaluations_to(max(alone[-1], FLOOR), curve) / spent

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from gasbfo.bench.analysis.scores import FLOOR, geometric_mean
+from gasbfo.bench.analysis.scores import FLOOR, evaluations_to, geometric_mean
 from gasbfo.bench.analysis.table import Table
 from gasbfo.bench.methods.catalogue import get_method
 
@@ -49,8 +49,8 @@ def speedup(runs: pd.DataFrame, subject: str) -> Iterator[Table]:
     )
     shares = []
     for pair in pairs.itertuples():
-        reached = np.flatnonzero(pair.curve <= max(pair.gap_sequential, FLOOR))
-        shares.append((reached[0] // workers[subject] + 1) / pair.budget_sequential if reached.size else np.inf)
+        needed = evaluations_to(max(pair.gap_sequential, FLOOR), pair.curve)
+        shares.append(np.ceil(needed / workers[subject]) / pair.budget_sequential)
     table = pairs.assign(share=shares).groupby("problem", sort=False)[["gap_sequential", "gap", "share"]].median()
     table.columns = ["sequential gap", "parallel gap", "share of the time"]
     table.loc["median", "share of the time"] = table["share of the time"].median()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gasbfo.bench.analysis import statistics
-from gasbfo.bench.analysis.scores import FLOOR
+from gasbfo.bench.analysis.scores import FLOOR, evaluations_to
 from gasbfo.bench.analysis.table import Table
 from gasbfo.bench.experiments import LATENCIES, LOSS_RATES, STRESSED, stressed
 from gasbfo.bench.run import DESIGN_SIZE
@@ -53,8 +53,8 @@ def _margin(raced: pd.DataFrame, subject: str) -> dict[str, Any]:
     rival = means.drop(subject).idxmin()
     row = {"strongest rival": rival, "improvement, %": 100 * (1 - means[subject] / means[rival])}
     for baseline in means.index.intersection(BASELINES)[:1]:
-        matched = np.flatnonzero(np.mean(list(raced.curve[raced.method == subject]), axis=0) <= means[baseline])
-        row[f"evaluations to match {baseline}"] = matched[0] + 1 if matched.size else np.inf
+        curve = np.mean(list(raced.curve[raced.method == subject]), axis=0)
+        row[f"evaluations to match {baseline}"] = evaluations_to(means[baseline], curve)
     return row
 
 

@@ -41,6 +41,12 @@ def geometric_mean(values: Any) -> float:
     return float(np.exp(pd.Series(np.log(np.asarray(values, float))).mean()))
 
 
+def evaluations_to(gap: float, curve: Floats) -> float:
+    """How many evaluations the curve takes to come down to this gap; inf if it never does."""
+    reached = np.flatnonzero(curve <= gap)
+    return int(reached[0]) + 1 if reached.size else np.inf
+
+
 def _row(cell: Cell, optimum: float) -> dict[str, Any]:
     with np.errstate(invalid="ignore"):
         gaps = 1 - _hypervolumes(cell) / optimum if cell.reference else _best_values(cell) - optimum
