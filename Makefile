@@ -1,4 +1,4 @@
-# Every target sets itself up in .venv. Choose the interpreter with PYTHON=python3.12.
+# Every target sets itself up in .venv. Choose the interpreter with PYTHON=python3.15.
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
@@ -29,5 +29,5 @@ $(VENV)/has-%: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gasbfo needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("gasbfo needs Python 3.15 or later. Name one, as in: make PYTHON=python3.15")'
 	$(PYTHON) -m venv --clear $(VENV)

@@ -9,5 +9,5 @@ _BLOCK = re.compile(r"^(?P<off> *<!-- not run -->\n)?(?P<indent> *)```python\n(?
 
 def blocks(page):
     """The code of each block, except those marked `<!-- not run -->`."""
-    found = _BLOCK.finditer(page.read_text(encoding="utf-8"))
+    found = _BLOCK.finditer(page.read_text())
     return [re.sub(f"(?m)^{block['indent']}", "", block["code"]) for block in found if not block["off"]]

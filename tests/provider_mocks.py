@@ -39,7 +39,7 @@ class Raw:
     body: bytes
 
 
-HANG, DROP = object(), object()
+HANG, DROP = sentinel("HANG"), sentinel("DROP")
 
 
 @dataclass

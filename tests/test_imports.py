@@ -36,8 +36,10 @@ def test_a_plain_run_loads_no_optional_library(tmp_path):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     optional = {re.match(r"[\w-]+", line)[0] for extra in project["optional-dependencies"].values() for line in extra}
     loaded = libraries_loaded(PLAIN_RUN, tmp_path)
-    assert "numpy" in loaded
-    assert loaded & {*optional, "torch"} == set()
+    # SciPy imports all of NumPy, whose `testing` takes pytest along wherever that is installed.
+    ours = loaded - libraries_loaded("import scipy.spatial", tmp_path)
+    assert "msgspec" in ours
+    assert ours & {*optional, "torch"} == set()
 
 
 def test_every_public_name_exists():

@@ -19,9 +19,14 @@ def cell(problem, method, budget, seed=0):
 
 
 OWN_DESIGN = ("advised", "unadvised", "simulated-")
+SHARED_DESIGN = [
+    pytest.param(name, marks=[pytest.mark.needs(module="torch")] if "torch" in method.imports else [])
+    for name, method in METHODS.items()
+    if not (method.needs_model or name.startswith(OWN_DESIGN))
+]
 
 
-@pytest.mark.parametrize("method", [n for n, m in METHODS.items() if not (m.needs_model or n.startswith(OWN_DESIGN))])
+@pytest.mark.parametrize("method", SHARED_DESIGN)
 def test_every_method_starts_from_the_shared_design_and_spends_its_budget(method):
     design = cell("hartmann3", "random", 10).values
     assert np.allclose(cell("hartmann3", method, 12).values[:10], design)

@@ -26,7 +26,7 @@ by = "Ana"
 @pytest.fixture
 def gasbfo(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    Path("study.toml").write_text(TOML, encoding="utf-8")
+    Path("study.toml").write_text(TOML)
 
     def run(line, code=0):
         assert main(line.split()) == code
@@ -60,7 +60,7 @@ def test_guess_and_status_need_no_scipy(gasbfo):
 
 def test_the_prompt_can_be_read_without_a_key(gasbfo, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    Path("study.toml").write_text(TOML + '[llm]\nmodel = "openai:MODEL"\n', encoding="utf-8")
+    Path("study.toml").write_text(TOML + '[llm]\nmodel = "openai:MODEL"\n')
     text = gasbfo("prompt study.toml")
     assert "A Suzuki coupling\nGoal: maximise yield." in text
     assert text == gasbfo("prompt study.db --json")["prompt"] + "\n"
@@ -76,6 +76,6 @@ def test_the_prompt_can_be_read_without_a_key(gasbfo, monkeypatch):
     ],
 )
 def test_a_bad_guess_in_the_file_is_named(gasbfo, old, new, words):
-    Path("study.toml").write_text(TOML.replace(old, new), encoding="utf-8")
+    Path("study.toml").write_text(TOML.replace(old, new))
     assert words in gasbfo("ask study.toml", 1)
     assert not Path("study.db").exists()

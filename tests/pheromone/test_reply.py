@@ -53,7 +53,7 @@ def test_a_valid_reply(wrap):
         (advice([0.1, 0.2]).replace('scale": 0.1', 'scale": 0'), "lengthscale"),
         (advice([0.1, 0.2], focus=[3, 3]), "focus"),
         (advice([0.1, 0.2], confident="very"), "confident"),
-        pytest.param('{"regions":' + "[" * 100_000 + "}", "recursion", id="nested"),
+        pytest.param('{"regions":' + "[" * 100_000 + "}", "nested too deeply", id="nested"),
     ],
 )
 def test_the_complaint_names_the_fault(text, complaint):

@@ -41,7 +41,7 @@ class Cell(msgspec.Struct, frozen=True):
     def key(self) -> Key:
         return Key(self.problem, self.method, self.budget, self.seed)
 
-    def first(self, budget: int) -> "Cell":
+    def first(self, budget: int) -> Cell:
         """The run as it stood after `budget` evaluations."""
         cut = {name: getattr(self, name)[:budget] for name in ("values", "feasible", "cpu")}
         share = cut["cpu"][-1] / self.cpu[-1] if self.cpu and self.cpu[-1] else 1.0

@@ -1,7 +1,7 @@
 """Named experiments: problems x methods x budgets x seeds, and the analyses that suit each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from gasbfo.bench.problems.catalogue import NAMED
 from gasbfo.bench.problems.functions import PAPER_FUNCTIONS
@@ -21,10 +21,10 @@ class Experiment:
     budgets: Sequence[int]
     seeds: int = 3
     analyses: Sequence[str] = ("leads",)
-    caps: Mapping[str, int] = field(default_factory=dict)
+    caps: Mapping[str, int] = frozendict()
     """The largest budget for a method that is too slow for them all."""
 
-    def small(self) -> "Experiment":
+    def small(self) -> Experiment:
         """A version that shows within seconds that the experiment runs. Its figures mean nothing."""
         budgets = (12, 24)[-len(self.budgets) :]
         caps = dict.fromkeys(self.caps, budgets[0])

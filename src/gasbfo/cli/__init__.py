@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from gasbfo import __version__
+lazy from gasbfo.evaluate.outcome import printable
+lazy from gasbfo.study.study import StudyFinished
 
 COMMANDS = ("init", "run", "ask", "tell", "import_", "export", "status", "amend", "advice", "report", "bench")
 
@@ -29,9 +31,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as error:
-        from gasbfo.evaluate.outcome import printable
-        from gasbfo.study.study import StudyFinished
-
         if not isinstance(error, ValueError | TypeError | OSError | ModuleNotFoundError | StudyFinished):
             raise
         named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"

@@ -1,14 +1,14 @@
 """gasbfo guess and prompt: give advice of your own, and read what a model would be told."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gasbfo.cli import lab
-
-if TYPE_CHECKING:
-    from gasbfo.space.space import Space
-    from gasbfo.study.accounts import Account
-    from gasbfo.study.advice import Suggestion
+lazy from gasbfo.cli.study_file import open_study
+lazy from gasbfo.space.space import Space
+lazy from gasbfo.study.accounts import Account
+lazy from gasbfo.study.advice import Suggestion
+lazy from gasbfo.study.result import describe
 
 
 def add_parser(subparsers: Any) -> None:
@@ -23,8 +23,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def guess(args: argparse.Namespace) -> None:
-    from gasbfo.study.result import describe
-
     with lab.stored_study(args.study) as study:
         values = lab.parameter_values(study.space, args.values)
         noted = study.guess(values, args.confidence, by=args.by, note=args.note)
@@ -35,8 +33,6 @@ def guess(args: argparse.Namespace) -> None:
 
 
 def prompt(args: argparse.Namespace) -> None:
-    from gasbfo.cli.study_file import open_study
-
     with open_study(args.study) as study:
         text = study.prompt()
     if args.json:
@@ -45,13 +41,13 @@ def prompt(args: argparse.Namespace) -> None:
         lab.say(text)
 
 
-def plain_account(space: "Space", account: "Account") -> dict[str, Any]:
+def plain_account(space: Space, account: Account) -> dict[str, Any]:
     return _fields(account) | {"suggestions": [_plain_suggestion(space, each) for each in account.suggestions]}
 
 
-def _plain_suggestion(space: "Space", suggestion: "Suggestion") -> dict[str, Any]:
+def _plain_suggestion(space: Space, suggestion: Suggestion) -> dict[str, Any]:
     return _fields(suggestion) | {"values": space.params_to_plain(suggestion.values)}
 
 
-def _fields(struct: "Account | Suggestion") -> dict[str, Any]:
+def _fields(struct: Account | Suggestion) -> dict[str, Any]:
     return {name: getattr(struct, name) for name in struct.__struct_fields__}

@@ -4,6 +4,8 @@ import argparse
 from typing import Any
 
 from gasbfo.cli import lab, tell
+lazy from gasbfo.cli.study_file import StudyFile
+lazy from gasbfo.space.space import Space
 
 
 def add_parser(subparsers: Any) -> None:
@@ -48,9 +50,6 @@ def drop(args: argparse.Namespace) -> None:
 
 
 def change(args: argparse.Namespace) -> None:
-    from gasbfo.cli.study_file import StudyFile
-    from gasbfo.space.space import Space
-
     described = args.study.suffix.lower() == ".toml"
     if described == (args.budget is not None):
         raise ValueError("Give an edited study.toml, which holds its own budget; or a study.db and --budget.")

@@ -4,6 +4,9 @@ import argparse
 from typing import Any
 
 from gasbfo.cli import lab
+lazy from gasbfo.cli.study_file import open_study
+lazy from gasbfo.store.table_out import check_target
+lazy from gasbfo.study.study import StudyFinished
 
 MOST = 10_000
 
@@ -16,10 +19,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def ask(args: argparse.Namespace) -> None:
-    from gasbfo.cli.study_file import open_study
-    from gasbfo.store.table_out import check_target
-    from gasbfo.study.study import StudyFinished
-
     if not 1 <= args.count <= MOST:
         raise ValueError(f"-n must be from 1 to {MOST:,}, not {args.count}.")
     if args.out:

@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+lazy from gasbfo.bench import command
+
 
 def add_parser(subparsers: Any) -> None:
     bench = subparsers.add_parser("bench", help="compare optimizers, or rerun the paper's experiments")
@@ -36,6 +38,4 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _handle(args: argparse.Namespace) -> int:
-    from gasbfo.bench import command
-
     return {"list": command.list_all, "run": command.run, "report": command.report}[args.action](args)

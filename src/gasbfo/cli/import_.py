@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 from typing import Any
+lazy from dataclasses import asdict
 
 from gasbfo.cli import lab
 
@@ -19,8 +20,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def import_table(args: argparse.Namespace) -> None:
-    from dataclasses import asdict
-
     with lab.stored_study(args.study) as study:
         report = study.import_table(
             args.table, sheet=args.sheet, decimal=args.decimal, correct=args.correct, new=args.new

@@ -1,15 +1,21 @@
-"""What the commands for work by hand share. Heavy imports stay inside the functions."""
+"""What the commands for work by hand share."""
 
 import argparse
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import json
 
-if TYPE_CHECKING:
-    from gasbfo.space.space import Space
-    from gasbfo.store.trial import Trial
-    from gasbfo.study.study import Study
+lazy from gasbfo.cli.study_file import StudyFile
+lazy from gasbfo.space.messages import naming
+lazy from gasbfo.space.space import Space
+lazy from gasbfo.store.cells import read_parameter
+lazy from gasbfo.store.numbers import TYPED
+lazy from gasbfo.store.sheets import csv_text, plain_text
+lazy from gasbfo.store.table_out import grid_of
+lazy from gasbfo.store.trial import Trial
+lazy from gasbfo.study.study import Study
 
 MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}  # an option that takes several values
 
@@ -37,14 +43,10 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def stored_study(path: Path) -> "Study":
+def stored_study(path: Path) -> Study:
     """The study as it is stored, so that a result is never refused because its TOML file was edited meanwhile."""
-    from gasbfo.study.study import Study
-
     if path.suffix.lower() != ".toml":
         return Study.open(path)
-    from gasbfo.cli.study_file import StudyFile
-
     file = StudyFile.read(path)
     return Study.open(file.storage) if file.storage.exists() and file.storage.stat().st_size else file.study()
 
@@ -59,12 +61,8 @@ def assignments(texts: Iterable[str]) -> dict[str, str]:
     return pairs
 
 
-def parameter_values(space: "Space", texts: Iterable[str]) -> dict[str, Any]:
+def parameter_values(space: Space, texts: Iterable[str]) -> dict[str, Any]:
     """NAME=VALUE arguments as values. A name that is no parameter is left for the space to refuse."""
-    from gasbfo.space.messages import naming
-    from gasbfo.store.cells import read_parameter
-    from gasbfo.store.numbers import TYPED
-
     values: dict[str, Any] = assignments(texts)
     for name in values.keys() & space.parameters.keys():
         with naming(name):
@@ -72,28 +70,21 @@ def parameter_values(space: "Space", texts: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def plain_trial(space: "Space", trial: "Trial") -> dict[str, Any]:
+def plain_trial(space: Space, trial: Trial) -> dict[str, Any]:
     fields = ("state", "value", "metrics", "errors", "feasible", "source", "message")
     head = {"trial": trial.number, "params": space.params_to_plain(trial.point)}
     return head | {name: getattr(trial, name) for name in fields}
 
 
 def print_json(data: Any) -> None:
-    import json
-
     print(json.dumps(data, indent=2))
 
 
 def say(text: str, *, aside: bool = False) -> None:
-    from gasbfo.store.sheets import plain_text
-
     print(plain_text(text), file=sys.stderr if aside else sys.stdout)
 
 
-def output_trials(args: argparse.Namespace, study: "Study", trials: "Sequence[Trial]") -> None:
-    from gasbfo.store.sheets import csv_text
-    from gasbfo.store.table_out import grid_of
-
+def output_trials(args: argparse.Namespace, study: Study, trials: Sequence[Trial]) -> None:
     if args.out:
         study.export_table(args.out, list(trials), decimal=args.decimal)
         say(f"Wrote {len(trials)} trial{'s' * (len(trials) != 1)} to {args.out}.", aside=True)

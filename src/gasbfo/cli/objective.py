@@ -18,6 +18,7 @@ from gasbfo.evaluate.external.command import Command, CommandOptions
 from gasbfo.evaluate.loop import Run
 from gasbfo.evaluate.options import check_workers
 from gasbfo.evaluate.outcome import describe
+lazy from gasbfo.evaluate.external.program import Program
 
 
 @contextmanager
@@ -37,8 +38,6 @@ def open_run(file: StudyFile, workers: int | None, scheduler: str | None) -> Ite
         study = stack.enter_context(file.study(consult=True))
         timeout = table.timeout
         if isinstance(objective, Command):
-            from gasbfo.evaluate.external.program import Program
-
             runs = file.path.parent / (table.directory or f"{file.path.stem}-runs")
             runs.mkdir(parents=True, exist_ok=True)
             objective = program = Program(objective, runs, study.id, timeout, table.retries)

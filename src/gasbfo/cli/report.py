@@ -4,12 +4,12 @@ import argparse
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gasbfo.cli import lab
-
-if TYPE_CHECKING:
-    from gasbfo.study.study import Study
+lazy from gasbfo.evaluate.signals import Interruptions
+lazy from gasbfo.report import Report
+lazy from gasbfo.study.study import Study
 
 POLL = 1.0  # seconds between looks at the study
 RELOAD = 5.0  # seconds between a browser's looks at the page
@@ -23,8 +23,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def report(args: argparse.Namespace) -> None:
-    from gasbfo.report import Report
-
     with lab.stored_study(args.study) as study:
         if args.watch:
             _watch(study, args.out)
@@ -36,11 +34,8 @@ def report(args: argparse.Namespace) -> None:
         lab.say(f"Wrote {path}")
 
 
-def _watch(study: "Study", out: Path | None) -> None:
+def _watch(study: Study, out: Path | None) -> None:
     """Write the page whenever the study has changed, until Ctrl-C or SIGTERM."""
-    from gasbfo.evaluate.signals import Interruptions
-    from gasbfo.report import Report
-
     shown = None
     with Interruptions() as signals, suppress(KeyboardInterrupt):
         while True:

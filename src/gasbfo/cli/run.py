@@ -4,6 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+lazy from gasbfo.cli.objective import open_run
+lazy from gasbfo.cli.study_file import StudyFile
+lazy from gasbfo.evaluate.outcome import printable
+
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
@@ -18,10 +22,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gasbfo.cli.objective import open_run
-    from gasbfo.cli.study_file import StudyFile
-    from gasbfo.evaluate.outcome import printable
-
     if args.file.lower().endswith(".db"):
         raise ValueError(f"{args.file} holds only the results. Give the .toml file, which says what to run.")
     if not Path(args.file).exists():

@@ -6,6 +6,7 @@ from typing import Any
 
 from gasbfo.cli import lab
 from gasbfo.cli.advice import plain_account
+lazy from gasbfo.study.result import aligned
 
 SHOWN = 20  # pending trials
 
@@ -16,8 +17,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def status(args: argparse.Namespace) -> None:
-    from gasbfo.study.result import aligned
-
     with lab.stored_study(args.study) as study:
         result, definition, orphans = study.result(estimate=args.estimate), study.definition, study.orphans()
     pending = [trial for trial in result.trials if trial.state == "pending"]

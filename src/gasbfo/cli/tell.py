@@ -2,13 +2,14 @@
 
 import argparse
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gasbfo.cli import lab
-
-if TYPE_CHECKING:
-    from gasbfo.store.trial import Trial
-    from gasbfo.study.study import Study
+lazy from gasbfo.store.cells import read_metric
+lazy from gasbfo.store.numbers import TYPED
+lazy from gasbfo.store.trial import Trial
+lazy from gasbfo.study.result import describe
+lazy from gasbfo.study.study import Study
 
 
 def add_parser(subparsers: Any) -> None:
@@ -45,11 +46,8 @@ def trial_number(text: str) -> int:
     return int(text)
 
 
-def numbers(texts: list[str], study: "Study") -> float | dict[str, float] | None:
+def numbers(texts: list[str], study: Study) -> float | dict[str, float] | None:
     """One number, or METRIC=NUMBER pairs. An objective's name may be typed in any letter case, as in a sheet."""
-    from gasbfo.store.cells import read_metric
-    from gasbfo.store.numbers import TYPED
-
     if len(texts) == 1 and "=" not in texts[0]:
         return read_metric(texts[0], TYPED)
     typed = lab.assignments(texts)
@@ -57,9 +55,7 @@ def numbers(texts: list[str], study: "Study") -> float | dict[str, float] | None
     return {meant.pop(name.casefold(), name): read_metric(text, TYPED) for name, text in typed.items()} or None
 
 
-def confirm(args: argparse.Namespace, study: "Study", trial: "Trial") -> None:
-    from gasbfo.study.result import describe
-
+def confirm(args: argparse.Namespace, study: Study, trial: Trial) -> None:
     if args.json:
         lab.print_json(lab.plain_trial(study.space, trial))
         return

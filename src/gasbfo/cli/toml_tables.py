@@ -4,13 +4,12 @@ import re
 import tomllib
 import unicodedata
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from gasbfo.evaluate.options import suggest
 
-T = TypeVar("T", bound=msgspec.Struct)
 _LARGEST = 10_000_000
 _TYPES = {
     "str": "text in quotes",
@@ -35,7 +34,7 @@ def load(path: Path) -> dict[str, Any]:
         raise ValueError(f"not valid TOML: {error}{_hint(text, str(error))}") from None
 
 
-def convert(table: Any, kind: type[T], where: str, elsewhere: dict[str, str] | None = None) -> T:
+def convert[T: msgspec.Struct](table: Any, kind: type[T], where: str, elsewhere: dict[str, str] | None = None) -> T:
     """Check a table against `kind`. Keys may be in any letter case, with - for _.
 
     `where` is the table's dotted name, and `elsewhere` says where the keys of other tables belong.

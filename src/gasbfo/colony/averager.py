@@ -77,7 +77,7 @@ class Averager(Strain):
         return Offer(x, prices, np.zeros(len(x)), repeats=self.scene.noise.worth_repeating)
 
     def _unconfirmed(self, x: Floats) -> bool:
-        return (self.scene.tried == x).all(1).sum() < estimate.CONFIRMED and askable(self.scene.box, x[None])[0]
+        return int((self.scene.tried == x).all(1).sum()) < estimate.CONFIRMED and askable(self.scene.box, x[None])[0]
 
     def _scatter(self, model: GP, centre: Floats, elite: Floats, rng: np.random.Generator) -> Floats:
         """Points at all distances from the centre, along single axes, near other good results, and anywhere."""

@@ -139,7 +139,7 @@ class Counsel:
             self._designing or earned.last_loss < (tip.since if stalled else self._colony.settings.design)
         ):
             return False
-        return repeated or (near.sum() > self._box.d and not stalled)
+        return repeated or (int(near.sum()) > self._box.d and not stalled)
 
     def _seed(self, source: str, earned: Trust) -> Purchase | None:
         """A point of the initial design from around a tip that has paid, or that one trial cannot judge."""

@@ -65,7 +65,7 @@ class Front(Strain):
         x, prices = np.vstack([best, x]), np.append(prices.max(), prices)
         return Offer(x, prices, np.zeros(len(x)), repeats=scene.noise.worth_repeating)
 
-    def _reference(self, outlook: "Outlook") -> Floats:
+    def _reference(self, outlook: Outlook) -> Floats:
         """(m,) just beyond the front's ends; or, early and now and then, far beyond, which rewards extending them."""
         scene, values = self.scene, outlook.values
         low, typical = values.min(0), [response.typical for response in outlook.responses]

@@ -102,7 +102,7 @@ class Colony:
             scene = Scene(self.box, self.settings, self.state, archive, values, tried, remaining)
             try:
                 found = self._search(scene, number)
-            except (np.linalg.LinAlgError, ArithmeticError):
+            except np.linalg.LinAlgError, ArithmeticError:
                 self._guards["numerical fault"] += 1
                 self.state.fits.clear()
                 found = None

@@ -39,7 +39,7 @@ class Readings:
         excess = self.y - self.y.min()
         return replace(prior, warp=None) if (excess <= FLOOR * np.median(excess)).sum() > 2 else prior
 
-    def around(self, centre: Floats, most: int) -> "Readings":
+    def around(self, centre: Floats, most: int) -> Readings:
         """At most so many: those nearest to `centre`, and a thin sample of the others."""
         if len(self.y) <= most:
             return self

@@ -61,7 +61,7 @@ class Focus(Struct, frozen=True):
     source: str
     low: np.ndarray  # (d,)
     high: np.ndarray  # (d,)
-    state: "ColonyState"
+    state: ColonyState
 
 
 class AdviceState(Struct):

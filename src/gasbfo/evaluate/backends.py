@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import count, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from gasbfo.evaluate.outcome import Backend, Outcome, attempt
-
-T = TypeVar("T")
+lazy from gasbfo.evaluate.executor import ExecutorBackend
+lazy from gasbfo.evaluate.pool import Pool
 
 
 class Inline:
@@ -34,15 +34,11 @@ class Inline:
 
 def open_backend(
     function: Callable[[Any], Any], *, workers: int | None = None, executor: Any = None, timeout: float | None = None
-) -> "closing[Backend]":
+) -> closing[Backend]:
     """A context that runs `function` on `executor`, in `workers` local processes, or else in the calling thread."""
     if executor is not None:
-        from gasbfo.evaluate.executor import ExecutorBackend
-
         return closing(ExecutorBackend(function, executor, workers, timeout))
     if (workers or 1) > 1 or timeout is not None:
-        from gasbfo.evaluate.pool import Pool
-
         return closing(Pool(function, workers or 1, timeout))
     return closing(Inline(function))
 
@@ -52,7 +48,7 @@ def free_slots(slots: int, running: dict[int, Any]) -> Iterator[int]:
     return islice((slot for slot in count() if slot not in running), max(0, slots - len(running)))
 
 
-def run_jobs(backend: Backend, arguments: Iterable[T]) -> Iterator[tuple[T, Outcome]]:
+def run_jobs[T](backend: Backend, arguments: Iterable[T]) -> Iterator[tuple[T, Outcome]]:
     """Run a job for each argument, and yield each argument with its outcome as it ends."""
     waiting = list(arguments)[::-1]
     running: dict[int, T] = {}

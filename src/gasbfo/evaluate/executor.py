@@ -8,9 +8,14 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
+lazy from asyncio import CancelledError
+
+lazy from distributed import Client
+lazy from loky import wrap_non_picklable_objects
 
 from gasbfo.evaluate.outcome import BackendBroken, Outcome, attempt, describe
 from gasbfo.extras import needs_extra
+lazy from gasbfo.evaluate.pool import Pool
 
 _log = logging.getLogger("gasbfo")
 _SUBMISSIONS = 3  # A job that is lost this often is taken to be what brings its machines down.
@@ -20,8 +25,7 @@ _POLL_SECONDS = 0.1  # For jobs that cannot call back.
 def dask_client(address: str) -> Any:
     """Connect to the Dask scheduler at `address`, such as "tcp://head-node:8786"."""
     with needs_extra("dask"):
-        from distributed import Client
-    return Client(address, set_as_default=False)
+        return Client(address, set_as_default=False)
 
 
 @dataclass
@@ -40,8 +44,6 @@ class ExecutorBackend:
     def __init__(
         self, function: Callable[[Any], Any], executor: Any, slots: int | None = None, timeout: float | None = None
     ) -> None:
-        from loky import wrap_non_picklable_objects
-
         if not callable(getattr(executor, "submit", None)) or isinstance(executor, type):
             raise TypeError(f"executor must be an object with a submit method, such as a Dask client: got {executor!r}")
         self._executor = executor
@@ -121,8 +123,6 @@ class _Call:
 
 
 def _fetch(future: Any) -> Outcome:
-    from asyncio import CancelledError
-
     try:
         return future.result()
     except (CancelledError, KeyboardInterrupt) as error:  # Ctrl-C reaches a process pool's workers too.
@@ -136,8 +136,6 @@ def _run(call: _Call) -> Outcome:
         if "in checkpoint_and_try_requeue" in outcome.details and str(outcome.error).startswith("SystemExit"):
             raise SystemExit(-1)  # submitit's signal handler has requeued this preempted job: it has no result yet.
         return outcome
-    from gasbfo.evaluate.pool import Pool
-
     # Dask's workers are daemons, which may have no children for fear of orphans. Ours die with their parent.
     multiprocessing.current_process().daemon = False
     with closing(Pool(call.function, 1, call.timeout)) as pool:

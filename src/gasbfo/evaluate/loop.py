@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gasbfo.evaluate.backends import free_slots
 from gasbfo.evaluate.context import RunningTrial
@@ -18,10 +18,8 @@ from gasbfo.evaluate.stopping import Limits, Stop, Watch
 from gasbfo.space.messages import shown
 from gasbfo.store.file import StorageError
 from gasbfo.study.study import Study, StudyFinished
-
-if TYPE_CHECKING:
-    from gasbfo.store.trial import Trial
-    from gasbfo.study.result import Result
+lazy from gasbfo.store.trial import Trial
+lazy from gasbfo.study.result import Result
 
 _log = logging.getLogger("gasbfo")
 _TICK_SECONDS = 1.0  # How often a waiting run redraws its bar and looks for new machines.
@@ -42,7 +40,7 @@ class Run:
         self.interrupted_by: int | None = None
         """The signal that ended the run, if one did."""
 
-    def finish(self) -> "Result":
+    def finish(self) -> Result:
         """Evaluate until something stops the run. Running evaluations are awaited, unless a signal was the cause.
 
         Trials that are left unfinished lose their owner, so the next run is given them first.
@@ -76,7 +74,7 @@ class Run:
                 self._signals.allow(self._watch.see, trial)
             self._bar.update()
 
-    def _collect(self) -> "list[Trial]":
+    def _collect(self) -> list[Trial]:
         """Wait a moment for evaluations to end, and store them: each that can be, whatever becomes of the others."""
         ended = self._signals.allow(self._backend.wait, _TICK_SECONDS)
         finished = [(self._running.pop(slot), outcome) for slot, outcome in ended.items()]
@@ -122,7 +120,7 @@ class Run:
             self._running[slot] = trial
         return None
 
-    def _tell(self, trial: "Trial", outcome: Outcome) -> "Trial":
+    def _tell(self, trial: Trial, outcome: Outcome) -> Trial:
         trial = self._store(trial, outcome.value) if outcome.error is None else self._study.fail(trial, outcome.error)
         if trial.state == "failed" and not self._warned:
             self._warned = True
@@ -131,7 +129,7 @@ class Run:
             _log.warning("Trial %d failed; later failures are recorded without a warning.\n%s", trial.number, cause)
         return trial
 
-    def _store(self, trial: "Trial", returned: Any) -> "Trial":
+    def _store(self, trial: Trial, returned: Any) -> Trial:
         """Tell a result. It was paid for, so one that cannot be told is at least kept as text."""
         value, error = returned, None
         if isinstance(value, Mapping) and STANDARD_ERROR in value:

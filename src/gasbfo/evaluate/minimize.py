@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gasbfo.evaluate.backends import open_backend
 from gasbfo.evaluate.context import Evaluation
@@ -11,11 +11,9 @@ from gasbfo.evaluate.loop import Run
 from gasbfo.evaluate.options import check_arguments, check_workers, suggest
 from gasbfo.evaluate.stopping import Limits
 from gasbfo.study.study import Study
-
-if TYPE_CHECKING:
-    from gasbfo.colony.settings import Settings
-    from gasbfo.store.trial import Trial
-    from gasbfo.study.result import Result
+lazy from gasbfo.colony.settings import Settings
+lazy from gasbfo.store.trial import Trial
+lazy from gasbfo.study.result import Result
 
 # What other optimizers' keywords are called here.
 _ELSEWHERE = {
@@ -37,7 +35,7 @@ def minimize(
     x0: Any = None,
     objectives: Mapping[str, str] | str | None = None,
     constraints: Any = (),
-    strategy: "str | Settings | Mapping[str, Any]" = "default",
+    strategy: str | Settings | Mapping[str, Any] = "default",
     description: str | None = None,
     llm: Any = None,
     storage: str | PathLike[str] | None = None,
@@ -47,10 +45,10 @@ def minimize(
     max_time: float | None = None,
     target: float | None = None,
     patience: int | None = None,
-    callback: "Callable[[Study, Trial], Any] | None" = None,
+    callback: Callable[[Study, Trial], Any] | None = None,
     progress: bool | None = None,
     **study_options: Any,
-) -> "Result":
+) -> Result:
     """Search `space` for the point at which `objective` is lowest.
 
     Args:

@@ -20,7 +20,7 @@ def check_arguments(name: str, function: Callable[..., Any], count: int, wanted:
     """Refuse a function that cannot be called with `count` arguments, before that costs evaluations."""
     try:
         signature = inspect.signature(function, follow_wrapped=False)
-    except (TypeError, ValueError):  # a compiled function need not have one
+    except TypeError, ValueError:  # a compiled function need not have one
         return
     try:
         signature.bind(*[None] * count)

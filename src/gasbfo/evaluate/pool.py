@@ -119,7 +119,7 @@ class _Worker:
         try:
             if self.pipe.poll():
                 return self._receive(self.pipe.recv_bytes())
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.process.join(1)
             alive = False
         if alive and time.monotonic() < self.deadline:

@@ -31,7 +31,7 @@ def end_group(pid: int, grace: float = 0.0) -> None:
     _signal_all(pid, family, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
-def guard_group(pid: int) -> "subprocess.Popen[bytes]":
+def guard_group(pid: int) -> subprocess.Popen[bytes]:
     """A tiny process that kills `pid`'s group soon after this process dies, unless it is sent a line first."""
     script = f"read line || {{ sleep 2; kill -s KILL -- -{pid}; }}"
     quiet = subprocess.DEVNULL

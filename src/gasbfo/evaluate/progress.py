@@ -1,10 +1,11 @@
 """The progress bar."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from gasbfo.study.study import Study
+lazy from tqdm import tqdm
+
+lazy from gasbfo.study.study import Study
 
 _LAYOUT = "{n_fmt}/{total_fmt} |{bar:10}| {remaining} left{postfix}"
 _LAYOUT_WITHOUT_BUDGET = "{n_fmt} evaluations in {elapsed}{postfix}"
@@ -13,14 +14,12 @@ _LAYOUT_WITHOUT_BUDGET = "{n_fmt} evaluations in {elapsed}{postfix}"
 class Progress:
     """Evaluations, time left, the best value and the model's spend. `show=None` means on a terminal or a notebook."""
 
-    def __init__(self, study: "Study", show: bool | None) -> None:
+    def __init__(self, study: Study, show: bool | None) -> None:
         self._study = study
         self._bar: Any = None
         if show is None:
             show = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in type(sys.stderr).__module__)
         if show:
-            from tqdm import tqdm
-
             self._bar = tqdm(
                 total=study.budget,
                 initial=study.finished,

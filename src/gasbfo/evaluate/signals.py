@@ -3,9 +3,8 @@
 import signal
 import threading
 from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-T = TypeVar("T")
 _DEFAULTS = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
 
 
@@ -28,7 +27,7 @@ class Interruptions:
         for number in self._taken:
             signal.signal(number, _DEFAULTS[number])  # type: ignore[arg-type]
 
-    def allow(self, function: Callable[..., T], *args: Any, **options: Any) -> T:
+    def allow[T](self, function: Callable[..., T], *args: Any, **options: Any) -> T:
         """Call `function`, raising KeyboardInterrupt if a signal has come or comes during the call.
 
         Some training loops catch KeyboardInterrupt and return a half-trained model's score, which must not count.

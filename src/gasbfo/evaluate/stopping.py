@@ -5,16 +5,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gasbfo.counts import check_count
 from gasbfo.evaluate.options import check_arguments, check_number, check_seconds
-
-if TYPE_CHECKING:
-    from gasbfo.store.trial import Trial
-    from gasbfo.study.study import Study
+lazy from gasbfo.store.trial import Trial
+lazy from gasbfo.study.study import Study
 
 # If a third of the space fails, this many independent points all fail in one run of 59,000.
 _HOPELESS_FAILURES = 10
@@ -32,7 +30,7 @@ class Limits:
     max_time: float | None = None
     target: float | None = None
     patience: int | None = None
-    callback: "Callable[[Study, Trial], Any] | None" = None
+    callback: Callable[[Study, Trial], Any] | None = None
 
     def __post_init__(self) -> None:
         check_seconds("max_time", self.max_time)
@@ -47,7 +45,7 @@ class Limits:
 class Watch:
     """Follows one run's results, and says when a limit is reached. A resumed run counts the earlier results too."""
 
-    def __init__(self, study: "Study", limits: Limits) -> None:
+    def __init__(self, study: Study, limits: Limits) -> None:
         if study.budget is None and limits == Limits():
             raise ValueError("budget is missing: give the number of evaluations, or max_time, target or patience")
         if limits.target is not None and len(study.goals.names) > 1:
@@ -65,7 +63,7 @@ class Watch:
         for trial in sorted(finished, key=lambda trial: trial.order or 0):
             self._follow(trial)
 
-    def see(self, trial: "Trial") -> None:
+    def see(self, trial: Trial) -> None:
         """Take in a trial that this run finished, and hand it to the callback."""
         self._follow(trial)
         if trial.state == "failed":
@@ -126,7 +124,7 @@ class Watch:
         best, goals = self._study.best, self._study.goals
         return best is not None and goals.losses(best.metrics)[0] <= goals.signs[0] * target
 
-    def _follow(self, trial: "Trial") -> None:
+    def _follow(self, trial: Trial) -> None:
         """Progress is a feasible result that no earlier one equals or beats in every objective."""
         self._any_complete |= trial.state == "complete"
         self._stale += 1

@@ -73,7 +73,7 @@ class GasbfoSampler(optuna.samplers.BaseSampler):
         rng = np.random.default_rng([self._options["seed"], trial.number, zlib.crc32(param_name.encode())])
         return Space({param_name: parameter(param_distribution)}).decode(rng.random(1))[param_name]
 
-    def _follow(self, study: optuna.Study, trial: FrozenTrial) -> "_Mirror":
+    def _follow(self, study: optuna.Study, trial: FrozenTrial) -> _Mirror:
         study = getattr(study, "_study", study)  # Hyperband shows a sampler only one bracket's trials
         mirror, self._mirror = self._mirror, None  # not kept if Ctrl-C leaves it half updated
         if mirror is None or mirror.source is not study:

@@ -14,6 +14,7 @@ import msgspec
 from gasbfo.pheromone.exchange import Reply, Request
 from gasbfo.pheromone.ledger import Charge, Entry, Ledger, Log
 from gasbfo.pheromone.llm import LLM
+lazy from gasbfo.pheromone.provider import Provider
 
 CHECK_SECONDS = 20.0
 UNLISTED_PRICES = (15.0, 75.0)  # what max_cost assumes of a hosted model with no list price: the dearest class
@@ -33,8 +34,6 @@ class Client:
     """One model, under the caps of `llm`, with its ledger in `log`. Use it from one thread at a time."""
 
     def __init__(self, llm: LLM, log: Log) -> None:
-        from gasbfo.pheromone.provider import Provider  # takes a second, and needs the "llm" extra
-
         self.llm = llm
         self.ledger = Ledger(log)
         self.charged_tokens = 0  # by the last call of `complete`, replayed replies included

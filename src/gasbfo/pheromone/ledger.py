@@ -43,7 +43,7 @@ class Charge(Struct, frozen=True):
     tokens: int = 0
     cost: float = 0.0
 
-    def __add__(self, other: "Charge") -> "Charge":
+    def __add__(self, other: Charge) -> Charge:
         return Charge(self.tokens + other.tokens, self.cost + other.cost)
 
 

@@ -9,6 +9,9 @@ from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
 
+lazy from pydantic_ai.models.openai import OpenAIChatModel
+lazy from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
 from gasbfo.extras import needs_extra
 from gasbfo.pheromone.exchange import Fault, Reply, Request, one_line
 from gasbfo.pheromone.llm import LLM, read_key
@@ -213,10 +216,7 @@ def _screened_http(llm: LLM) -> httpx2.AsyncClient:
 
 def _compatible(name: str, options: dict[str, Any]) -> Model:
     with needs_extra("llm"):
-        from pydantic_ai.models.openai import OpenAIChatModel
-        from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-
-    known: Any = OpenAICompatibleProvider.model_profile(name)
+        known: Any = OpenAICompatibleProvider.model_profile(name)
     profile: Any = {
         "supports_json_schema_output": True,
         "json_schema_transformer": None,  # llama.cpp and its kin enforce the lengths that OpenAI's would strip

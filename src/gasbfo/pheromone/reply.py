@@ -83,10 +83,11 @@ def read_reply(text: str, form: Form) -> Emission:
     if not 0 <= start < end:
         raise InvalidReply("it holds no JSON object")
     try:
-        plain = msgspec.json.decode(text[start : end + 1])
-    except (msgspec.DecodeError, RecursionError) as error:
+        return validate(msgspec.json.decode(text[start : end + 1]), form)
+    except msgspec.DecodeError as error:
         raise InvalidReply(one_line(str(error), _LONGEST_TEXT)) from None
-    return validate(plain, form)
+    except RecursionError:  # Its own words are about the interpreter's stack, which tells a model nothing.
+        raise InvalidReply("it is nested too deeply") from None
 
 
 def validate(plain: Any, form: Form) -> Emission:

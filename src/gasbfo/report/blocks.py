@@ -1,7 +1,7 @@
 """What a section is made of. All text is plain: the template escapes it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
 from matplotlib.figure import Figure
@@ -34,7 +34,7 @@ class Table:
     head: Sequence[str]
     rows: Sequence[Row]
     sortable: bool = False
-    marks: dict[int, str] = field(default_factory=dict)  # a class for some rows
+    marks: Mapping[int, str] = frozendict()  # a class for some rows
 
 
 @dataclass
@@ -63,7 +63,7 @@ class Fold:
 
     kind: ClassVar = "fold"
     summary: str
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
     open: bool = False
 
 

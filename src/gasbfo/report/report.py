@@ -88,7 +88,7 @@ class Report:
         page = self.html(reload=reload)
         draft = target.with_name(f".gasbfo-{secrets.token_hex(8)}")  # so that a browser never reads half a page
         try:
-            draft.write_text(page, encoding="utf-8")
+            draft.write_text(page)
             draft.replace(target)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(target)) from error

@@ -49,7 +49,7 @@ class Box:
             self._witnesses = self._find_feasible(feasibility)
 
     @classmethod
-    def unit(cls, d: int) -> "Box":
+    def unit(cls, d: int) -> Box:
         axes = {f"x{j}": Continuous(Float(0.0, 1.0)) for j in range(d)}
         return cls(axes, Conditions(axes))
 

@@ -125,7 +125,7 @@ class Function:
         """The function's result, or None where it reads an inactive parameter."""
         try:
             result = self.function(point, *self.args)
-        except (ZeroDivisionError, OverflowError):
+        except ZeroDivisionError, OverflowError:
             return np.nan
         except Exception as error:
             if isinstance(error, KeyError) and error.args and error.args[0] in self._conditional:
@@ -150,7 +150,7 @@ class Function:
                     result = np.ravel(result)
                     result = np.where(result, -1.0, 1.0) if self._bare and result.dtype == bool else result
                 table[i] = result
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise ValueError(
                 f"Constraint {self.label!r} returned {shown(result)}, where {table.shape[1]} number(s) were expected"
             ) from None

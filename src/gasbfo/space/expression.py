@@ -81,7 +81,7 @@ class Expression:
         source = _TOKEN.sub(self._placeholder, text.translate(_SIGNS)).strip()
         try:
             return ast.parse(source, mode="eval").body
-        except (RecursionError, MemoryError):
+        except RecursionError, MemoryError:
             raise ValueError("it is nested too deeply") from None
         except SyntaxError:
             if re.search(r"(?<![<>=!])=(?![=<>])", source):

@@ -36,7 +36,7 @@ class Feasibility:
         self._conditions = conditions
         self._fixed: Mapping[str, Any] = {}
 
-    def holding(self, fixed: Mapping[str, Any]) -> "Feasibility":
+    def holding(self, fixed: Mapping[str, Any]) -> Feasibility:
         """The same constraints, with some parameters at exactly these values rather than at their positions."""
         self.rows  # noqa: B018  (measured over the whole space)
         held = copy(self)
@@ -80,7 +80,7 @@ class Feasibility:
         return np.asarray(self.met(residuals).all(axis=1))
 
     def labels(self, rows: Bools) -> list[str]:
-        return [self.constraints[i].label for i in np.unique(self.rows.owner[rows])]
+        return [self.constraints[i].label for i in np.unique(self.rows.owner[rows]).tolist()]
 
     def broken(self, params: Mapping[str, Any]) -> list[str]:
         """For points that people give, which may have been typed with fewer digits than we hold ourselves to."""

@@ -33,7 +33,7 @@ class Goals:
         self.constraint_labels = tuple(each.text for each in self._expressions for _ in each.equality)
         self._parameters: frozenset[str] = frozenset()
 
-    def bind(self, space: Space) -> "Goals":
+    def bind(self, space: Space) -> Goals:
         """Learn which names are parameters, so that an inactive one is not taken for a missing metric."""
         self._parameters = frozenset(space.names)
         self._expressions = [parse(text, space.axes) for text in self.constraints]
@@ -114,7 +114,7 @@ class Goals:
         return {"objectives": [list(pair) for pair in self.objectives.items()], "constraints": list(self.constraints)}
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Goals":
+    def from_plain(cls, plain: Mapping[str, Any]) -> Goals:
         return cls(dict(plain["objectives"]), plain["constraints"])
 
 
@@ -176,5 +176,5 @@ def _number(value: Any) -> float | None:
         return None if isinstance(value, str | bytes) else float(value)
     except OverflowError:
         return math.inf if value > 0 else -math.inf
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return None

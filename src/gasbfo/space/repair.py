@@ -4,16 +4,13 @@ Constraints are only ever evaluated at points of the space: inside the bounds, a
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.space.feasibility import PROBES, Feasibility
 from gasbfo.space.moves import level_moves, shortest_move
-
-if TYPE_CHECKING:
-    from gasbfo.space.box import Box
+lazy from gasbfo.space.box import Box
 
 MARGIN = 1e-11  # how far inside an inequality to aim, in the unit box
 ON_BOUNDARY = 1e-8  # a point further inside than this is brought back
@@ -28,7 +25,7 @@ MOST_CELLS = 500_000
 class Projector:
     """Gauss-Newton on the broken constraints, for a batch of snapped rows."""
 
-    def __init__(self, box: "Box", feasibility: Feasibility) -> None:
+    def __init__(self, box: Box, feasibility: Feasibility) -> None:
         self._box, self._feasibility = box, feasibility
         self._axes = np.flatnonzero(feasibility.involved & box.free & ~box.categorical)
         self._discrete = box.levels[self._axes] > 0
@@ -134,7 +131,7 @@ class Projector:
         inwards = np.where(here < 0.5, 1.0, -1.0)
         there = here + step * inwards
         for i in np.flatnonzero(self._discrete):
-            there[:, i] = box.shifted(here[:, i], axes[i], inwards[:, i] * np.ceil(step * box.levels[axes[i]]))
+            there[:, i] = box.shifted(here[:, i], int(axes[i]), inwards[:, i] * np.ceil(step * box.levels[axes[i]]))
         moved = np.repeat(u.T[:, None, :], len(axes), axis=1)  # (d, a, m): each parameter's values are contiguous
         moved[axes, np.arange(len(axes))] = there.T
         changed = self._feasibility.residuals(moved.reshape(box.d, -1).T).reshape(len(axes), len(u), -1)

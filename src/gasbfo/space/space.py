@@ -200,7 +200,7 @@ class Space:
         }
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Space":
+    def from_plain(cls, plain: Mapping[str, Any]) -> Space:
         spec = {}
         for entry in plain["parameters"]:
             options = {key: value for key, value in entry.items() if key not in ("name", "type")}

@@ -50,14 +50,14 @@ class Definition:
         return as_stored(self.to_plain()).decode()
 
     @classmethod
-    def load(cls, record: str) -> "Definition":
+    def load(cls, record: str) -> Definition:
         fields: dict[str, Any] = msgspec.json.decode(record, type=dict)
         space = Space.from_plain(fields["space"])
         x0 = [space.params_from_plain(point) for point in fields["x0"]]
         fields.update(space=space, goals=Goals.from_plain(fields["goals"]).bind(space), x0=x0)
         return cls(**fields)
 
-    def revived(self, own: Unstorable) -> "Definition":
+    def revived(self, own: Unstorable) -> Definition:
         """A loaded definition with this process's own objects, as far as they fit it."""
         if own.space and as_stored(own.space.to_plain()) == as_stored(self.space.to_plain()):
             space = own.space

@@ -17,7 +17,7 @@ from gasbfo.store.trial import Event, Trial
 class Change:
     """What one transaction adds. Nobody sees it until it is committed."""
 
-    def __init__(self, history: "History") -> None:
+    def __init__(self, history: History) -> None:
         self._history = history
         self.trials: dict[int, Trial] = {}
         self.events: list[Event] = []
@@ -77,7 +77,7 @@ class History:
         return len(self.finished) + len(self.pending)
 
     @contextmanager
-    def reading(self) -> Iterator["History"]:
+    def reading(self) -> Iterator[History]:
         with self.lock:
             if self._db or self._reading:  # a read within another, or within a write, sees the same trials
                 yield self

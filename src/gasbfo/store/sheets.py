@@ -9,6 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy from openpyxl import Workbook, load_workbook
+lazy from openpyxl.cell import WriteOnlyCell
+
 MAX_BYTES = 200_000_000  # of a CSV file, or of a workbook once unpacked
 MAX_ROWS = 200_000
 MAX_COLUMNS = 2_000
@@ -95,8 +98,6 @@ def _splits(path: Path) -> Iterator[Grid]:
 
 
 def _worksheets(path: Path) -> Iterator[Grid]:
-    from openpyxl import load_workbook
-
     def value(cell: Any, formula: Any) -> Cell:
         if cell.value is None:  # a formula that was never calculated must not pass for an empty cell
             return formula if isinstance(formula, str) and cell.data_type != "str" else ""
@@ -109,7 +110,7 @@ def _worksheets(path: Path) -> Iterator[Grid]:
         formulas.reset_dimensions()
         try:
             for cells, written in zip(values.iter_rows(), formulas.iter_rows(values_only=True), strict=True):
-                yield list(map(value, cells[:MAX_COLUMNS], written))
+                yield list(map(value, cells[:MAX_COLUMNS], written, strict=False))
         except (SyntaxError, zipfile.BadZipFile) as error:
             raise ValueError(f"{path} is a damaged workbook ({error}).") from None
 
@@ -125,9 +126,6 @@ def _worksheets(path: Path) -> Iterator[Grid]:
 
 
 def _write_workbook(path: Path, rows: Iterable[Sequence[Cell]]) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
     book = Workbook(write_only=True)
     sheet = book.create_sheet("trials")
     sheet.freeze_panes = "A2"

@@ -6,15 +6,15 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+lazy import pandas as pd
+
 from gasbfo.pheromone.tip import MODEL
 from gasbfo.store.sheets import plain_text
 from gasbfo.store.trial import Point, Trial
+lazy from gasbfo.study.accounts import Account
+lazy from gasbfo.study.consult_usage import Usage
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from gasbfo.study.accounts import Account
-    from gasbfo.study.consult_usage import Usage
+if TYPE_CHECKING:  # A dataclass reads its annotations at once, and the view imports this file.
     from gasbfo.study.view import StudyView
 
 SHOWN = 5  # Pareto points in a summary
@@ -36,10 +36,10 @@ class Result:
     objectives: dict[str, str]  # "min" or "max" by metric
     pareto: list[Trial]
     trials: list[Trial]
-    usage: "Usage | None"  # the language model's spend and guard counts, if one was consulted
+    usage: Usage | None  # the language model's spend and guard counts, if one was consulted
     guards: dict[str, int] = field(default_factory=dict)  # how often each guard acted
-    advice: "list[Account]" = field(default_factory=list)  # for each model or person: advice, gain and cost
-    study: "StudyView | None" = None  # the study as it is now; None in a pickled copy
+    advice: list[Account] = field(default_factory=list)  # for each model or person: advice, gain and cost
+    study: "StudyView | None" = None  # the study as it is now; None in a pickled copy  # noqa: UP037
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"study": None}
@@ -48,11 +48,11 @@ class Result:
         """Write the study as one HTML page, and return its path."""
         return self._live().report(path)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row per trial of the study."""
         return self._live().to_frame()
 
-    def _live(self) -> "StudyView":
+    def _live(self) -> StudyView:
         if self.study is None:
             raise ValueError(
                 "A copied or pickled result has no study. Run with storage=PATH, and use Study.open(PATH)."
@@ -99,7 +99,7 @@ class Result:
             lines.append(("guards", describe(self.guards)))
         return [(label, " ".join(plain_text(text).split())) for label, text in lines]
 
-    def _advice_lines(self, account: "Account") -> list[tuple[str, str]]:
+    def _advice_lines(self, account: Account) -> list[tuple[str, str]]:
         """The account, then the latest suggestions: of a model's many, those that were tried."""
         tried = [each for each in account.suggestions if each.trial is not None]
         lines = [("advice", str(account))]

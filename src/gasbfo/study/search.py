@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from gasbfo.colony import state as states
 from gasbfo.colony.archive import Archive
@@ -15,10 +14,8 @@ from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point, point_key
 from gasbfo.study import advice
 from gasbfo.study.rows import Rows
-
-if TYPE_CHECKING:
-    from gasbfo.colony.loop import Colony
-    from gasbfo.study.advisory import Advisory
+lazy from gasbfo.colony.loop import Colony
+lazy from gasbfo.study.advisory import Advisory
 
 
 class Search:
@@ -111,16 +108,12 @@ class Search:
                 self._colony, self._unsaved = None, []
                 raise
 
-    def _advice(self, colony: "Colony") -> "Advisory":
-        from gasbfo.study.advisory import Advisory
-
+    def _advice(self, colony: Colony) -> Advisory:
         if self._advisory is None or self._advisory.epoch != self._history.epoch:
             self._advisory = Advisory(self._history, None if colony.adviser else self._model)
         return self._advisory
 
-    def _level(self, fixed: Point) -> "Colony":
-        from gasbfo.colony.loop import Colony
-
+    def _level(self, fixed: Point) -> Colony:
         history, colony = self._history, self._colony
         stored = history.newer_search(have=colony is not None)
         if colony and stored is None and self._built_for == (history.epoch, fixed):

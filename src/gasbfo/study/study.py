@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -21,10 +21,9 @@ from gasbfo.store.targets import awaiting, holds, stored
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study import advice, revise, setup
 from gasbfo.study.view import StudyView
-
-if TYPE_CHECKING:
-    from gasbfo.store.importing import Imported
-    from gasbfo.study.consult import Consultant
+lazy from gasbfo.store.importing import Imported, merge
+lazy from gasbfo.store.table_in import read_rows
+lazy from gasbfo.study.consult import Consultant
 
 
 class StudyFinished(RuntimeError):
@@ -110,12 +109,7 @@ class Study(StudyView):
         return study
 
     def _start(self, history: History, llm: Any) -> None:
-        consultant: Consultant | None = None
-        if llm is not None:
-            from gasbfo.study import consult
-
-            consultant = consult.Consultant(llm, history)
-        super().__init__(history, consultant)
+        super().__init__(history, None if llm is None else Consultant(llm, history))
         self._owners = Owners(self.path)
 
     def ask(
@@ -218,7 +212,7 @@ class Study(StudyView):
         decimal: str | None = None,
         correct: bool = False,
         new: bool = False,
-    ) -> "Imported":
+    ) -> Imported:
         """Take in the results in a CSV or xlsx file: all of its rows, or none. Rows seen before add nothing.
 
         Args:
@@ -227,9 +221,6 @@ class Study(StudyView):
             correct: Let rows replace what their trials have.
             new: Ignore the trial numbers, as they are another study's.
         """
-        from gasbfo.store.importing import merge
-        from gasbfo.store.table_in import read_rows
-
         with self._history.reading() as history:
             definition, trials = history.definition, dict(history.trials)
         rows, notes = read_rows(path, definition, trials, sheet=sheet, decimal=decimal, numbered=not new)

@@ -3,9 +3,10 @@
 from collections import Counter
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from gasbfo.colony.archive import Archive
 from gasbfo.colony.settings import Settings, resolve
@@ -22,19 +23,18 @@ from gasbfo.store.trial import Event, Trial
 from gasbfo.study import revise
 from gasbfo.study.result import Result
 from gasbfo.study.search import Search
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from gasbfo.pheromone.brief import Brief
-    from gasbfo.study.consult import Consultant
-    from gasbfo.study.consult_usage import Usage
+lazy from gasbfo.colony.estimate import estimate_best
+lazy from gasbfo.pheromone.brief import Brief
+lazy from gasbfo.report import Report
+lazy from gasbfo.study.accounts import accounts
+lazy from gasbfo.study.consult import Consultant, preview
+lazy from gasbfo.study.consult_usage import Usage, usage
 
 
 class StudyView:
     """The half of `Study` that looks at it."""
 
-    def __init__(self, history: History, consultant: "Consultant | None") -> None:
+    def __init__(self, history: History, consultant: Consultant | None) -> None:
         self._history = history
         self._consultant = consultant
         self._search = Search(history, consultant.source if consultant else None)
@@ -127,7 +127,7 @@ class StudyView:
         return [feasible[row] for row in front[np.argsort(losses[front, 0], kind="stable")]]
 
     @property
-    def usage(self) -> "Usage | None":
+    def usage(self) -> Usage | None:
         """What the language model given to this object has spent on the study, or None without one."""
         return self._consultant.usage if self._consultant else None
 
@@ -146,22 +146,15 @@ class StudyView:
 
     def prompt(self) -> str:
         """The text that a language model would be sent now. Nothing is sent."""
-        from gasbfo.study.consult import preview
-
         with self._history.reading() as history:
             return preview(self._brief(), remaining=max(0, (history.definition.budget or 0) - history.spent))
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the study as one HTML page that needs no network, and return its path."""
-        from gasbfo.report import Report
-
         return Report(self).write(path)
 
     def result(self, message: str = "", *, success: bool | None = None, estimate: bool = True) -> Result:
         """What the study has found so far. `message` is why a run stopped; `estimate=False` fits no model."""
-        from gasbfo.study.accounts import accounts
-        from gasbfo.study.consult_usage import usage
-
         with self._history.reading() as history:
             definition, trials, best, pareto = history.definition, self.trials, history.best, self.pareto
             finished, sentences = list(history.finished), [message or self.progress]
@@ -198,12 +191,10 @@ class StudyView:
             study=self,
         )
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """One row per trial, with the columns of an exported table."""
         with needs_extra("report"):
-            import pandas as pd
-
-        return pd.DataFrame(columns_of(self.definition, self.trials))
+            return pd.DataFrame(columns_of(self.definition, self.trials))
 
     def export_table(self, path: str | PathLike[str], trials: list[Trial] | None = None, *, decimal: str = ".") -> None:
         """Write the trials, or those given, to a new CSV or xlsx file. A decimal comma brings semicolons."""
@@ -211,8 +202,6 @@ class StudyView:
 
     def _estimate(self) -> tuple[Trial, float, tuple[float, float]] | None:
         """Under noise: the trial that is best by the model's estimate, that estimate, and its interval."""
-        from gasbfo.colony.estimate import estimate_best
-
         with self._history.reading() as history:
             definition, archive = history.definition, self._search.archive()
             trials = [history.trials[number] for number in archive.number.tolist()]
@@ -223,9 +212,7 @@ class StudyView:
         mean, *ends = (definition.goals.signs[0] * np.array(found[1:])).tolist()
         return trials[found.row], mean, (min(ends), max(ends))
 
-    def _brief(self) -> "Brief":
-        from gasbfo.pheromone.brief import Brief
-
+    def _brief(self) -> Brief:
         with self._history.reading():
             return Brief(self.space, self.goals, self.description, self.trials, self.settings.anonymous)
 

@@ -157,10 +157,10 @@ class GP:
         precision = np.maximum(np.einsum("ij,ij->j", self.root, self.root) - self.ones**2 / self.mass, 1e-300)
         return self.alpha / precision, np.sqrt(self.variance / precision)
 
-    def refitted(self, theta: Floats) -> "GP":
+    def refitted(self, theta: Floats) -> GP:
         return GP(self.kernel, theta, self.x, self.y, self.origin, self.unit, self.shares)
 
-    def believing(self, pending: Floats, best: float) -> "GP":
+    def believing(self, pending: Floats, best: float) -> GP:
         """The model once each pending point has turned out as predicted, but no better than `best`."""
         believed = np.maximum(self.unwarp(self.predict(pending)[0]), best)
         x, y = np.vstack([self.x, pending]), np.append(self.y, believed)

@@ -54,7 +54,7 @@ def _worth(pairs: pd.DataFrame) -> dict[str, float]:
         "from": geometric_mean(ratios) / margin,
         "to": geometric_mean(ratios) * margin,
         "halfway": geometric_mean(halfway),
-        "evaluations": float(np.median(list(map(_share, pairs.curve, pairs.curve_alone)))),
+        "evaluations": float(np.median(list(map(_share, pairs.curve, pairs.curve_alone, strict=False)))),
         "trials bought": spent.advised.mean(),
         "new bests": spent.advised_wins.mean(),
         "most tokens": (spent.prompt_tokens + spent.completion_tokens).max(),

@@ -68,7 +68,7 @@ class Report:
         traces = self.runs[["problem", "method", "budget", "seed", "curve"]].explode("curve")
         traces.insert(4, "evaluation", traces.groupby(level=0).cumcount() + 1)
         traces.rename(columns={"curve": "gap"}).to_csv(folder / "traces.csv", index=False)
-        (folder / "report.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+        (folder / "report.md").write_text("\n\n".join(parts) + "\n")
         return folder / "report.md"
 
 

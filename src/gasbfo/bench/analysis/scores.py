@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from moocore import hypervolume
 
 from gasbfo.arrays import Floats
 from gasbfo.bench.cell import Cell, Key, Results
@@ -80,7 +81,5 @@ def _best_values(cell: Cell) -> Floats:
 
 
 def _hypervolumes(cell: Cell) -> Floats:
-    from moocore import hypervolume
-
     values = np.minimum(_feasible(cell), cell.reference or ())
     return np.array([hypervolume(values[:n], ref=cell.reference) for n in range(1, cell.budget + 1)])

@@ -18,7 +18,7 @@ class Table:
     def text(self) -> str:
         rows = self._rows()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines = ["  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows]
         return printable("\n".join(filter(None, [self.title, *lines, self.note])))
 
     def markdown(self) -> str:

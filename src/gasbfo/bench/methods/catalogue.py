@@ -6,7 +6,7 @@ A stored name ends in `@model` if a model took part.
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from importlib import import_module
 from inspect import signature
@@ -28,13 +28,15 @@ class Method:
     """Loaded before the clock starts."""
     anytime: bool = False
     """It ignores its budget, so that the start of a long run is a short run."""
-    options: dict[str, Any] = field(default_factory=dict)
+    options: frozendict[str, Any] = frozendict()
     tokens: Callable[[int], float] | None = None
     """For a method that can use a language model: roughly its tokens for each evaluation, given the dimension."""
     needs_model: bool = False
+    extra: str = "bench"
+    """The extra that installs `imports`."""
 
     def load(self) -> Callable[..., None]:
-        with needs_extra("bench"):
+        with needs_extra(self.extra):
             for module in self.imports:
                 import_module(module)
         function = resolve_name(self.target)
@@ -46,7 +48,7 @@ class Method:
 
 
 def _method(target: str, about: str, *imports: str, **options: Any) -> Method:
-    return Method(f"gasbfo.bench.methods.{target}", about, imports, True, options)
+    return Method(f"gasbfo.bench.methods.{target}", about, imports, True, frozendict(options))
 
 
 def _colony(settings: Settings, about: str, tokens: Callable[[int], float] | None = None) -> Method:
@@ -102,7 +104,10 @@ METHODS = {
     "funsearch": _rival("funsearch:funsearch", "a model evolves programs on islands", lambda d: 300),
     "eoh": _rival("eoh:eoh", "a model evolves ideas and their programs", lambda d: 300),
     "reevo": _rival("reevo:reevo", "a model evolves programs and reflects on them", lambda d: 450),
-    "optuna-gp": _method("samplers:optuna_gp", "Optuna's GPSampler", "torch", "optuna._gp.optim_mixed", "scipy.stats"),
+    "optuna-gp": replace(
+        _method("samplers:optuna_gp", "Optuna's GPSampler", "torch", "optuna._gp.optim_mixed", "scipy.stats"),
+        extra="bench-torch",
+    ),
     "tpe": _method("samplers:optuna_tpe", "Optuna's TPESampler"),
     "cobyqa": _method("local:cobyqa", "SciPy's COBYQA, restarted"),
     "pybads": _method("local:pybads", "PyBADS, restarted", "pybads"),

@@ -1,7 +1,6 @@
 """What the model-driven rivals share: gasbfo's client and token ledger, and a count of unusable replies."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from gasbfo.bench.run import Run
 from gasbfo.pheromone.client import Client
@@ -9,7 +8,6 @@ from gasbfo.pheromone.exchange import Request
 from gasbfo.pheromone.ledger import Ledger, Log, MemoryLog
 from gasbfo.study.consult_usage import usage
 
-T = TypeVar("T")
 TEMPERATURE = 1.0
 FATAL = ("denied", "quota", "unreachable")
 
@@ -40,14 +38,14 @@ class Conversation:
         self._client = Client(run.llm, self._log)
         run.notes |= {"replies": 0, "unusable": 0, "fallbacks": 0}
 
-    def __enter__(self) -> "Conversation":
+    def __enter__(self) -> Conversation:
         return self
 
     def __exit__(self, *raised: object) -> None:
         self._client.close()
         account(self._run, self._log)
 
-    def ask(self, prompts: Sequence[str], read: Callable[[str], T | None]) -> list[T | None]:
+    def ask[T](self, prompts: Sequence[str], read: Callable[[str], T | None]) -> list[T | None]:
         """What `read` makes of each reply. None counts as an unusable reply, unless the request was never sent."""
         answers = []
         for reply in self._client.complete([Request(prompt, TEMPERATURE) for prompt in prompts]):

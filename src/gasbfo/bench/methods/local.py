@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, NonlinearConstraint, minimize
+lazy import cma
+lazy from pybads import BADS
 
 from gasbfo.arrays import Floats
 from gasbfo.bench.run import Run
@@ -45,8 +47,6 @@ def cobyqa(run: Run) -> None:
 
 def pybads(run: Run) -> None:
     """PyBADS, which gets the design as training data and is told whether the problem is noisy."""
-    from pybads import BADS
-
     noisy = bool(run.problem.noise)
     points, values = run.start()
     low, high = np.zeros(run.d), np.ones(run.d)
@@ -63,16 +63,12 @@ def pybads(run: Run) -> None:
 
 def cma_es(run: Run, population: int = 10) -> None:
     """pycma's CMA-ES, with the paper's population."""
-    import cma
-
     for start in _starts(run, run.start()[1]):
         cma.fmin2(run.value, start, FIRST_STEP, _cma_options(run) | {"popsize": population})
 
 
 def lq_cma_es(run: Run) -> None:
     """pycma's CMA-ES on a linear-quadratic surrogate."""
-    import cma
-
     for start in _starts(run, run.start()[1]):
         cma.fmin_lq_surr2(run.value, start, FIRST_STEP, _cma_options(run))
 

@@ -48,7 +48,7 @@ def read_point(reply: str, d: int, taken: set[tuple[float, ...]]) -> Floats | No
     """The reply's last list, if it is a point of the unit box that is not yet taken. It is then added to `taken`."""
     try:
         point = np.array(re.findall(r"\[([^\[\]]*)\]", reply)[-1].split(","), dtype=float)
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return None
     if len(point) != d or not np.all((point >= 0) & (point <= 1)) or tuple(point) in taken:
         return None

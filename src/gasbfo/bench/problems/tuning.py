@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+lazy from xgboost import QuantileDMatrix, train
 
 from gasbfo.bench.problems.problem import Params, Problem
 from gasbfo.extras import needs_extra
@@ -147,12 +148,10 @@ def choose_regressor(seed: int) -> Problem:
 
 def xgboost(seed: int) -> Problem:
     """The paper's tuning case. The folds are the same for every seed, so that one best-known loss serves all."""
-    with needs_extra("bench"):
-        from xgboost import QuantileDMatrix, train
-
     X, y = datasets.load_breast_cancer(return_X_y=True)
     splits = StratifiedKFold(5, shuffle=True, random_state=0).split(X, y)
-    folds = [(QuantileDMatrix(X[seen], y[seen], nthread=1), X[unseen], y[unseen]) for seen, unseen in splits]
+    with needs_extra("bench"):
+        folds = [(QuantileDMatrix(X[seen], y[seen], nthread=1), X[unseen], y[unseen]) for seen, unseen in splits]
     space = {
         "learning_rate": Float(1e-3, 1, log=True),
         "max_depth": Int(1, 12),

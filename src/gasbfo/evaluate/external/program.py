@@ -111,5 +111,5 @@ class Program:
 def _identity_of(directory: Path) -> str | None:
     try:
         return json.loads((directory / JOB).read_bytes())["identity"]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

@@ -24,7 +24,7 @@ _GRACE_SECONDS = 2.0
 def write_whole(path: Path, data: object) -> None:
     """Write JSON that a reader finds complete or not at all."""
     draft = path.with_suffix(".draft")
-    with draft.open("w", encoding="utf-8") as file:
+    with draft.open("w") as file:
         json.dump(data, file, indent=2)
         file.flush()
         os.fsync(file.fileno())

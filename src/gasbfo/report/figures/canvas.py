@@ -118,7 +118,7 @@ def value_axis(axes: Axes, which: str, values: Floats, name: str = "", *, log: b
         axis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:g}"))
         axis.set_minor_locator(NullLocator())
         room = 0.05 * (np.log(high) - np.log(low) or 1)
-        limits = low * np.exp(-room), high * np.exp(room)
+        limits: tuple[float, float] = low * np.exp(-room), high * np.exp(room)
     else:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         room = 0.05 * (high - low or abs(high) or 1)

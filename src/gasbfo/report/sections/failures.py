@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 from scipy.special import xlogy
 
-from gasbfo.arrays import Bools
+from gasbfo.arrays import Bools, Floats
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Fold, Row, Section, Table, Verbatim
 from gasbfo.report.facts import Facts
@@ -62,7 +62,7 @@ def _where(facts: Facts, hit: Bools) -> str:
         if not (hit & present).any():
             continue
         _, first, level = np.unique(facts.x[present, j], return_index=True, return_inverse=True)
-        counts = np.array([np.bincount(level, hit[present]), np.bincount(level)])
+        counts: Floats = np.array([np.bincount(level, hit[present]), np.bincount(level)])
         sides = (
             {"=": counts}
             if facts.box.categorical[j]
