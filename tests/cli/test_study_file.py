@@ -1,5 +1,7 @@
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -114,3 +116,25 @@ def test_a_mistake_is_one_line_that_names_it_and_nothing_runs(text, message, cap
 def test_a_missing_file_is_named(capsys):
     assert main(["run"]) == 1
     assert "study.toml: No such file" in capsys.readouterr().err
+
+
+VOLUMES = '[parameters]\nvolume = { choices = [5, 10], unit = "mL", note = "the vial" }\n'
+
+
+def test_a_choice_keeps_its_unit_and_the_model_is_told_it():
+    with open_study(written(VOLUMES)) as study:
+        assert study.space.parameters["volume"] == gasbfo.Choice((5, 10), unit="mL", note="the vial")
+        assert 'volume: one of "5", "10" mL. the vial' in study.prompt()
+    with pytest.raises(ValueError, match="has unit 'mL', not 'L'"):
+        open_study(written(VOLUMES.replace("mL", "L")))
+
+
+def test_a_study_that_stored_a_choices_unit_in_its_note_resumes_and_takes_the_unit_on():
+    with gasbfo.Study({"volume": gasbfo.Choice([5, 10], note="the vial (in mL)")}, storage="study.db") as study:
+        study.tell(study.ask(), 1.0)
+    with closing(sqlite3.connect("study.db")) as file, file:
+        assert file.execute("""UPDATE definition SET record = replace(record, '"unit":"",', '')""").rowcount
+    open_study(written(VOLUMES)).close()
+    with gasbfo.Study.open("study.db") as study:
+        assert study.space.parameters["volume"] == gasbfo.Choice((5, 10), unit="mL", note="the vial")
+        assert len(study.trials) == 1

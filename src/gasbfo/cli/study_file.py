@@ -158,8 +158,6 @@ def _parameter(name: str, table: ParameterTable) -> Any:
         needed, foreign = ["low", "high"], ["choices"]
         if kind == "choice":
             needed, foreign = ["choices"], ["low", "high", "log", "step"]
-            if unit := given.pop("unit", None):
-                given["note"] = f"{given.get('note', '')} (in {unit})".strip()
         for key in needed + foreign:
             if (key in given) != (key in needed):
                 raise ValueError(f"{key} is missing" if key in needed else f"type {kind} takes no {key}")

@@ -59,7 +59,8 @@ class NamedPoints:
     def _choice_list(self, name: str) -> str:
         labels = self._labels[name]
         more = f" ({len(labels) - MOST_LISTED} more are not shown)" if len(labels) > MOST_LISTED else ""
-        return f"one of {', '.join(map(_quoted, labels[:MOST_LISTED]))}{more}"
+        unit = self._space.parameters[name].unit
+        return f"one of {', '.join(map(_quoted, labels[:MOST_LISTED]))} {unit}".rstrip() + more
 
     def _schema(self, name: str) -> dict[str, Any]:
         if name in self._labels:

@@ -179,7 +179,7 @@ Axis = Continuous | Stepped | Categorical
 
 def make_axis(parameter: Parameter) -> Axis:
     """Check a declaration. The axis holds it in canonical form, as `.parameter`."""
-    if not isinstance(parameter.note, str) or not isinstance(getattr(parameter, "unit", ""), str):
+    if not isinstance(parameter.note, str) or not isinstance(parameter.unit, str):
         raise TypeError("its unit and note must be text")
     if isinstance(parameter, Choice):
         return Categorical(replace(parameter, choices=_choices(parameter.choices)))

@@ -39,10 +39,11 @@ class Int:
 
 @dataclass(frozen=True)
 class Choice:
-    """One of several values that have no order. They reach the objective unchanged."""
+    """One of several values that have no order. They reach the objective unchanged. See `Float` for the options."""
 
     choices: Sequence[Any]
     _: KW_ONLY
+    unit: str = ""
     note: str = ""
     when: Mapping[str, Any] | None = None
 

@@ -127,13 +127,14 @@ def _carried(space: Space, point: Point, past: Mapping[str, Any]) -> Point:
 
 
 def _difference(stored: Definition, wanted: Definition) -> str:
-    """The first thing that makes these two different problems, or "". Notes may differ."""
+    """The first thing that makes these two different problems, or "". Notes may differ, and a unit be added."""
     old, new = stored.space.to_plain(), wanted.space.to_plain()
     if stored.space.names != wanted.space.names or old["array"] != new["array"]:
         return f"its parameters are {', '.join(stored.space.names)}, not {', '.join(wanted.space.names)}"
     for before, after in zip(old["parameters"], new["parameters"], strict=True):
+        free = {"note"} if before["unit"] else {"note", "unit"}
         for key in before:
-            if key != "note" and as_stored(before[key]) != as_stored(after.get(key)):
+            if key not in free and as_stored(before[key]) != as_stored(after.get(key)):
                 return f"its parameter {before['name']!r} has {key} {shown(before[key])}, not {shown(after.get(key))}"
     if list(stored.goals.objectives.items()) != list(wanted.goals.objectives.items()):
         return f"its objectives are {stored.goals.objectives}, not {wanted.goals.objectives}"
