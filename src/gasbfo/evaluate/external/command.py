@@ -1,6 +1,7 @@
 """An external program's command, input files and way of reporting: all checked before anything runs."""
 
 import re
+import shlex
 import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from gasbfo.evaluate.external import metrics
+from gasbfo.evaluate.external.digest import digest
 from gasbfo.evaluate.external.supervisor import STDERR, STDOUT, write_whole
 from gasbfo.evaluate.external.templates import (
     check_names,
@@ -17,6 +19,7 @@ from gasbfo.evaluate.external.templates import (
     fill_shell,
     locate_programs,
     names_in,
+    scripts_named,
     split_command,
 )
 
@@ -62,6 +65,31 @@ class Command:
     def recipe(self) -> Any:
         """Plain data that differs if the same point would be run in another way."""
         return [self._options.command, self._options.env, self._templates]
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """What the study file says the problem is, each piece under a name fit for a message."""
+        options = self._options
+        command = options.command or ""
+        parts = {
+            "command": command.strip() if isinstance(command, str) else shlex.join(command),
+            "shell": "true" if options.shell else "",
+            "files": ", ".join(sorted(self._files)),
+            "results": options.results or "",
+        }
+        parts = {name: text for name, text in parts.items() if text}
+        parts |= {f"env.{name}": str(value) for name, value in options.env.items()}
+        parts |= {f"pattern {name}": pattern for name, pattern in options.patterns.items()}
+        for name, text in self._templates.items():
+            parts[f"template {name}"] = text.encode(errors="backslashreplace").decode()
+        return parts
+
+    @property
+    def contents(self) -> str:
+        """A digest of `files`, and of the scripts beside the study file that the command names."""
+        command = self._options.command or ""
+        scripts = scripts_named([command] if isinstance(command, str) else command, self._home)
+        return digest({name: path for name, path in scripts.items() if name not in self._templates} | self._files)
 
     def check_installed(self) -> None:
         program = self._words[0]

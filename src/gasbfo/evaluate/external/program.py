@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -44,12 +44,12 @@ class Program:
         identity = hashlib.sha256(facts.encode()).hexdigest()
         failures = losses = 0
         for attempt in count(1):
-            directory = self.runs / (f"{trial.number:04d}" + (f"-{attempt}" if attempt > 1 else ""))
+            directory = self.runs / _name(trial.number, attempt)
             try:
                 started = None if directory.exists() else self._start(directory, identity, params, trial)
             except OSError as error:  # A full disk or a missing input file is not the point's fault.
                 raise BackendBroken(f"trial {trial.number} could not be set up in {directory} ({error})") from error
-            if _identity_of(directory) != identity:
+            if _job_in(directory).get("identity") != identity:
                 continue
             self._await(directory)
             if started:
@@ -64,6 +64,15 @@ class Program:
             if failures > self.retries or losses >= _LOSSES or self._stopping:
                 break
         raise JobFailed(f"{fault} (in {directory})")
+
+    def slot_of(self, trial_number: int) -> int | None:
+        """The slot of an attempt at that trial that still runs, as one that an earlier driver left may."""
+        directories = (self.runs / _name(trial_number, attempt) for attempt in count(1))
+        for directory in takewhile(Path.exists, directories):
+            job = _job_in(directory)
+            if job.get("study") == self.study_id and _is_running(directory):
+                return job["slot"]
+        return None
 
     def stop(self) -> None:
         """End the evaluations that this process waits for, also those that an earlier driver started."""
@@ -80,7 +89,8 @@ class Program:
             (directory / STDERR).open("wb") as stderr,
         ):
             fcntl.flock(lock, fcntl.LOCK_EX)  # The supervisor inherits it, so there is no moment when neither holds it.
-            write_whole(directory / JOB, {"identity": identity, "command": arguments, "timeout": self.timeout})
+            owner = {"identity": identity, "study": self.study_id, "slot": trial.slot}
+            write_whole(directory / JOB, owner | {"command": arguments, "timeout": self.timeout})
             return subprocess.Popen(
                 [sys.executable, "-P", "-m", supervisor.__name__, directory],
                 stdin=subprocess.DEVNULL,
@@ -108,8 +118,21 @@ class Program:
         return self.command.read(directory)
 
 
-def _identity_of(directory: Path) -> str | None:
+def _name(trial_number: int, attempt: int) -> str:
+    return f"{trial_number:04d}" + (f"-{attempt}" if attempt > 1 else "")
+
+
+def _job_in(directory: Path) -> dict[str, Any]:
     try:
-        return json.loads((directory / JOB).read_bytes())["identity"]
+        return json.loads((directory / JOB).read_bytes())
     except OSError, ValueError:
-        return None
+        return {}
+
+
+def _is_running(directory: Path) -> bool:
+    with (directory / LOCK).open("rb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False

@@ -71,15 +71,27 @@ def locate_programs(words: list[str], home: Path, is_local: Callable[[str], bool
 
     def located(word: str) -> str:
         path = home / word
-        if is_ours(word) or len(word) > 255 or not path.is_file():
-            return word
-        # Some file systems mark every file executable, so that mark counts only on a file without a suffix.
-        return str(path) if path.suffix.lower() in _SCRIPTS or (not path.suffix and shutil.which(path)) else word
+        return str(path) if not is_ours(word) and _is_script(path) else word
 
     program = words[0]
     if not is_ours(program) and ("/" in program or not shutil.which(program)) and (home / program).is_file():
         program = str(home / program)
     return [program, *map(located, words[1:])]
+
+
+def scripts_named(texts: list[str], home: Path) -> dict[str, Path]:
+    """The scripts and programs in `home` that a command's texts name, with or without {{here}}."""
+    names = set()
+    for text in texts:
+        bare = re.sub(r"""\{\{\s*here\s*\}\}["']?/""", "", text)
+        for word in (r"(?s).+", r"'([^']+)'", r'"([^"]+)"', r"""[^\s'"`;|&<>()=]+"""):
+            names.update(re.findall(word, bare))
+    return {str(Path(name)): home / name for name in names if not Path(name).is_absolute() and _is_script(home / name)}
+
+
+def _is_script(path: Path) -> bool:
+    # Some file systems mark every file executable, so that mark counts only on a file without a suffix.
+    return path.is_file() and (path.suffix.lower() in _SCRIPTS or (not path.suffix and bool(shutil.which(path))))
 
 
 def _as_text(value: Any) -> str:
