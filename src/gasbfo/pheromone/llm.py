@@ -5,6 +5,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from urllib.parse import urlsplit
 
+from gasbfo.redaction import keep_secret
+
 
 @dataclass(frozen=True)
 class LLM:
@@ -47,7 +49,8 @@ class LLM:
                 "'google:MODEL', or a server, as in LLM('MODEL', base_url='http://127.0.0.1:8080/v1')."
             )
         if self.api_key is not None:
-            object.__setattr__(self, "api_key", read_key(self.api_key, "api_key"))
+            object.__setattr__(self, "api_key", key := read_key(self.api_key, "api_key"))
+            keep_secret(key)
         for cap in ("max_cost", "max_tokens", "max_event_tokens"):
             if not _within(getattr(self, cap), 0, math.inf):
                 raise ValueError(f"{cap} must be a number from 0 up (inf lifts the cap), not {getattr(self, cap)!r}.")

@@ -15,6 +15,7 @@ lazy from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvide
 from gasbfo.extras import needs_extra
 from gasbfo.pheromone.exchange import Fault, Reply, Request, one_line
 from gasbfo.pheromone.llm import LLM, read_key
+from gasbfo.redaction import blank, keep_secret
 
 with needs_extra("llm"):
     import genai_prices
@@ -65,8 +66,9 @@ class Provider:
             raise ValueError(f"The model {llm.name} cannot be used: {_advice(llm, error)}") from None
         provider: Any = model.provider
         keys = [llm.api_key, getattr(provider.client, "api_key", None), *map(os.getenv, provider.credential_env_vars)]
-        # Placeholders such as "none" are no secret, and hiding them would garble replies.
-        self._keys = [key.strip() for key in keys if isinstance(key, str) and len(key.strip()) >= 6]
+        for key in keys:
+            if isinstance(key, str):
+                keep_secret(key)
         self._model_name = model.model_name
         self._listings: list[dict[str, Any]] = [{"provider_api_url": provider.base_url}]
         self._listings.append({} if llm.base_url else {"provider_id": provider.name})
@@ -157,9 +159,7 @@ class Provider:
 
     def _clean(self, text: str) -> str:
         """`text` without keys, and without the lone surrogates that JSON allows and a store does not."""
-        for key in self._keys:
-            text = text.replace(key, "[key]")
-        return text.encode(errors="replace").decode()
+        return blank(text).encode(errors="replace").decode()
 
 
 def _with_clean_key(llm: LLM) -> LLM:
@@ -234,7 +234,7 @@ def _advice(llm: LLM, error: Exception) -> str:
         return f"there is no provider {prefix!r}. Use openai, anthropic, google or another of pydantic-ai's."
     if variables and not llm.api_key and not any(map(os.getenv, variables)):
         return f"it needs an API key. Set {variables[0]}, or pass api_key to gasbfo.LLM."
-    return str(error).replace(llm.api_key, "[key]") if llm.api_key else str(error)
+    return blank(str(error))
 
 
 def _portable(schema: dict[str, Any]) -> dict[str, Any]:

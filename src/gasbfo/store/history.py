@@ -4,18 +4,23 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from gasbfo.redaction import blank, blank_within
 from gasbfo.store.definition import Definition, Unstorable
 from gasbfo.store.file import DAMAGED, Database
 from gasbfo.store.trial import Event, Trial
 
+MAX_MESSAGE = 20_000  # characters; a longer message loses its middle
+_SETTINGS = ("point", "values")  # An event's entries that hold the space's own labels, and are read back as such.
+
 
 class Change:
-    """What one transaction adds. Nobody sees it until it is committed."""
+    """What one transaction adds. Nobody sees it until it is committed. Outside text enters here, without secrets."""
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -36,13 +41,29 @@ class Change:
         return [trial for trial in (self._history.pending | self.trials).values() if trial.state == "pending"]
 
     def put(self, trial: Trial) -> Trial:
+        if trial.message:
+            trial = replace(trial, message=_storable(trial.message))
         self.trials[trial.number] = trial
         self.next_number = max(self.next_number, trial.number + 1)
         self.next_order = max(self.next_order, (trial.order or 0) + 1)
         return trial
 
     def record(self, kind: str, data: dict[str, Any], trial: int | None = None) -> None:
-        self.events.append(Event(kind, data, trial, time.time()))
+        settings = {name: data[name] for name in _SETTINGS if name in data}
+        self.events.append(Event(kind, blank_within(data) | settings, trial, time.time()))
+
+    def precedent(self) -> Trial | None:
+        """The first result that was asked for and told, which shows what the objective's results look like."""
+        told = (trial for trial in self._history.finished if trial.asked_at is not None and not trial.origin)
+        return next((trial for trial in told if trial.state == "complete"), None)
+
+
+def _storable(message: str) -> str:
+    message = blank(message).encode(errors="backslashreplace").decode()
+    if len(message) <= MAX_MESSAGE:
+        return message
+    half = (MAX_MESSAGE - len(" [...] ")) // 2
+    return f"{message[:half]} [...] {message[-half:]}"
 
 
 class History:
@@ -137,6 +158,11 @@ class History:
                 rows = db.execute(f"SELECT record FROM events {where} ORDER BY id", arguments).fetchall()
         with self._decoding():
             return [msgspec.json.decode(record, type=Event) for (record,) in rows]
+
+    def copy_to(self, file: Database) -> None:
+        """Write the whole study to a new file."""
+        with self.reading(), closing(History(file, self.own)) as copy, copy.writing() as change:
+            change.definition, change.trials, change.events = self.definition, dict(self.trials), self.events()
 
     def close(self) -> None:
         with self.lock:

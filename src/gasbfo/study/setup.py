@@ -8,6 +8,7 @@ from typing import Any
 
 from gasbfo.colony.settings import Settings, resolve
 from gasbfo.counts import whole
+from gasbfo.redaction import blank
 from gasbfo.space.goals import Goals
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
@@ -29,7 +30,7 @@ def define(
         seed=secrets.randbits(32) if seed is None else whole("seed", seed, 0),
         budget=None if budget is None else whole("budget", budget, 1),
         strategy=strategy if isinstance(strategy, str) else asdict(settings),
-        description=description,
+        description=description and blank(description),
         x0=_starts(space, x0),
     )
     if definition.budget is not None and len(definition.x0) > definition.budget:
