@@ -1,12 +1,18 @@
 """The SQLite file: its tables, its transactions and its faults. It holds text and knows nothing of its meaning."""
 
+import errno
 import os
 import sqlite3
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from urllib.parse import quote
+
+lazy import psutil
+
+from gasbfo.store import locks
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"GBFO")
@@ -29,10 +35,14 @@ FOREIGN = "is not a gasbfo study"
 DISK_FAULTS = {
     sqlite3.SQLITE_FULL: "cannot be written, because the disk is full",
     sqlite3.SQLITE_IOERR: "cannot be read or written; the disk may be full, over its quota or disconnected",
-    sqlite3.SQLITE_READONLY: "cannot be written: it or its folder is read-only, or it was moved",
+    sqlite3.SQLITE_READONLY: "cannot be written: it or its folder is read-only, or it was removed",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened; check that it is a file, in a folder that you may write to",
     sqlite3.SQLITE_BUSY: "stays locked by another process",
+    sqlite3.SQLITE_PROTOCOL: "lies on a disk without file locks; keep the study on a local disk, or turn locks on",
 }
+_LOCK_FAULTS: dict[int | None, int] = {errno.ENOSPC: sqlite3.SQLITE_FULL, errno.EDQUOT: sqlite3.SQLITE_FULL}
+_LOCK_FAULTS |= dict.fromkeys(locks.UNSUPPORTED, sqlite3.SQLITE_PROTOCOL)
+_FIRST_BYTE = b"S"  # On FAT under macOS, SQLite writes this to every new file as it opens it.
 
 
 class StorageError(OSError):
@@ -46,6 +56,11 @@ class NotAStudy(StorageError, ValueError):
 def error_code(error: sqlite3.Error) -> int:
     """SQLite's primary result code, or 0 if the error is Python's own."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def address(path: str | os.PathLike[str]) -> str:
+    """A path as SQLite's URI. Its slashes are escaped too, or that of a Windows share would name a host."""
+    return "file:" + quote(os.fsencode(path), safe="")
 
 
 class Database:
@@ -69,23 +84,28 @@ class Database:
         kind = StorageError if what in DISK_FAULTS.values() else NotAStudy
         return kind(f"{self.path} {what} ({detail}). Nothing was changed.")
 
+    def lock(self, name: str) -> locks.Lock:
+        return locks.Lock(self.path.with_name(f".{self.path.name}-{name}"))
+
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
         """A consistent view, and for a writer the sole right to change it. It commits if the block ends normally."""
         try:
-            try:
-                self._connect()
-                # A first look at an empty file queues behind whoever is creating the study.
-                exclusive = write or (not self._checked and self.path.stat().st_size == 0)
-                self._patiently("BEGIN IMMEDIATE" if exclusive else "BEGIN")
-                self._patiently("PRAGMA schema_version")  # takes the shared lock
-                if not self._checked:
-                    self._checked = self._check()
-                yield self._db
-                self._patiently("COMMIT")
-            finally:
-                if self._pid == os.getpid():
-                    self._db.rollback()
+            self._follow_move()
+            self._connect()
+            # A first look at an empty file queues behind whoever is creating the study.
+            exclusive = write or (not self._checked and self.path.stat().st_size <= len(_FIRST_BYTE))
+            with self._writers_turn() if exclusive else nullcontext():
+                try:
+                    self._patiently("BEGIN IMMEDIATE" if exclusive else "BEGIN")
+                    self._patiently("PRAGMA schema_version")  # takes the shared lock
+                    if not self._checked:
+                        self._checked = self._check()
+                    yield self._db
+                    self._patiently("COMMIT")
+                finally:
+                    if self._pid == os.getpid():
+                        self._db.rollback()
         except sqlite3.Error as error:
             code = error_code(error)
             what = DISK_FAULTS.get(code, FOREIGN if code == sqlite3.SQLITE_NOTADB else DAMAGED)
@@ -97,14 +117,55 @@ class Database:
             self._close()
         self._pid = None
 
+    @contextmanager
+    def _writers_turn(self) -> Iterator[None]:
+        """Keep other writers out, even if a thread that copies the file makes this process lose SQLite's lock."""
+        lock, start = self.lock("writing"), time.monotonic()
+        try:
+            while not lock.acquire():
+                waited = time.monotonic() - start
+                if waited > LOCK_PATIENCE:
+                    raise self.fault(DISK_FAULTS[sqlite3.SQLITE_BUSY], f"for {waited:.0f} s")
+                time.sleep(min(0.001 + waited / 10, 0.05))  # quick after a tell, and gentle behind a long ask
+        except StorageError:
+            raise
+        except OSError as error:
+            raise self.fault(
+                DISK_FAULTS[_LOCK_FAULTS.get(error.errno, sqlite3.SQLITE_READONLY)], error.strerror
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _follow_move(self) -> None:
+        """If the file or its folder was moved while it was open, go on where it is now."""
+        if self._pid != os.getpid() or self._is_at(self.path):
+            return
+        for opened in psutil.Process().open_files():
+            if self._is_at(Path(opened.path)):
+                self.close()
+                self.path = Path(opened.path)
+                return
+
+    def _is_at(self, path: Path) -> bool:
+        with suppress(OSError):
+            return os.path.samestat(self._opened, path.stat())
+        return False
+
+    def _is_empty(self) -> bool:
+        size = self.path.stat().st_size
+        return size == 0 or (size == len(_FIRST_BYTE) and self.path.read_bytes() == _FIRST_BYTE)
+
     def _connect(self) -> None:
         if self._pid == os.getpid():  # a connection must not be used across a fork
             return
         mode = "rwc" if self._create and not self._checked else "rw"
         self._db = sqlite3.connect(
-            f"{self.path.as_uri()}?mode={mode}", uri=True, timeout=0.2, isolation_level=None, check_same_thread=False
+            f"{address(self.path)}?mode={mode}", uri=True, timeout=0.2, isolation_level=None, check_same_thread=False
         )
         self._close = weakref.finalize(self, self._db.close)
+        self._opened = self.path.stat()
         # The default rollback journal works on network disks. EXTRA also syncs its removal, which is the commit.
         self._patiently("PRAGMA synchronous = EXTRA")
         self._patiently("PRAGMA fullfsync = ON")
@@ -121,6 +182,8 @@ class Database:
             except sqlite3.OperationalError as error:
                 if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
+                if not locks.can_lock(self.path.parent):
+                    raise self.fault(DISK_FAULTS[sqlite3.SQLITE_PROTOCOL], error) from error
 
     def _check(self) -> bool:
         """Refuse anything but a sound study of our format. An empty file gets the tables, and False."""
@@ -128,7 +191,7 @@ class Database:
             self._db.execute(query).fetchone()[0]
             for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
         )
-        if (application, version, tables) == (0, 0, 0) and self.path.stat().st_size == 0:
+        if (application, version, tables) == (0, 0, 0) and self._is_empty():
             if not self._create:
                 raise self.fault("holds no study", "it is empty")
             for statement in SCHEMA:
