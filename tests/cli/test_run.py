@@ -149,6 +149,7 @@ def test_a_result_left_by_another_evaluation_is_never_taken():
     assert trials()[0].value == 3
 
     write('command = "true"\nfiles = ["case"]\nresults = "case/out"', budget=2)
+    main(["change"])
     main(["run"])
     assert "wrote no case/out" in trials()[1].message
 

@@ -56,5 +56,5 @@ def test_another_driver_finds_the_slot_of_a_running_attempt(tmp_path):
             assert [later.slot_of(7), later.slot_of(8), Program(gated, tmp_path, "other").slot_of(7)] == [3, None, None]
         finally:
             (tmp_path / "go").touch()
-    assert result.result() == 1
+    assert result.result().items == [1]
     assert later.slot_of(7) is None

@@ -14,6 +14,8 @@ from gasbfo.store.file import StorageError
 
 BOX = [(-1, 1)] * 2
 
+pytestmark = pytest.mark.usefixtures("own_folder", "ctrl_c")
+
 DRIVER = """
 import ctypes, os, pathlib
 import gasbfo
@@ -44,13 +46,20 @@ def test_workers_end_with_the_driver_and_their_points_run_again(tmp_path, number
             output, _ = driver.communicate(timeout=60)
         finally:
             driver.kill()
-    assert ("Interrupted" in output) == (number != signal.SIGKILL)
+    assert ("Interrupted" in output) == (number == signal.SIGINT)
+    assert driver.returncode == (0 if number == signal.SIGINT else -number)
     wait_until(lambda: all(is_gone(path.stem) for path in tmp_path.glob("*.pid")))
 
     with gasbfo.Study.open(tmp_path / "s.db") as study:
         cut_short = [list(trial.params) for trial in study.pending]
     again = []
-    result = gasbfo.minimize(lambda x: again.append(list(x)) or 1.0, BOX, budget=5, storage=tmp_path / "s.db")
+
+    def objective(x):
+        again.append(list(x))
+        return 1.0
+
+    gasbfo.Study.open(tmp_path / "s.db").change_objective(objective)
+    result = gasbfo.minimize(objective, BOX, budget=5, storage=tmp_path / "s.db")
     assert (len(cut_short), len(again), result.nfev) == (2, 3, 5)
     assert again[:2] == cut_short
 
@@ -58,19 +67,19 @@ def test_workers_end_with_the_driver_and_their_points_run_again(tmp_path, number
 @pytest.mark.parametrize("catches", [False, True])
 def test_an_interrupted_run_resumes_as_the_unbroken_one(tmp_path, catches):
     def interrupted(x):
-        if gasbfo.current_trial().number == 12:
+        if gasbfo.current_trial().number == 12 and presses:
             with suppress(KeyboardInterrupt if catches else ()):  # As scikit-learn's MLP does.
-                os.kill(os.getpid(), signal.SIGTERM)
+                os.kill(os.getpid(), presses.pop())
             return -99.0
         return x @ x
 
-    options = {"budget": 15, "seed": 1}
+    options, presses = {"budget": 15, "seed": 1}, [signal.SIGINT]
     first = gasbfo.minimize(interrupted, BOX, storage=tmp_path / "s.db", **options)
     assert (first.nfev, first.success) == (12, False)
-    assert first.message.startswith("Interrupted by SIGTERM")
+    assert first.message.startswith("Interrupted by Ctrl-C")
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
-    resumed = gasbfo.minimize(lambda x: x @ x, BOX, storage=tmp_path / "s.db", **options)
+    resumed = gasbfo.minimize(interrupted, BOX, storage=tmp_path / "s.db", **options)
     unbroken = gasbfo.minimize(lambda x: x @ x, BOX, **options)
     assert [trial.point for trial in resumed.trials] == [trial.point for trial in unbroken.trials]
 
@@ -79,7 +88,7 @@ def test_a_signal_waits_until_the_result_is_stored():
     class SignalsWhenRead:
         def __float__(self):
             if not sent:
-                sent.append(os.kill(os.getpid(), signal.SIGTERM))
+                sent.append(os.kill(os.getpid(), signal.SIGINT))
             return 7.0
 
     sent = []
@@ -112,11 +121,15 @@ def test_a_result_that_the_disk_refuses_is_shown_and_blames_no_point(tmp_path, m
     assert "returned 0.125" in caplog.text
     with gasbfo.Study.open(tmp_path / "s.db") as study:
         assert [trial.number for trial in study.orphans()] == [0]
+        (table,) = tmp_path.glob("gasbfo-rescued-*.csv")
+        assert str(table) in caplog.text
+        study.import_table(table)
+        assert [(trial.number, trial.value) for trial in study.trials] == [(0, 0.125)]
 
 
 @pytest.mark.parametrize("fault", ["callback", "disk"])
 def test_a_fault_in_the_driver_waits_for_the_running_evaluations(tmp_path, monkeypatch, fault):
-    struck, tell = threading.Event(), gasbfo.Study.tell
+    struck, started, tell = threading.Event(), threading.Barrier(3), gasbfo.Study.tell
 
     def strike_once(*arguments, **options):
         if not struck.is_set():
@@ -125,7 +138,8 @@ def test_a_fault_in_the_driver_waits_for_the_running_evaluations(tmp_path, monke
         return tell(*arguments, **options)
 
     def objective(x):
-        return gasbfo.current_trial().number and struck.wait(60)
+        started.wait(60)
+        return float(gasbfo.current_trial().number and struck.wait(60))
 
     if fault == "disk":
         monkeypatch.setattr(gasbfo.Study, "tell", strike_once)
@@ -136,13 +150,13 @@ def test_a_fault_in_the_driver_waits_for_the_running_evaluations(tmp_path, monke
 
 
 def test_a_shutdown_that_reaches_the_evaluation_first_blames_no_point(tmp_path, monkeypatch):
-    monkeypatch.setattr("gasbfo.evaluate.loop.SHUTDOWN_SECONDS", 60)
+    monkeypatch.setattr("gasbfo.evaluate.flight.SHUTDOWN_SECONDS", 60)
 
     def objective(x):
         try:
             subprocess.run(["sh", "-c", "kill -TERM $$"], check=True)
         finally:
-            threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGTERM)).start()
+            threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
 
     result = gasbfo.minimize(objective, BOX, budget=1, storage=tmp_path / "s.db")
     assert [trial.state for trial in result.trials] == ["pending"]

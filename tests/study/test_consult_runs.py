@@ -124,7 +124,8 @@ def die(self, *_):
 owner, method = sys.argv[4].split('.')
 setattr(globals()[owner], method, die)
 space = {"x": gasbfo.Float(-5, 5, unit="mm"), "y": gasbfo.Float(-5, 5)}
-bowl = lambda p: (p["x"] - 1) ** 2 + (p["y"] + 2) ** 2
+def bowl(p):
+    return (p["x"] - 1) ** 2 + (p["y"] + 2) ** 2
 llm = gasbfo.LLM("local", base_url=sys.argv[1])
 gasbfo.minimize(bowl, space, budget=22, seed=0, strategy=sys.argv[3], llm=llm, storage=sys.argv[2])
 """

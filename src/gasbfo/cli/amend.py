@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from gasbfo.cli import lab, tell
+lazy from gasbfo.cli.objective import identity
 lazy from gasbfo.cli.study_file import StudyFile
 lazy from gasbfo.space.space import Space
 
@@ -53,6 +54,7 @@ def change(args: argparse.Namespace) -> None:
     described = args.study.suffix.lower() == ".toml"
     if described == (args.budget is not None):
         raise ValueError("Give an edited study.toml, which holds its own budget; or a study.db and --budget.")
+    replaced = False
     with lab.stored_study(args.study) as study:
         if described:
             file = StudyFile.read(args.study)
@@ -60,6 +62,8 @@ def change(args: argparse.Namespace) -> None:
             objectives = file.top.objectives or {"value": "min"}
             study.change_space(file.parameters, constraints=file.constraints, objectives=objectives, past=past)
             file.study().close()  # takes on the budget and whatever else may change freely
+            if (file.run.command or file.run.function) and study.events("objective"):
+                replaced = study.runs.accept(identity(file))
         else:
             study.budget = args.budget
         trials, definition = study.trials, study.definition
@@ -69,3 +73,5 @@ def change(args: argparse.Namespace) -> None:
         else:
             remark = f"; {len(outside)} lie outside the new space, and will not be recommended" * bool(outside)
             lab.say(f"The study is up to date. Its {len(trials)} trials are kept{remark}.")
+            if replaced:
+                lab.say("From now on, the results of its new [run] table count beside theirs.")

@@ -18,6 +18,8 @@ from gasbfo.evaluate.external.command import Command, CommandOptions
 from gasbfo.evaluate.loop import Run
 from gasbfo.evaluate.options import check_workers
 from gasbfo.evaluate.outcome import describe
+from gasbfo.redaction import keep_secrets_of
+from gasbfo.study.identity import Identity
 lazy from gasbfo.evaluate.external.program import Program
 
 
@@ -35,8 +37,8 @@ def open_run(file: StudyFile, workers: int | None, scheduler: str | None) -> Ite
     objective = (_function if table.command is None else _command)(file, is_local=not scheduler)
     with ExitStack() as stack:
         executor = stack.enter_context(dask_client(scheduler)) if scheduler else None
-        study = stack.enter_context(file.study(consult=True))
-        timeout = table.timeout
+        study = stack.enter_context(file.study(consult=True, objective=identity(file)))
+        timeout, slot_of = table.timeout, None
         if isinstance(objective, Command):
             runs = file.path.parent / (table.directory or f"{file.path.stem}-runs")
             runs.mkdir(parents=True, exist_ok=True)
@@ -44,13 +46,23 @@ def open_run(file: StudyFile, workers: int | None, scheduler: str | None) -> Ite
             timeout = None  # The program's supervisor keeps it.
             executor = executor or stack.enter_context(ThreadPoolExecutor(workers or 1))
             stack.callback(program.stop)
+            slot_of = program.slot_of
         backend = open_backend(Evaluation(objective), workers=workers, executor=executor, timeout=timeout)
-        yield Run(study, stack.enter_context(backend), file.limits)
+        yield Run(study, stack.enter_context(backend), file.limits, slot_of=slot_of)
+
+
+def identity(file: StudyFile) -> Identity:
+    """What the file's [run] table evaluates."""
+    if file.run.command is None:
+        return Identity.of_function(_function(file, is_local=True))
+    command = _command(file, is_local=False)
+    return Identity.of_command(command.parts, command.contents)
 
 
 def _command(file: StudyFile, *, is_local: bool) -> Command:
     if os.name != "posix":
         raise ValueError("a command needs Linux or macOS; on Windows, use WSL or give a function")
+    keep_secrets_of(file.run.env)
     conditional = [name for name, parameter in file.parameters.items() if parameter.when]
     command = Command(file.run, file.path.parent, file.parameters, conditional)
     if is_local:

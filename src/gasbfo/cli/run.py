@@ -3,10 +3,12 @@
 import argparse
 from pathlib import Path
 from typing import Any
+lazy import signal
 
 lazy from gasbfo.cli.objective import open_run
 lazy from gasbfo.cli.study_file import StudyFile
 lazy from gasbfo.evaluate.outcome import printable
+lazy from gasbfo.evaluate.signals import end_by
 
 
 def add_parser(subparsers: Any) -> None:
@@ -28,7 +30,9 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"{args.file}: No such file. gasbfo init writes a study file to start from.")
     with open_run(StudyFile.read(args.file), args.workers, args.scheduler) as sitting:
         result = sitting.finish()
+        if sitting.signals.fatal and sitting.signals.fatal != signal.SIGTERM:
+            end_by(sitting.signals.fatal)  # Nobody asked to stop the programs, so they go on for the next run.
         print(printable(str(result)))
-    if sitting.interrupted_by:
-        return 128 + sitting.interrupted_by
+    if sitting.signals.received:
+        return 128 + sitting.signals.received
     return 0 if result.success else 1

@@ -1,12 +1,15 @@
 """study.toml: what it may hold, and the study that it describes."""
 
 import dataclasses
+import shlex
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
+from gasbfo.cli.renamed import refuse_if_renamed
 from gasbfo.cli.toml_tables import convert, load
 from gasbfo.counts import check_count
 from gasbfo.evaluate.external.command import CommandOptions
@@ -15,6 +18,7 @@ from gasbfo.evaluate.stopping import Limits
 from gasbfo.pheromone.llm import LLM
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.study.advice import Guess
+from gasbfo.study.identity import Identity
 from gasbfo.study.study import Study
 
 
@@ -117,9 +121,13 @@ class StudyFile:
     def constraints(self) -> list[str]:
         return [self.top.constraints] if isinstance(self.top.constraints, str) else self.top.constraints
 
-    def study(self, *, consult: bool = False) -> Study:
+    def study(self, *, consult: bool = False, objective: Identity | None = None) -> Study:
         """Create or resume the study. Only with `consult` is its model used, and a key needed."""
-        return Study(
+        if self.top.storage is None and not self.storage.exists():
+            refuse_if_renamed(self.path, self.parameters, lambda other: StudyFile.read(other).storage)
+        step = f"gasbfo change {shlex.quote(str(self.path))}"
+        create: Any = partial(Study.evaluating, objective, step) if objective else Study
+        return create(
             self.parameters,
             budget=self.top.budget,
             seed=self.top.seed,

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from itertools import count, islice
+from itertools import count
 from typing import Any
 
-from gasbfo.evaluate.outcome import Backend, Outcome, attempt
+from gasbfo.evaluate.outcome import Backend, BackendBroken, Outcome, attempt
 lazy from gasbfo.evaluate.executor import ExecutorBackend
 lazy from gasbfo.evaluate.pool import Pool
 
@@ -28,6 +28,10 @@ class Inline:
         slot, argument = self._waiting.popitem()
         return {slot: attempt(self._function, argument)}
 
+    def cancel(self, slot: int) -> bool:
+        self._waiting.clear()
+        return True
+
     def close(self) -> None:
         self._waiting.clear()
 
@@ -43,18 +47,16 @@ def open_backend(
     return closing(Inline(function))
 
 
-def free_slots(slots: int, running: dict[int, Any]) -> Iterator[int]:
-    """The lowest slots that can take a job now."""
-    return islice((slot for slot in count() if slot not in running), max(0, slots - len(running)))
-
-
 def run_jobs[T](backend: Backend, arguments: Iterable[T]) -> Iterator[tuple[T, Outcome]]:
     """Run a job for each argument, and yield each argument with its outcome as it ends."""
     waiting = list(arguments)[::-1]
     running: dict[int, T] = {}
     while waiting or running:
-        for slot in islice(free_slots(backend.slots, running), len(waiting)):
+        while waiting and len(running) < backend.slots:
+            slot = next(slot for slot in count() if slot not in running)
             running[slot] = waiting.pop()
             backend.submit(slot, running[slot])
         for slot, outcome in backend.wait(1.0).items():
+            if outcome.blameless:
+                raise BackendBroken(outcome.error)
             yield running.pop(slot), outcome

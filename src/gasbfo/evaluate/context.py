@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gasbfo.evaluate.signals import interruptible
+from gasbfo.store.results import Returned, as_returned
+
 
 class RunningTrial(NamedTuple):
     number: int
     """The trial's number, which stays the same when an interrupted trial runs again."""
     slot: int
-    """From 0 to workers - 1. No two evaluations of a run hold the same slot at once."""
+    """No two evaluations of a study hold the same slot on one machine. A sole run has 0 to workers - 1."""
 
 
 _running: ContextVar[RunningTrial] = ContextVar("running_trial")
@@ -32,11 +35,11 @@ class Evaluation:
 
     objective: Callable[[Any], Any]
 
-    def __call__(self, job: tuple[RunningTrial, Any]) -> Any:
+    def __call__(self, job: tuple[RunningTrial, Any]) -> Returned:
         trial, params = job
         token = _running.set(trial)
         try:
-            return self.objective(_fresh(params))
+            return as_returned(interruptible(self.objective, _fresh(params)))
         finally:
             _running.reset(token)
 

@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ lazy from distributed import Client
 lazy from loky import wrap_non_picklable_objects
 
 from gasbfo.evaluate.outcome import BackendBroken, Outcome, attempt, describe
+from gasbfo.evaluate.signals import Interruptions
 from gasbfo.extras import needs_extra
 lazy from gasbfo.evaluate.pool import Pool
 
@@ -55,6 +57,7 @@ class ExecutorBackend:
         self._timeout = timeout
         self._jobs: dict[int, _Job] = {}
         self._wake = threading.Event()
+        self._resubmits = True
 
     @property
     def slots(self) -> int:
@@ -84,6 +87,16 @@ class ExecutorBackend:
                 return ended
             self._wake.wait(_POLL_SECONDS)
 
+    def cancel(self, slot: int) -> bool:
+        future, self._resubmits = self._jobs[slot].future, False
+        with suppress(Exception):  # The executor may be gone already.
+            # Dask would let a running call go on, and throw its result away. submitit's `cancel` returns None.
+            started = self._is_dask and any(future.key in keys for keys in self._executor.processing().values())
+            if started or future.done() or future.cancel() is False:
+                return False
+        del self._jobs[slot]
+        return True
+
     def close(self) -> None:
         while self._jobs:
             with suppress(Exception):  # The executor may be gone already.
@@ -91,22 +104,24 @@ class ExecutorBackend:
 
     def _collect(self, *, resubmit: bool) -> dict[int, Outcome]:
         ended: dict[int, Outcome] = {}
-        lost: dict[int, str] = {}
         for slot, job in sorted(self._jobs.items()):
-            if job.future.done():
-                fetched = attempt(_fetch, job.future)
-                if fetched.error is None:
-                    ended[slot] = fetched.value
-                elif job.submissions >= _SUBMISSIONS:
-                    ended[slot] = Outcome(error=f"the executor lost this job {_SUBMISSIONS} times ({fetched.error})")
-                else:
-                    lost[slot] = fetched.error
+            if not job.future.done():
+                continue
+            fetched = attempt(_fetch, job.future)
+            if fetched.error is None:
+                ended[slot] = fetched.value
+            elif job.submissions >= _SUBMISSIONS:
+                ended[slot] = Outcome(error=f"the executor lost this job {_SUBMISSIONS} times ({fetched.error})")
+            elif not self._resubmits:
+                ended[slot] = Outcome(error=fetched.error, blameless=True)
+            elif resubmit:
+                try:
+                    self.submit(slot, job.argument, job.submissions + 1)
+                    _log.warning("The executor lost a job, which was submitted again (%s)", fetched.error)
+                except BackendBroken as error:
+                    ended[slot] = Outcome(error=str(error), blameless=True)
         for slot in ended:
             del self._jobs[slot]
-        if resubmit and not ended:  # Results are handed over first, since a broken executor raises here.
-            for slot, error in lost.items():
-                self.submit(slot, self._jobs[slot].argument, self._jobs[slot].submissions + 1)
-                _log.warning("The executor lost a job, which was submitted again (%s)", error)
         return ended
 
 
@@ -125,17 +140,16 @@ class _Call:
 def _fetch(future: Any) -> Outcome:
     try:
         return future.result()
-    except (CancelledError, KeyboardInterrupt) as error:  # Ctrl-C reaches a process pool's workers too.
+    except (CancelledError, KeyboardInterrupt, SystemExit) as error:  # as a signal to its worker leaves it
         raise RuntimeError("the job was cancelled") from error
 
 
 def _run(call: _Call) -> Outcome:
     """A job on its worker. No executor can stop a running call, so one with a timeout gets its own process."""
     if call.timeout is None:
-        outcome = attempt(call.function, call.argument)
-        if "in checkpoint_and_try_requeue" in outcome.details and str(outcome.error).startswith("SystemExit"):
-            raise SystemExit(-1)  # submitit's signal handler has requeued this preempted job: it has no result yet.
-        return outcome
+        # Ctrl-C reaches a process pool's workers too, and what an objective returns after catching it is no result.
+        with Interruptions([signal.SIGINT]):
+            return attempt(call.function, call.argument)
     # Dask's workers are daemons, which may have no children for fear of orphans. Ours die with their parent.
     multiprocessing.current_process().daemon = False
     with closing(Pool(call.function, 1, call.timeout)) as pool:

@@ -1,158 +1,180 @@
 """The one loop: ask, submit, wait, tell."""
 
 import logging
-import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import closing, suppress
-from numbers import Real
-from typing import Any
 
-from gasbfo.evaluate.backends import free_slots
-from gasbfo.evaluate.context import RunningTrial
-from gasbfo.evaluate.outcome import Backend, BackendBroken, Outcome, describe, printable
-from gasbfo.evaluate.processes import SHUTDOWN_SECONDS, tells_of_sigterm
+from gasbfo.evaluate.flight import Flight, Landed
+from gasbfo.evaluate.outage import NOTHING_WORKED, OutageTest
+from gasbfo.evaluate.outcome import Backend, BackendBroken, describe, printable
 from gasbfo.evaluate.progress import Progress
-from gasbfo.evaluate.signals import Interruptions
+from gasbfo.evaluate.signals import Interruptions, came_from_handler
 from gasbfo.evaluate.stopping import Limits, Stop, Watch
-from gasbfo.space.messages import shown
 from gasbfo.store.file import StorageError
+from gasbfo.store.trial import CONTROL, Trial
+from gasbfo.study.result import Result
 from gasbfo.study.study import Study, StudyFinished
-lazy from gasbfo.store.trial import Trial
-lazy from gasbfo.study.result import Result
 
 _log = logging.getLogger("gasbfo")
 _TICK_SECONDS = 1.0  # How often a waiting run redraws its bar and looks for new machines.
-STANDARD_ERROR = "standard_error"
+_LISTEN_SECONDS = 0.1  # How often it looks for a signal.
 
 
 class Run:
-    """One sitting of a study, on a backend whose function is an `Evaluation`."""
+    """One sitting of a study, on a backend whose function is an `Evaluation`.
 
-    def __init__(self, study: Study, backend: Backend, limits: Limits, progress: bool | None = None) -> None:
-        self._study, self._backend = study, backend
+    `slot_of` is given where evaluations outlive their driver and keep their own results. It takes a trial's number,
+    and gives the slot in which an earlier driver's evaluation of it still runs.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        backend: Backend,
+        limits: Limits,
+        progress: bool | None = None,
+        slot_of: Callable[[int], int | None] | None = None,
+    ) -> None:
+        self._study, self._backend, self._limits, self._slot_of = study, backend, limits, slot_of
         self._watch = Watch(study, limits)
+        self._outage = OutageTest(study)
         self._bar = Progress(study, progress)
-        self._running: dict[int, Trial] = {}
+        self._slots = study.runs.slots()
+        self.signals = Interruptions()
+        self._flight = Flight(study, backend, self.signals)
         self._orphans = len(study.orphans())
-        self._signals = Interruptions()
         self._warned = False
-        self.interrupted_by: int | None = None
-        """The signal that ended the run, if one did."""
 
     def finish(self) -> Result:
-        """Evaluate until something stops the run. Running evaluations are awaited, unless a signal was the cause.
+        """Evaluate until something stops the run. After a fatal signal, it is for the caller to end the process.
 
         Trials that are left unfinished lose their owner, so the next run is given them first.
         """
-        with self._signals, closing(self._bar), self._study.owner() as owner, closing(self._backend):
+        with self.signals:
+            must_end = False
             try:
-                stop = self._loop(owner)
-            except KeyboardInterrupt:
-                self.interrupted_by = self._signals.received or signal.SIGINT
-                cause = "SIGTERM" if self.interrupted_by == signal.SIGTERM else "Ctrl-C"
-                stop = self._cut_short(f"Interrupted by {cause}")
-            except BackendBroken as error:
-                stop = self._cut_short(f"Stopped because {error}")
-            except Exception as error:  # From a callback, a constraint or a full disk, say.
-                self._drain(error)
-                if self._study.path is None:
-                    error.result = self._study.result(describe(error), success=False, estimate=False)  # type: ignore[attr-defined]
-                    error.add_note("The results so far are in this exception's `result` attribute.")
+                with closing(self._bar), self._study.owner() as owner, closing(self._slots), closing(self._backend):
+                    stop = self._until_stopped(owner)
+                if not stop.success:
+                    _log.warning("%s", printable(stop.reason))
+                return self._study.result(stop.reason, success=stop.success, estimate=not self.signals.fatal)
+            except SystemExit as error:
+                must_end = came_from_handler(error)
                 raise
-        if not stop.success:
-            _log.warning("%s", printable(stop.reason))
-        return self._study.result(stop.reason, success=stop.success)
+            finally:
+                if (must_end or self.signals.fatal) and self._study.path is None and self._study.finished:
+                    path = self._study.runs.rescue_study()
+                    _log.error("The study is saved in %s. Give that as storage to go on with it.", path)
+
+    def _until_stopped(self, owner: str) -> Stop:
+        try:
+            return self._loop(owner)
+        except KeyboardInterrupt:
+            self._wind_up(wait=self._slot_of is None)
+            return self._cut_short(f"Interrupted by {self.signals.fatal.name if self.signals.fatal else 'Ctrl-C'}")
+        except BackendBroken as error:
+            self._flight.collect(0)
+            return self._cut_short(f"Stopped because {error}")
+        except (Exception, SystemExit) as error:  # From a callback, a constraint or a full disk, say.
+            if isinstance(error, SystemExit) and came_from_handler(error):
+                self._wind_up(wait=False)
+                raise
+            self._await_running(describe(error))
+            if self._study.path is None:
+                error.result = self._study.result(describe(error), success=False, estimate=False)  # type: ignore[union-attr]
+                error.add_note("The results so far are in this exception's `result` attribute.")
+            raise
 
     def _loop(self, owner: str) -> Stop:
+        flight = self._flight
         while True:
             stop = self._start_trials(owner)
-            if stop is not None and not self._running:
-                return self._watch.all_failed() or stop
-            # All are stored before the callback sees any, since it may raise.
-            for trial in self._collect():
-                self._signals.allow(self._watch.see, trial)
+            if stop is not None and not flight.running:
+                return self._verdict(stop)
+            tick = time.monotonic() + _TICK_SECONDS
+            while flight.running and not flight.landed and time.monotonic() < tick:
+                self.signals.check()
+                flight.collect(_LISTEN_SECONDS)
+            while flight.landed:
+                self._see(flight.landed.popleft())
+            self.signals.check()
             self._bar.update()
 
-    def _collect(self) -> list[Trial]:
-        """Wait a moment for evaluations to end, and store them: each that can be, whatever becomes of the others."""
-        ended = self._signals.allow(self._backend.wait, _TICK_SECONDS)
-        finished = [(self._running.pop(slot), outcome) for slot, outcome in ended.items()]
-        told, faults = [], []
-        for trial, outcome in sorted(finished, key=lambda pair: pair[1].error is not None):
-            if outcome.blameless:
-                self._watch.halt(f"Stopped because {outcome.error}. {self._kept()}")
-                continue
-            if tells_of_sigterm(outcome.error or ""):
-                self._signals.allow(time.sleep, SHUTDOWN_SECONDS)
-            try:
-                told.append(self._tell(trial, outcome))
-            except OSError as fault:
-                faults.append(fault)
-        if faults:
-            raise faults[0]
-        return told
-
-    def _drain(self, error: Exception) -> None:
-        """The run must end, but the evaluations that are under way are paid for."""
-        if self._running:
-            self._bar.clear()
-            waiting = f"Waiting for {len(self._running)} running evaluation(s); Ctrl-C gives them up."
-            _log.error("%s\n%s", printable(describe(error)), waiting)
-        with suppress(KeyboardInterrupt, BackendBroken):
-            while self._running:
-                with suppress(StorageError):
-                    self._collect()
-
     def _start_trials(self, owner: str) -> Stop | None:
-        """Fill the free slots, or say why not."""
-        slots = self._backend.slots
-        for slot in free_slots(slots, self._running):
-            if stop := self._watch.stop(resuming=self._orphans > 0):
+        """Fill the free slots, or say why not. Results that come in meanwhile are seen first."""
+        flight, width = self._flight, self._backend.slots
+        while len(flight.running) < width and not flight.landed:
+            if flight.breakdown or self._outage.error:
+                return self._cut_short(f"Stopped because {flight.breakdown}")
+            is_testing = any(trial.source == CONTROL for trial in flight.running.values())
+            if is_testing and self._outage.is_undecided:
+                return None
+            model = None if is_testing or self._orphans > 0 else self._outage.control()
+            if stop := self._watch.stop(resuming=self._orphans > 0 or model is not None):
                 return stop
             try:
-                # Only a run that evaluates one trial at a time can wait for the model at no cost to other workers.
-                trial = self._signals.allow(self._study.ask, owner=owner, wait=slots == 1)
+                trial = self._study.runs.begin_control(model, owner) if model else self._ask(owner, width)
             except StudyFinished as finished:
                 return Stop(finished.reason)
-            self._orphans -= 1
-            self._backend.submit(slot, (RunningTrial(trial.number, slot), trial.params))
-            self._running[slot] = trial
+            earlier_slot = self._slot_of(trial.number) if self._slot_of else None
+            flight.start(self._slots.free(flight.running, earlier_slot), trial)
+            if len(flight.running) < width:
+                flight.collect(0)
         return None
 
-    def _tell(self, trial: Trial, outcome: Outcome) -> Trial:
-        trial = self._store(trial, outcome.value) if outcome.error is None else self._study.fail(trial, outcome.error)
+    def _ask(self, owner: str, width: int) -> Trial:
+        self._orphans -= 1
+        # Only a run that evaluates one trial at a time can wait for the model at no cost to other workers.
+        return self.signals.allow(self._study.ask, owner=owner, wait=width == 1)
+
+    def _see(self, landed: Landed) -> None:
+        trial = landed.trial
+        self._outage.see(trial)
+        if trial.state == "dropped":
+            return
         if trial.state == "failed" and not self._warned:
             self._warned = True
             self._bar.clear()
-            cause = printable(outcome.details.rstrip() or trial.message)
+            cause = printable(landed.outcome.details.rstrip() or trial.message)
             _log.warning("Trial %d failed; later failures are recorded without a warning.\n%s", trial.number, cause)
-        return trial
+        if landed.refusal:
+            self._watch.refused(landed.refusal, landed.outcome.value)
+        self._watch.see(trial)
+        if self._limits.callback is not None:
+            with self._flight.collecting():
+                self.signals.allow(self._watch.call_back, trial)
 
-    def _store(self, trial: Trial, returned: Any) -> Trial:
-        """Tell a result. It was paid for, so one that cannot be told is at least kept as text."""
-        value, error = returned, None
-        if isinstance(value, Mapping) and STANDARD_ERROR in value:
-            value = dict(value)
-            error = value.pop(STANDARD_ERROR)
-        try:
-            return self._study.tell(trial, value, error=error)
-        except OSError:  # A full disk is not the point's fault.
-            _log.error("Trial %d returned %s, which could not be stored.", trial.number, shown(returned, 1000))
-            raise
-        except (TypeError, ValueError) as refusal:
-            self._watch.refused(str(refusal), returned)
-            kept = f" (It returned {shown(returned, 1000)}.)" if isinstance(returned, Mapping | Real) else ""
-            return self._study.fail(trial, f"{refusal}{kept}")
+    def _verdict(self, stop: Stop) -> Stop:
+        """Why the run ended, once every evaluation is in."""
+        if self._outage.error is not None:
+            lost = self._outage.write_off()
+            cause = f"Stopped by an outage: settings that worked now fail too. The last {lost} failures are not charged"
+            return Stop(f"{self._cut_short(cause).reason} The error: {self._outage.error}", False)
+        if hopeless := self._watch.all_failed():
+            self._study.record(NOTHING_WORKED, {})
+        return (hopeless or stop) if stop.success else stop
+
+    def _wind_up(self, *, wait: bool) -> None:
+        """After a signal: keep the results that are in, and after Ctrl-C those that nothing can stop."""
+        self.signals.presses = self.signals.presses or 1  # also if the user's own handler raised it
+        self._flight.collect(0)
+        if wait:
+            self._flight.abandon()
+            self._await_running("Interrupted.")
+
+    def _await_running(self, cause: str) -> None:
+        """The run must end, but the evaluations that are under way are paid for."""
+        signals, presses = self.signals, self.signals.presses
+        if self._flight.running and not signals.fatal:
+            self._bar.clear()
+            waiting = f"Waiting for {len(self._flight.running)} running evaluation(s); Ctrl-C gives them up."
+            _log.error("%s\n%s", printable(cause), waiting)
+        with suppress(KeyboardInterrupt):
+            while self._flight.running and not signals.fatal and signals.presses == presses:
+                with suppress(StorageError):
+                    self._flight.collect(_LISTEN_SECONDS)
 
     def _cut_short(self, cause: str) -> Stop:
-        """Keep the results that are already in, but no failure: at this moment it may be the signal's doing."""
-        with suppress(BackendBroken):
-            for slot, outcome in self._backend.wait(0).items():
-                if outcome.error is None:
-                    self._tell(self._running.pop(slot), outcome)
-        return Stop(f"{cause}. {self._kept()}", False)
-
-    def _kept(self) -> str:
         resume = " Run it again to resume: unfinished trials go first." if self._study.path else ""
-        return f"The results so far are kept.{resume}"
+        return Stop(f"{cause}. The results so far are kept.{resume}", False)

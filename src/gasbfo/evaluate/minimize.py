@@ -9,7 +9,9 @@ from gasbfo.evaluate.backends import open_backend
 from gasbfo.evaluate.context import Evaluation
 from gasbfo.evaluate.loop import Run
 from gasbfo.evaluate.options import check_arguments, check_workers, suggest
+from gasbfo.evaluate.signals import end_by
 from gasbfo.evaluate.stopping import Limits
+from gasbfo.study.identity import Identity
 from gasbfo.study.study import Study
 lazy from gasbfo.colony.settings import Settings
 lazy from gasbfo.store.trial import Trial
@@ -76,7 +78,8 @@ def minimize(
         study_options: Any other keyword of `Study`, such as `guesses`.
 
     Returns:
-        The result, also after Ctrl-C. Its `message` says why the run stopped.
+        The result, also after Ctrl-C. Its `message` says why the run stopped. A signal such as SIGTERM ends the
+        process once the results are saved.
     """
     if not callable(objective):
         raise TypeError(f"objective must be a function that takes a point, not {objective!r}")
@@ -92,9 +95,12 @@ def minimize(
         raise TypeError(f"minimize has no option {name!r}: {hint}")
     check_workers(workers, timeout)
     limits = Limits(max_time, target, patience, callback)
+    step = f"gasbfo.Study.open({str(storage)!r}).change_objective(objective)"
     with (
         open_backend(Evaluation(objective), workers=workers, executor=executor, timeout=timeout) as backend,
-        Study(
+        Study.evaluating(
+            Identity.of_function(objective),
+            step,
             space,
             budget=budget,
             seed=seed,
@@ -108,4 +114,9 @@ def minimize(
             **study_options,
         ) as study,
     ):
-        return Run(study, backend, limits, progress).finish()
+        run = Run(study, backend, limits, progress)
+        try:
+            return run.finish()
+        finally:
+            if run.signals.fatal:
+                end_by(run.signals.fatal)

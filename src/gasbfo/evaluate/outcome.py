@@ -4,6 +4,9 @@ import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
+from gasbfo.evaluate.signals import came_from_handler
+from gasbfo.redaction import blank
+
 
 class Outcome(NamedTuple):
     value: Any = None
@@ -31,31 +34,39 @@ class Backend(Protocol):
         """How many jobs can run at once. A cluster's number changes as machines come and go."""
 
     def submit(self, slot: int, argument: Any) -> None:
-        """Start a job in a free slot."""
+        """Start a job in a free slot, which may have any number."""
 
     def wait(self, seconds: float) -> dict[int, Outcome]:
         """The jobs that have ended, by slot, waiting up to `seconds` for the first. Their slots are free again."""
+
+    def cancel(self, slot: int) -> bool:
+        """Give up a job, unless it has ended or cannot be stopped. Says whether its slot is free now."""
 
     def close(self) -> None:
         """Give up the jobs that are left."""
 
 
 def attempt(function: Callable[[Any], Any], argument: Any) -> Outcome:
-    """Call a job. Its errors come back as text, since an exception may not survive the trip between processes."""
+    """Call a job. Its errors come back as text, since an exception may not survive the trip between processes.
+
+    They are blanked here, since a worker may have secrets that the driver does not know.
+    """
     try:
         return Outcome(function(argument))
     except JobFailed as error:
-        return Outcome(error=str(error))
+        return Outcome(error=blank(str(error)))
     except BackendBroken as error:
-        return Outcome(error=str(error), blameless=True)
+        return Outcome(error=blank(str(error)), blameless=True)
     except (Exception, SystemExit) as error:
-        return Outcome(error=describe(error), details=traceback.format_exc())
+        if isinstance(error, SystemExit) and came_from_handler(error):  # such as submitit's, which requeues the job
+            raise
+        return Outcome(error=describe(error), details=blank(traceback.format_exc()))
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    return blank(f"{type(error).__name__}: {error}".removesuffix(": "))
 
 
 def printable(text: str) -> str:
-    """Text for a terminal, with control characters other than new lines written as escapes."""
-    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+    """Text for a terminal or a log: no secrets, and control characters other than new lines written as escapes."""
+    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in blank(text))

@@ -44,7 +44,10 @@ class Pool:
         if slot in self._workers and not self._workers[slot].process.is_alive():
             self._workers.pop(slot).end()
         if slot not in self._workers:
-            self._workers[slot] = _Worker(self._function, self._environment, self._timeout)
+            try:
+                self._workers[slot] = _Worker(self._function, self._environment, self._timeout)
+            except OSError as error:
+                raise BackendBroken(f"a worker process could not be started ({describe(error)})") from error
         self._workers[slot].give(argument)
         self._busy.add(slot)
 
@@ -60,6 +63,13 @@ class Pool:
             connection.wait([worker.pipe for worker in busy], min(until - time.monotonic(), _POLL_SECONDS))
         self._busy -= ended.keys()
         return ended
+
+    def cancel(self, slot: int) -> bool:
+        if self._workers[slot].poll() is not None:
+            return False
+        self._busy.remove(slot)
+        self._workers.pop(slot).end()
+        return True
 
     def close(self) -> None:
         idle = [worker for slot, worker in self._workers.items() if slot not in self._busy]
@@ -129,7 +139,7 @@ class _Worker:
             return Outcome(error=f"timed out after {self._timeout:g} s")
         error = f"the worker process {describe_exit(self.process.exitcode)}"
         if not self._ready:
-            raise BackendBroken(f"{error} while starting")
+            return Outcome(error=f"{error} while starting", blameless=True)
         return Outcome(error=error)
 
     def _receive(self, message: bytes) -> Outcome | None:
@@ -141,7 +151,7 @@ class _Worker:
         if self._ready:
             return outcome
         if outcome.error:
-            raise BackendBroken(f"a worker process could not load the objective ({outcome.error})")
+            return Outcome(error=f"a worker process could not load the objective ({outcome.error})", blameless=True)
         self._ready = True
         self._start_job()
         return None

@@ -1,16 +1,16 @@
 """When a run stops before its budget, and why."""
 
-import shlex
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gasbfo.counts import check_count
 from gasbfo.evaluate.options import check_arguments, check_number, check_seconds
+from gasbfo.redaction import blank
+from gasbfo.store.results import Misfit, Returned
 lazy from gasbfo.store.trial import Trial
 lazy from gasbfo.study.study import Study
 
@@ -57,42 +57,40 @@ class Watch:
         self._stale = 0
         self._first_error = ""
         self._failures = 0
-        self._refused_numbers: set[float] = set()
+        self._refused: set[tuple[float, ...]] = set()
         self._any_complete = False
         finished = (trial for trial in study.trials if trial.state in ("complete", "failed"))
         for trial in sorted(finished, key=lambda trial: trial.order or 0):
             self._follow(trial)
 
     def see(self, trial: Trial) -> None:
-        """Take in a trial that this run finished, and hand it to the callback."""
+        """Take in a trial that this run finished."""
         self._follow(trial)
         if trial.state == "failed":
             self._failures += 1
             self._first_error = self._first_error or trial.message
-        if self._limits.callback is not None:
-            try:
-                answer = self._limits.callback(self._study, trial)
-            except StopIteration:
-                answer = True
-            if answer is True or answer is np.True_:  # Not any true value: `file.write(...)` returns a count.
-                self._stop = Stop("The callback asked to stop.")
 
-    def refused(self, why: str, returned: object) -> None:
-        """A result lacked a metric, which may be how the objective fails.
+    def call_back(self, trial: Trial) -> None:
+        assert self._limits.callback is not None
+        try:
+            answer = self._limits.callback(self._study, trial)
+        except StopIteration:
+            answer = True
+        if answer is True or answer is np.True_:  # Not any true value: `file.write(...)` returns a count.
+            self._stop = self._stop or Stop("The callback asked to stop.")
 
-        It is not if the refusal can say what was meant, or if bare numbers vary, as a penalty value does not.
+    def refused(self, why: Exception, returned: Returned) -> None:
+        """What an objective returned was no result, which may be how it fails.
+
+        It is not if it can fit at no point, or if its numbers vary, as a penalty value does not.
         """
-        if isinstance(returned, Real):
-            self._refused_numbers.add(float(returned))
-        if not self._any_complete and ("Did you mean" in why or "objectives=" in why or len(self._refused_numbers) > 1):
-            self.halt(f"The objective's result does not fit the study: {why}")
-
-    def halt(self, reason: str) -> None:
-        """Start nothing more, because of a fault."""
-        self._stop = Stop(reason, False)
+        if returned.measurements and not returned.tells_of_failure:
+            self._refused.add(returned.measurements)
+        if not self._any_complete and (isinstance(why, Misfit) or len(self._refused) > 1):
+            self._stop = Stop(blank(f"The objective's result does not fit the study: {why}"), False)
 
     def stop(self, *, resuming: bool) -> Stop | None:
-        """Why no further evaluation should start, if so. `resuming` is for one that an earlier run had started."""
+        """Why no further evaluation should start, if so. `resuming` is for an earlier run's, or a control."""
         limits = self._limits
         if self._stop is not None:
             return self._stop
@@ -111,11 +109,8 @@ class Watch:
     def all_failed(self) -> Stop | None:
         if self._any_complete or not self._failures:
             return None
-        hint = ""
-        if path := self._study.path:
-            hint = (
-                f" If the points are not to blame, run `gasbfo drop {shlex.quote(str(path))} failed` before resuming."
-            )
+        resume = " Once the cause is mended, run it again: if a failed setting then works, none of them is charged."
+        hint = resume if self._study.path else ""
         return Stop(
             f"Every evaluation failed ({self._failures} tried).{hint} The first error: {self._first_error}", False
         )
@@ -126,7 +121,8 @@ class Watch:
 
     def _follow(self, trial: Trial) -> None:
         """Progress is a feasible result that no earlier one equals or beats in every objective."""
-        self._any_complete |= trial.state == "complete"
+        if trial.state == "complete" and not self._any_complete:  # One outside today's space can be no control.
+            self._any_complete = self._study.definition.allows(trial.point)
         self._stale += 1
         if self._limits.patience is not None and trial.feasible:
             losses = self._study.goals.losses(trial.metrics)

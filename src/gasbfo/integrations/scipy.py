@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,8 @@ def method(
     relay = callback and _Relay(callback)
     chosen: dict[str, Any] = {"budget": budget, "progress": bool(disp)}
     chosen |= {name: options[name] for name in options.keys() & _OPTIONS}
-    result = minimize(lambda x: fun(x, *args), space, x0=_start(space, x0), callback=relay, **chosen)
+    objective = partial(_with_arguments, fun, args) if args else fun
+    result = minimize(objective, space, x0=_start(space, x0), callback=relay, **chosen)
     stopped = bool(relay and relay.stopped)
     return OptimizeResult(
         x=x0 if result.x is None else result.x,
@@ -58,6 +60,10 @@ def method(
         message=result.message,
         details=result,
     )
+
+
+def _with_arguments(fun: Callable[..., Any], args: tuple[Any, ...], x: Floats) -> Any:
+    return fun(x, *args)
 
 
 def _pairs(bounds: Any, d: int) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from numbers import Number
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 
@@ -62,4 +62,6 @@ def _constant(value: Any) -> str:
             return f"{{{', '.join(sorted(map(_constant, value)))}}}"
         case Number() | str() | bytes() | slice() | None:
             return repr(value)
+        case FunctionType(__name__="<lambda>"):
+            return f"<lambda {digest(_constant(value.__code__))}>"
     return name_of(value) if inspect.isroutine(value) or inspect.isclass(value) else "..."

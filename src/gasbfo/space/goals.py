@@ -1,8 +1,7 @@
 """What a study is after: the metrics to minimise or maximise, and constraints on metrics."""
 
-import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from gasbfo.arrays import Bools, Floats
 from gasbfo.space.constraints import as_list, parse
 from gasbfo.space.expression import Expression
-from gasbfo.space.messages import listed, shown, suggestion
+from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
 
 MOST_OBJECTIVES = 4
@@ -38,52 +37,6 @@ class Goals:
         self._parameters = frozenset(space.names)
         self._expressions = [parse(text, space.axes) for text in self.constraints]
         return self
-
-    def read(self, returned: Any) -> dict[str, float]:
-        """The metrics in what an objective returned. NaN and infinity pass; what is not a number is left out."""
-        if hasattr(returned, "_asdict") and set(self.names) <= set(returned._fields):
-            returned = returned._asdict()
-        if hasattr(returned, "keys"):
-            metrics = self._read_mapping(dict(returned))
-        else:
-            metrics = dict(zip(self.names, self._read_numbers(returned), strict=True))
-        if all(math.isfinite(metrics[name]) for name in self.names):
-            for expression in self._expressions:
-                self._require(expression, metrics)
-        return metrics
-
-    def _read_numbers(self, returned: Any) -> list[float]:
-        several = len(self.names) > 1 and isinstance(returned, Iterable) and getattr(returned, "ndim", 1) > 0
-        numbers = [_number(each) for each in (returned if several else [returned])]
-        if len(numbers) == 1 and numbers[0] is not None and not math.isfinite(numbers[0]):
-            numbers *= len(self.names)  # one NaN is a failure, however many objectives there are
-        if len(numbers) != len(self.names) or None in numbers:
-            wanted = f"{len(self.names)} numbers ({listed(self.names)})" if len(self.names) > 1 else "a number"
-            hint = " Is a return statement missing?" if returned is None else ""
-            raise TypeError(f"The objective must return {wanted} or a dict of metrics, not {shown(returned)}.{hint}")
-        return numbers  # type: ignore[return-value]
-
-    def _read_mapping(self, returned: dict[Any, Any]) -> dict[str, float]:
-        metrics = {str(name): number for name, value in returned.items() if (number := _number(value)) is not None}
-        if self.names == (VALUE,) and VALUE not in returned and len(metrics) == 1 and not self.constraints:
-            metrics[VALUE] = next(iter(metrics.values()))
-        for name in self.names:
-            if name in returned and name not in metrics:
-                raise TypeError(f"The metric {name!r} must be a number, not {shown(returned[name])}")
-            if name not in metrics:
-                hint = suggestion(name, metrics)
-                if name == VALUE and metrics:
-                    hint = f' Say which to optimise, as in objectives={{"{next(iter(metrics))}": "min"}}.'
-                raise ValueError(f"The result has no metric {name!r}; it has {listed(returned) or 'none'}.{hint}")
-        return metrics
-
-    def _require(self, expression: Expression, metrics: Mapping[str, float]) -> None:
-        for name in expression.names:
-            if self._parameters and name not in metrics and name not in self._parameters:
-                raise ValueError(
-                    f"Constraint {shown(expression.text)}: {name!r} is neither a parameter nor among the numbers that "
-                    f"the objective returned, {listed(metrics)}.{suggestion(name, [*metrics, *self._parameters])}"
-                )
 
     def losses(self, metrics: Mapping[str, float]) -> Floats:
         """(m,), all to be minimised."""
@@ -165,16 +118,3 @@ def _signs(objectives: Any) -> dict[str, float]:
         if str(direction).lower() not in _SIGNS:
             raise ValueError(f"Objective {name!r}: the direction must be 'min' or 'max', not {shown(direction)}")
     return {name: _SIGNS[str(direction).lower()] for name, direction in objectives.items()}
-
-
-def _number(value: Any) -> float | None:
-    """The one real number in a scalar, a tensor, or an array or list of one element."""
-    if isinstance(value, list | tuple) and len(value) == 1:
-        value = value[0]
-    try:
-        value = value.item() if hasattr(value, "item") else value
-        return None if isinstance(value, str | bytes) else float(value)
-    except OverflowError:
-        return math.inf if value > 0 else -math.inf
-    except TypeError, ValueError, RuntimeError:
-        return None

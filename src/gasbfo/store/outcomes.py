@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from gasbfo.space.goals import Goals
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import Change
+from gasbfo.store.results import Precedent, read_in_order, read_metrics
 from gasbfo.store.trial import Point, State, Trial
-
-MAX_MESSAGE = 20_000  # characters; a longer message loses its middle
 
 
 class Outcome(NamedTuple):
@@ -29,10 +28,12 @@ def failure(message: object) -> Outcome:
     return Outcome("failed", {}, {}, str(message))
 
 
-def read_outcome(definition: Definition, value: Any, error: Any = None, message: str = "") -> Outcome:
+def read_outcome(
+    definition: Definition, value: Any, error: Any = None, message: str = "", precedent: Precedent | None = None
+) -> Outcome:
     """Validate what was told. NaN or infinity in an objective or a constrained metric makes it a failure."""
     goals = definition.goals
-    metrics = goals.read(value)
+    metrics = read_metrics(definition, value, precedent)
     finite = {name: number for name, number in metrics.items() if math.isfinite(number)}
     if broken := [name for name in definition.metrics if name not in finite]:
         return Outcome("failed", finite, {}, str(message) or f"{broken[0]} is {metrics.get(broken[0], math.nan)}")
@@ -47,7 +48,7 @@ def amended(definition: Definition, trial: Trial, value: Any, error: Any) -> Out
             return Outcome("failed", trial.metrics, {}, trial.message)
         value = {}
     elif not hasattr(value, "keys"):
-        value = Goals(definition.goals.objectives).read(value)
+        value = read_in_order(definition.goals.names, value)
     note = "" if trial.state == "failed" else trial.message
     return read_outcome(definition, trial.metrics | dict(value), errors, note)
 
@@ -83,12 +84,9 @@ def finish(change: Change, definition: Definition, trial: Trial, outcome: Outcom
     """Give a trial its outcome, at `point` if another point than the asked one was evaluated."""
     if point != trial.point:
         trial = replace(trial, point=point, asked=trial.asked or trial.point)
-    message = outcome.message.encode(errors="backslashreplace").decode()
-    if len(message) > MAX_MESSAGE:
-        message = f"{message[: MAX_MESSAGE // 2]} [...] {message[-MAX_MESSAGE // 2 :]}"
     trial = replace(
         trial,
-        **outcome._replace(message=message)._asdict(),
+        **outcome._asdict(),
         owner=None,
         finished_at=trial.finished_at or time.time(),
         order=trial.order or change.next_order,

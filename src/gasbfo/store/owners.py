@@ -1,17 +1,18 @@
-"""Telling live runs from dead ones.
+"""Telling live runs from dead ones, and keeping their slots apart.
 
-A run holds a lock on an empty file beside the study. The operating system lets go of it when the process ends, however
-it ends, so this needs no clock, no heartbeat and no process id, and holds across the hosts that share a disk. SQLite
-takes the lock, so it works wherever the study's own does.
+A run holds a lock beside the study. This needs no clock, no heartbeat and no process id, and holds across the hosts
+that share a disk.
 """
 
-import secrets
-import sqlite3
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
+import os
+from collections.abc import Collection, Container, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+lazy import socket
 
-from gasbfo.store.file import error_code
+from gasbfo.space.fingerprint import digest
+from gasbfo.store.file import Database
+from gasbfo.store.locks import Lock
 from gasbfo.store.trial import Trial
 
 RELEASED = "released"  # an owner that is never alive
@@ -20,23 +21,24 @@ RELEASED = "released"  # an owner that is never alive
 class Owners:
     """The runs that work on one study."""
 
-    def __init__(self, study: Path | None) -> None:
-        self._study = study
+    def __init__(self, file: Database | None) -> None:
+        self._file = file
         self.ours: set[str] = set()
 
     @contextmanager
     def hold(self) -> Iterator[str]:
         """A new owner's name, alive until the block or the process ends."""
-        owner = secrets.token_hex(6)
-        with ExitStack() as stack:
-            if self._study:
-                stack.callback(self.forget, owner)
-                lock = stack.enter_context(closing(self._connect(owner, "rwc")))
-                lock.execute("PRAGMA journal_mode = OFF")
-                lock.execute("BEGIN EXCLUSIVE")
-            self.ours.add(owner)
-            stack.callback(self.ours.discard, owner)
+        owner = os.urandom(6).hex()
+        lock = self._file and self._file.lock(f"run-{owner}")
+        if lock:
+            lock.acquire()
+        self.ours.add(owner)
+        try:
             yield owner
+        finally:
+            self.ours.discard(owner)
+            if lock:
+                lock.release()
 
     def check(self, owner: str | None) -> None:
         if owner is not None and owner not in self.ours:
@@ -48,36 +50,43 @@ class Owners:
         return [trial for trial in pending if trial.owner in dead]
 
     def alive(self, owner: str) -> bool:
-        if owner in self.ours:
-            return True
-        if self._study is None or not self._lock(owner).exists():
-            return False
         try:
-            with closing(self._connect(owner, "ro")) as probe:
-                probe.execute("PRAGMA schema_version")
-        except sqlite3.OperationalError as error:
-            # In doubt it lives: a trial that waits costs less than one paid for twice.
-            return error_code(error) == sqlite3.SQLITE_BUSY or self._lock(owner).exists()
-        return False
-
-    def forget(self, owner: str) -> None:
-        """Remove the lock file of an owner that has ended."""
-        if self._study:
-            self._lock(owner).unlink(missing_ok=True)
+            return owner in self.ours or bool(self._file and self._file.lock(f"run-{owner}").is_taken())
+        except OSError:
+            return True  # In doubt it lives: a trial that waits costs less than one paid for twice.
 
     def sweep(self) -> None:
         """Remove the lock files of killed runs. No owner may be starting meanwhile."""
-        if self._study:
-            prefix = self._lock("").name
-            for path in self._study.parent.iterdir():
-                owner = path.name.removeprefix(prefix)
-                if owner != path.name and len(owner) == 12 and not self.alive(owner):
-                    self.forget(owner)
+        if self._file:
+            prefixes = tuple(self._file.lock(kind).path.name for kind in ("run-", "slot-"))
+            for path in self._file.path.parent.iterdir():
+                with suppress(OSError):
+                    is_ours = path.name.startswith(prefixes) and path.stat().st_size == 0
+                    if is_ours and not (lock := Lock(path)).is_taken() and lock.acquire():
+                        lock.release()
 
-    def _lock(self, owner: str) -> Path:
-        assert self._study
-        return self._study.with_name(f".{self._study.name}-run-{owner}")
 
-    def _connect(self, owner: str, mode: str) -> sqlite3.Connection:
-        uri = f"{self._lock(owner).as_uri()}?mode={mode}"
-        return sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
+class Slots:
+    """The slots of one run: numbers that no other run of the study holds on this machine, since one may name a GPU."""
+
+    def __init__(self, file: Database | None) -> None:
+        self._file = file
+        self._claimed: dict[int, Lock | None] = {}
+
+    def free(self, busy: Container[int], wanted: int | None = None) -> int:
+        """A slot that is not busy: the wanted one, or else one that this run has used, or else the lowest."""
+        known = [*([] if wanted is None else [wanted]), *sorted(self._claimed)]
+        return next(slot for slots in (known, count()) for slot in slots if slot not in busy and self._claim(slot))
+
+    def close(self) -> None:
+        while self._claimed:
+            if lock := self._claimed.popitem()[1]:
+                lock.release()
+
+    def _claim(self, slot: int) -> bool:
+        if slot not in self._claimed:
+            lock = self._file.lock(f"slot-{digest(socket.gethostname())}-{slot}") if self._file else None
+            if lock and not lock.acquire():
+                return False
+            self._claimed[slot] = lock
+        return True

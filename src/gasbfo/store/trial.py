@@ -10,6 +10,8 @@ from gasbfo.space.plain import to_plain
 State = Literal["pending", "complete", "failed", "dropped"]
 Point = dict[str, Any]
 
+CONTROL = "control"  # the source of a setting that is run again, to tell an outage from a failing region
+
 
 class Trial(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     """One evaluation, in natural units, as it stood when it was read."""

@@ -53,7 +53,9 @@ class Search:
         starts, count = (self._starts, count) if epoch == history.epoch else (list(history.definition.x0), 0)
         if starts:
             trials = [history.trials[number] for number in range(count, len(history.trials))]
-            taken, left = Counter(point_key(trial.asked or trial.point) for trial in trials), []
+            # One that failed and was then dropped, as after an outage, has not been tried.
+            tried = (trial for trial in trials if trial.state != "dropped" or trial.metrics or trial.order is None)
+            taken, left = Counter(point_key(trial.asked or trial.point) for trial in tried), []
             for point in starts:
                 key = point_key(point)
                 taken[key] -= 1

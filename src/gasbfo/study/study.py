@@ -1,7 +1,7 @@
 """Ask and tell."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from typing import Any, Self
@@ -20,6 +20,8 @@ from gasbfo.store.owners import RELEASED, Owners
 from gasbfo.store.targets import awaiting, holds, stored
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study import advice, revise, setup
+from gasbfo.study.identity import Identity
+from gasbfo.study.runs import Runs
 from gasbfo.study.view import StudyView
 lazy from gasbfo.store.importing import Imported, merge
 lazy from gasbfo.store.table_in import read_rows
@@ -54,6 +56,8 @@ class Study(StudyView):
         llm: "provider:model" or an `LLM`. It is never taken from the file.
     """
 
+    _objective: tuple[Identity, str] | None = None
+
     def __init__(
         self,
         space: Any,
@@ -86,6 +90,16 @@ class Study(StudyView):
         with self._history.writing() as change:
             revise.establish(change, self._history, wanted, seed_given=seed is not None)
             advice.add_guesses(change, self._history, suggestions)
+            if self._objective:
+                self.runs.declare(change, *self._objective)
+
+    @classmethod
+    def evaluating(cls, objective: Identity, step: str, space: Any, **options: Any) -> Self:
+        """The study of a run. It is left untouched if its results are another objective's; see `Runs.declare`."""
+        study = cls.__new__(cls)
+        study._objective = objective, step
+        cls.__init__(study, space, **options)
+        return study
 
     @classmethod
     def open(
@@ -110,7 +124,8 @@ class Study(StudyView):
 
     def _start(self, history: History, llm: Any) -> None:
         super().__init__(history, None if llm is None else Consultant(llm, history))
-        self._owners = Owners(self.path)
+        self._owners = Owners(history.file)
+        self.runs = Runs(history, self._owners)
 
     def ask(
         self, fixed: Mapping[str, Any] | None = None, owner: str | None = None, *, wait: bool | None = None
@@ -166,7 +181,7 @@ class Study(StudyView):
         """
         try:
             with self._history.writing() as change:
-                outcome = outcomes.read_outcome(self._history.definition, value, error, message)
+                outcome = outcomes.read_outcome(self._history.definition, value, error, message, change.precedent)
                 return self._finish(change, trial, outcome, params)
         except StorageError as fault:  # the message may be the only copy of a paid result
             which = f"trial {trial.number}" if isinstance(trial, Trial) else repr(trial)
@@ -203,6 +218,10 @@ class Study(StudyView):
         """
         with self._history.writing() as change:
             revise.redefine(change, self._history, space, constraints, objectives, past or {})
+
+    def change_objective(self, objective: Callable[[Any], Any]) -> None:
+        """Let `minimize` go on with another function than the one that gave the results so far."""
+        self.runs.accept(Identity.of_function(objective))
 
     def import_table(
         self,
