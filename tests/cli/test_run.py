@@ -108,6 +108,25 @@ def test_a_failing_program_is_quoted_as_text(capsys):
     assert "\033" not in output
 
 
+@pytest.mark.parametrize(
+    ("run", "seen"),
+    [
+        ("""command = ["echo", '{"value": null, "iters": 3}']""", "value"),
+        ("""command = ["echo", '{"value": "none", "iters": 3}']""", "none"),
+        ("""command = ["echo", '{"value": {"best": null}, "iters": 3}']""", "value"),
+        ("""command = ["echo", '{"value": null, "value": 3}']""", "both"),
+        ("""command = ["echo", '{"converged": false}']""", "converged"),
+        ("""command = ["printf", 'Cd = 0.5\\nCd = NaN']\npatterns.cd = 'Cd = ([-0-9.e]+)'""", "nan"),
+        ("""shell = true\ncommand = "sh -c 'echo 0.5; kill -SEGV $$' | tee log\"""", "signal 11"),
+    ],
+)
+def test_what_is_no_result_fails_and_says_what_was_seen(run, seen):
+    write(run)
+    assert main(["run"]) == 1
+    assert trials()[0].state == "failed"
+    assert seen in trials()[0].message
+
+
 def test_the_programs_environment_is_its_own():
     Path("bin").mkdir()
     Path("bin/solver").write_text("#!/bin/sh\necho $PYTHONHOME\n")

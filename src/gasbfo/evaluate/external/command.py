@@ -9,22 +9,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from gasbfo.evaluate.external import metrics
+from gasbfo.evaluate.external import metrics, shell
 from gasbfo.evaluate.external.digest import digest
-from gasbfo.evaluate.external.supervisor import STDERR, STDOUT, write_whole
-from gasbfo.evaluate.external.templates import (
-    check_names,
-    fill,
-    fill_parts,
-    fill_shell,
-    locate_programs,
-    names_in,
-    scripts_named,
-    split_command,
-)
+from gasbfo.evaluate.external.stages import hidden_failure
+from gasbfo.evaluate.external.supervisor import STDERR, STDOUT, write_json
+from gasbfo.evaluate.external.templates import PATHS, PLACEHOLDER, Placeholders
+from gasbfo.evaluate.external.words import locate_programs, scripts_named, split_command
+from gasbfo.space.parameters import Choice, Int, Parameter
 
 PARAMS = "params.json"
-_BUILT_IN = ("trial", "slot", "here", "directory")
+_COUNT = Int(0, 10_000)  # Stands for a trial's number or a slot, when a format is checked.
 
 
 class CommandOptions(Struct, frozen=True, kw_only=True):
@@ -43,9 +37,15 @@ class Command:
     """Prepares an evaluation's directory, and reads its metrics afterwards. Paths are relative to `home`."""
 
     def __init__(
-        self, options: CommandOptions, home: Path, names: Collection[str], conditional: Collection[str]
+        self, options: CommandOptions, home: Path, names: Mapping[str, Parameter], conditional: Collection[str]
     ) -> None:
-        self._options, self._home = options, home
+        self._options, self.home = options, home
+        self.results = options.results or STDOUT
+        if Path(self.results).is_absolute() or ".." in Path(self.results).parts or "{{" in self.results:
+            raise ValueError(f"results must name a file inside the evaluation's own directory, not {options.results!r}")
+        built_in: dict[str, Parameter] = {"trial": _COUNT, "slot": _COUNT}
+        built_in |= dict.fromkeys(PATHS, Choice([str(home)]))
+        self._placeholders = Placeholders(built_in | dict(names))
         self._files = {self._local_name(path, "files"): home / path for path in options.files}
         self._templates = {
             self._local_name(path, "templates"): (home / path).read_bytes().decode("utf-8", "surrogateescape")
@@ -56,10 +56,11 @@ class Command:
         texts = {"command": " ".join(self._words), **self._templates}
         texts |= {f"env.{name}": str(value) for name, value in options.env.items()}
         for where, text in texts.items():
-            check_names(text, [*names, *_BUILT_IN], where)
-        results = Path(options.results or STDOUT)
-        if results.is_absolute() or ".." in results.parts or "{{" in str(results):
-            raise ValueError(f"results must name a file inside the evaluation's own directory, not {options.results!r}")
+            self._placeholders.check(text, where)
+        self._script = None
+        if shell.is_shell_command(self._words):
+            self._script = shell.Script(self._words[0], self._words[2], self._placeholders)
+        self._check_other_shells()
 
     @property
     def recipe(self) -> Any:
@@ -88,50 +89,61 @@ class Command:
     def contents(self) -> str:
         """A digest of `files`, and of the scripts beside the study file that the command names."""
         command = self._options.command or ""
-        scripts = scripts_named([command] if isinstance(command, str) else command, self._home)
+        scripts = scripts_named([command] if isinstance(command, str) else command, self.home)
         return digest({name: path for name, path in scripts.items() if name not in self._templates} | self._files)
 
     def check_installed(self) -> None:
         program = self._words[0]
         if not ("{{" in program or "PATH" in self._options.env or self._is_local(program) or shutil.which(program)):
-            fault = "is not executable" if Path(program).is_file() else f"is neither on the PATH nor in {self._home}"
+            fault = "is not executable" if Path(program).is_file() else f"is neither on the PATH nor in {self.home}"
             raise ValueError(f"the command's program, {program}, {fault}")
 
     def prepare(
         self, directory: Path, params: Mapping[str, Any], trial: int, slot: int
     ) -> tuple[list[str], dict[str, str]]:
         """Write the input files, and return the arguments and the extra environment."""
-        values = dict(zip(_BUILT_IN, (trial, slot, self._home, directory), strict=True)) | dict(params)
+        values = {"trial": trial, "slot": slot, "here": str(self.home), "directory": str(directory), **params}
         for name, source in self._files.items():
-            (directory / name).parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if source.is_dir() else shutil.copy)(source, directory / name)
+            (shutil.copytree if source.is_dir() else shutil.copy)(source, _made_room(directory, name))
         for name, text in self._templates.items():
-            filled = "".join(fill_parts(re.split(r"(?<=\n)", text), values))
-            (directory / name).parent.mkdir(parents=True, exist_ok=True)
-            (directory / name).write_bytes(filled.encode("utf-8", "surrogateescape"))
-            if (self._home / name).is_file():
-                (directory / name).chmod((self._home / name).stat().st_mode | 0o200)
-        if self._options.results:  # A copied case may hold the results of an earlier run.
-            (directory / self._options.results).unlink(missing_ok=True)
-        write_whole(directory / PARAMS, dict(params))
-        environment = {name: fill(str(value), values) for name, value in self._options.env.items()}
+            filled = "".join(self._placeholders.fill_parts(re.split(r"(?<=\n)", text), values))
+            _made_room(directory, name).write_bytes(filled.encode("utf-8", "surrogateescape"))
+            if (self.home / name).is_file():
+                (directory / name).chmod((self.home / name).stat().st_mode | 0o200)
+        (directory / self.results).unlink(missing_ok=True)  # A copied case may hold the results of an earlier run.
+        write_json(directory / PARAMS, dict(params))
+        environment = {name: self._placeholders.fill(str(value), values) for name, value in self._options.env.items()}
         environment |= {"GASBFO_TRIAL": str(trial), "GASBFO_SLOT": str(slot)}
-        if not self._options.shell:
-            return fill_parts(self._words, values), environment
-        return [*self._words[:-1], fill_shell(self._words[-1], values)], environment
+        if self._script is None:
+            return self._placeholders.fill_parts(self._words, values), environment
+        arguments, variables = self._script.prepare(values)
+        script_arguments = self._placeholders.fill_parts(self._words[3:], values) or self._words[:1]
+        return arguments + script_arguments, environment | variables
 
-    def read(self, directory: Path) -> float | dict[str, float]:
-        path = directory / (self._options.results or STDOUT)
+    def hidden_failure(self, directory: Path) -> str:
+        """What went wrong although the command exited with code 0, or ""."""
+        return hidden_failure(directory, self._script.text) if self._script else ""
+
+    def read(self, directory: Path) -> float | dict[str, Any]:
+        path = directory / self.results
         if not path.is_file():
-            raise ValueError(f"the command wrote no {self._options.results}")
+            raise ValueError(f"the command wrote no {self.results}")
         if self._patterns:
             return metrics.read_patterns(path, self._patterns)
         return metrics.read_json(path) if path.suffix.lower() == ".json" else metrics.read_last_line(path)
 
+    def _check_other_shells(self) -> None:
+        scripts = {name: text for name, text in self._templates.items() if shell.is_shell_file(name, text)}
+        if self._script is None:
+            scripts["command"] = " ".join(shell.scripts_among(self._words))
+        for where, text in scripts.items():
+            for placeholder in PLACEHOLDER.finditer(text):
+                shell.check_inert(placeholder, self._placeholders, where)
+
     def _local_name(self, path: str, key: str) -> str:
         """Where a copy goes: at the same relative path, or by its bare name if it comes from outside `home`."""
-        if not (self._home / path).exists():
-            raise ValueError(f"{key} names {path}, which is not in {self._home}")
+        if not (self.home / path).exists():
+            raise ValueError(f"{key} names {path}, which is not in {self.home}")
         name = Path(path).name if Path(path).is_absolute() or ".." in Path(path).parts else str(Path(path))
         if name in ("", ".", "..", PARAMS, STDOUT, STDERR):
             raise ValueError(f"{key} cannot hold {path!r}: name files or folders other than {PARAMS} and the logs")
@@ -139,7 +151,7 @@ class Command:
 
     def _is_local(self, word: str) -> bool:
         """Whether the evaluation's directory has this path of its own."""
-        own = [PARAMS, self._options.results or STDOUT, *self._files, *self._templates]
+        own = [PARAMS, self.results, *self._files, *self._templates]
         return any(Path(word).is_relative_to(name) for name in own)
 
     def _split(self, conditional: Collection[str]) -> list[str]:
@@ -152,12 +164,19 @@ class Command:
         if not words:
             raise ValueError("command is empty")
         for name in conditional:
-            if any(fill(word, {}) == "" and name in names_in(word) for word in words):
+            if any(not PLACEHOLDER.sub("", word) and name in self._placeholders.names_in(word) for word in words):
                 raise ValueError(
                     f"command has {{{{{name}}}}} as an argument of its own, but {name} is not always active: "
                     f"write --{name}={{{{{name}}}}}, which is then left out, or read {PARAMS}"
                 )
-        return locate_programs(words, self._home, self._is_local)
+        return locate_programs(words, self.home, self._is_local)
+
+
+def _made_room(directory: Path, name: str) -> Path:
+    """The path of a copy, with its folders made, but never those above `directory`: they may have been moved."""
+    for folder in reversed(Path(name).parents[:-1]):
+        (directory / folder).mkdir(exist_ok=True)
+    return directory / name
 
 
 def _compile(name: str, text: str) -> re.Pattern[str]:

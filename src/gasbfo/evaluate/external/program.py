@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 from pathlib import Path
@@ -15,8 +16,9 @@ from typing import Any
 from gasbfo.evaluate.context import RunningTrial, current_trial
 from gasbfo.evaluate.external import supervisor
 from gasbfo.evaluate.external.command import Command
-from gasbfo.evaluate.external.metrics import last_line
-from gasbfo.evaluate.external.supervisor import END, ENVIRONMENT, JOB, LOCK, STDERR, STDOUT, STOP, write_whole
+from gasbfo.evaluate.external.handle import Handle
+from gasbfo.evaluate.external.reading import last_line
+from gasbfo.evaluate.external.supervisor import END, ENVIRONMENT, JOB, LOCK, RESERVE, STDERR, STDOUT, STOP, write_json
 from gasbfo.evaluate.outcome import BackendBroken, JobFailed
 
 _LOSSES = 3  # How often an evaluation may vanish, supervisor and all, before that counts as its failure.
@@ -35,10 +37,10 @@ class Program:
     study_id: str
     timeout: float | None = None
     retries: int = 0
-    _awaited: set[Path] = field(default_factory=set)
+    _awaited: set[Handle] = field(default_factory=set)
     _stopping: bool = False
 
-    def __call__(self, params: Mapping[str, Any]) -> float | dict[str, float]:
+    def __call__(self, params: Mapping[str, Any]) -> float | dict[str, Any]:
         trial = current_trial()
         facts = json.dumps([self.study_id, trial.number, dict(params), self.command.recipe], sort_keys=True)
         identity = hashlib.sha256(facts.encode()).hexdigest()
@@ -46,24 +48,26 @@ class Program:
         for attempt in count(1):
             directory = self.runs / _name(trial.number, attempt)
             try:
-                started = None if directory.exists() else self._start(directory, identity, params, trial)
+                handle, started = self._open(directory, identity, params, trial)
             except OSError as error:  # A full disk or a missing input file is not the point's fault.
-                raise BackendBroken(f"trial {trial.number} could not be set up in {directory} ({error})") from error
-            if _job_in(directory).get("identity") != identity:
+                cause = self._move() or error
+                raise BackendBroken(f"trial {trial.number} could not be set up in {directory} ({cause})") from error
+            if _job_in(handle.path).get("identity") != identity:
                 continue
-            self._await(directory)
+            self._await(handle)
             if started:
                 started.wait()
-            if (directory / END).exists():
+            if (handle.path / END).exists():
+                end = json.loads((handle.path / END).read_bytes())
                 try:
-                    return self._read(directory)
-                except ValueError as error:
-                    fault, failures = str(error), failures + 1
+                    return self._read(handle.path, end["error"])
+                except ValueError as error:  # After a move, {{here}} led nowhere, which says nothing of the point.
+                    fault, failures = str(error), failures + (not end.get("moved"))
             else:
                 fault, losses = "the command's supervisor was killed", losses + bool(started)
             if failures > self.retries or losses >= _LOSSES or self._stopping:
                 break
-        raise JobFailed(f"{fault} (in {directory})")
+        raise JobFailed(f"{fault} (in {handle.path.resolve()})")
 
     def slot_of(self, trial_number: int) -> int | None:
         """The slot of an attempt at that trial that still runs, as one that an earlier driver left may."""
@@ -77,42 +81,66 @@ class Program:
     def stop(self) -> None:
         """End the evaluations that this process waits for, also those that an earlier driver started."""
         self._stopping = True
-        for directory in list(self._awaited):
-            (directory / STOP).touch()
+        for handle in list(self._awaited):
+            with suppress(FileNotFoundError):
+                (handle.path / STOP).touch()
 
-    def _start(self, directory: Path, identity: str, params: Mapping[str, Any], trial: RunningTrial) -> Any:
-        directory.mkdir(parents=True)
+    def _move(self) -> str:
+        """Says so if a folder is no longer where the run found it."""
+        for folder in (self.command.home, self.runs):
+            if not folder.is_dir():
+                return f"{folder} was moved or deleted; go on with gasbfo run where the study is now"
+        return ""
+
+    def _open(
+        self, directory: Path, identity: str, params: Mapping[str, Any], trial: RunningTrial
+    ) -> tuple[Handle, subprocess.Popen[bytes] | None]:
+        """An attempt's directory, and its supervisor if it had to be started."""
+        if directory.exists():
+            return Handle(directory), None
+        self.command.home.stat()  # The runs may be elsewhere, but the command's paths lead here.
+        directory.mkdir()
+        handle = Handle(directory)
         arguments, environment = self.command.prepare(directory, params, trial.number, trial.slot)
+        job = {
+            "identity": identity,
+            "study": self.study_id,
+            "slot": trial.slot,
+            "command": arguments,
+            "timeout": self.timeout,
+            "results": self.command.results,
+            "folders": [str(self.command.home.absolute()), str(directory.absolute())],
+        }
+        (directory / LOCK).write_bytes(RESERVE)
         with (
-            (directory / LOCK).open("wb") as lock,
+            (directory / LOCK).open("ab") as lock,
             (directory / STDOUT).open("wb") as stdout,
             (directory / STDERR).open("wb") as stderr,
         ):
             fcntl.flock(lock, fcntl.LOCK_EX)  # The supervisor inherits it, so there is no moment when neither holds it.
-            owner = {"identity": identity, "study": self.study_id, "slot": trial.slot}
-            write_whole(directory / JOB, owner | {"command": arguments, "timeout": self.timeout})
-            return subprocess.Popen(
-                [sys.executable, "-P", "-m", supervisor.__name__, directory],
+            write_json(directory / JOB, job)
+            return handle, subprocess.Popen(
+                [sys.executable, "-P", "-m", supervisor.__name__, str(handle.descriptor)],
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
                 env=os.environ | {ENVIRONMENT: json.dumps(environment)},
-                pass_fds=[lock.fileno()],
+                pass_fds=[lock.fileno(), handle.descriptor],
                 start_new_session=True,
             )
 
-    def _await(self, directory: Path) -> None:
-        self._awaited.add(directory)
+    def _await(self, handle: Handle) -> None:
+        self._awaited.add(handle)
         if self._stopping:
             self.stop()
         try:
-            with (directory / LOCK).open("rb") as lock:
+            with (handle.path / LOCK).open("rb") as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH)
         finally:
-            self._awaited.discard(directory)
+            self._awaited.discard(handle)
 
-    def _read(self, directory: Path) -> float | dict[str, float]:
-        if fault := json.loads((directory / END).read_bytes())["error"]:
+    def _read(self, directory: Path, fault: str) -> float | dict[str, Any]:
+        if fault := fault or self.command.hidden_failure(directory):
             said = last_line(directory / STDERR) or last_line(directory / STDOUT)
             raise ValueError(f"the command {fault}" + (f": {said[:500]}" if said else ""))
         return self.command.read(directory)

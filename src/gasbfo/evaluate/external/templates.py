@@ -1,98 +1,60 @@
-"""{{name}} placeholders, in commands, environment variables and input files."""
+"""{{name}} and {{name:format}} placeholders, in commands, environment variables and input files."""
 
 import re
-import shlex
-import shutil
-from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
+from gasbfo.evaluate.external.formats import as_text, check_format
 from gasbfo.evaluate.options import suggest
+from gasbfo.space.parameters import Choice, Parameter
 
 # No braces inside, so that JSON's own, as in {"a":{{a}}}, are left alone.
-_PLACEHOLDER = re.compile(r"\{\{[ \t]*([^{}\n]+?)[ \t]*\}\}")
-_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
-_SCRIPTS = {".py", ".sh", ".bash", ".r", ".jl", ".m", ".pl", ".rb", ".js", ".jar", ".tcl", ".lua", ".sbatch", ".slurm"}
+PLACEHOLDER = re.compile(r"\{\{[ \t]*([^{}\n]+?)[ \t]*\}\}")
+PATHS = ("here", "directory")
 
 
-def names_in(text: str) -> set[str]:
-    return set(_PLACEHOLDER.findall(text))
+class Placeholders:
+    """Checks and fills the placeholders that name `parameters`. A placeholder is a match of `PLACEHOLDER`."""
 
+    def __init__(self, parameters: Mapping[str, Parameter]) -> None:
+        self._parameters = parameters
 
-def check_names(text: str, known: Collection[str], where: str) -> None:
-    for name in sorted(names_in(text) - set(known)):
-        raise ValueError(f"{where} has {{{{{name}}}}}, which is not a parameter: {suggest(name, known)}")
+    def check(self, text: str, where: str) -> None:
+        for placeholder in {match[0]: match for match in PLACEHOLDER.finditer(text)}.values():
+            name, spec = self._split(placeholder)
+            try:
+                if name not in self._parameters:
+                    raise ValueError(f"is not a parameter: {suggest(name, self._parameters)}")
+                if spec:
+                    check_format(self._parameters[name], spec)
+            except ValueError as error:
+                raise ValueError(f"{where} has {placeholder[0]}, which {error}") from None
 
+    def name_of(self, placeholder: re.Match[str]) -> str:
+        return self._split(placeholder)[0]
 
-def fill(text: str, values: Mapping[str, Any]) -> str:
-    """Put values in, floats at full precision. A value is never read as a placeholder; an inactive one is empty."""
-    return _PLACEHOLDER.sub(lambda match: _as_text(values.get(match[1], "")), text)
+    def names_in(self, text: str) -> set[str]:
+        return set(map(self.name_of, PLACEHOLDER.finditer(text)))
 
+    def texts_of(self, placeholder: re.Match[str]) -> list[str]:
+        """The values that it may take which are text, and so not of our own making as numbers are."""
+        parameter = self._parameters[self.name_of(placeholder)]
+        return [label for label in parameter.choices if isinstance(label, str)] if isinstance(parameter, Choice) else []
 
-def fill_shell(command: str, values: Mapping[str, Any]) -> str:
-    """Fill a shell's command line. Each value stays text, whichever quotes surround its placeholder."""
+    def value_of(self, placeholder: re.Match[str], values: Mapping[str, Any]) -> str:
+        """An inactive parameter's is empty."""
+        name, spec = self._split(placeholder)
+        return as_text(values[name], spec) if name in values else ""
 
-    def quoted(match: re.Match[str]) -> str:
-        around = (span[0][0] for span in _QUOTED.finditer(command) if span.start() < match.start() < span.end())
-        mark = next(around, "")
-        return mark + shlex.quote(fill(match[0], values)) + mark
+    def fill(self, text: str, values: Mapping[str, Any]) -> str:
+        """Put values in. A value is never read as a placeholder."""
+        return PLACEHOLDER.sub(lambda placeholder: self.value_of(placeholder, values), text)
 
-    return _PLACEHOLDER.sub(quoted, command)
+    def fill_parts(self, parts: list[str], values: Mapping[str, Any]) -> list[str]:
+        """Fill a command's arguments or a file's lines, leaving out those that name an inactive parameter."""
+        return [self.fill(part, values) for part in parts if self.names_in(part) <= values.keys()]
 
-
-def fill_parts(parts: list[str], values: Mapping[str, Any]) -> list[str]:
-    """Fill a command's arguments or a file's lines, leaving out those that name an inactive parameter."""
-    return [fill(part, values) for part in parts if names_in(part) <= values.keys()]
-
-
-def split_command(command: str) -> list[str]:
-    """Split a command line into arguments as a shell would, refusing what only a shell could carry out."""
-    # Spaces inside placeholders do not part arguments.
-    hidden = _PLACEHOLDER.sub(lambda match: "{{" + match[1].replace(" ", "\0") + "}}", command).replace("\\\n", " ")
-    try:
-        words = shlex.split(hidden)
-    except ValueError as error:
-        raise ValueError(f"command cannot be split into arguments: {error}") from None
-    unquoted = _QUOTED.sub("_", hidden).strip()
-    if operator := re.search(r"[|&;<>`\n]|\$[({\w]", unquoted):
-        raise ValueError(f"command has {operator[0]!r}, which needs a shell: set shell = true, or quote it")
-    return [word.replace("\0", " ") for word in words]
-
-
-def locate_programs(words: list[str], home: Path, is_local: Callable[[str], bool]) -> list[str]:
-    """Make programs and scripts that lie in `home` absolute, since a command runs in its evaluation's directory.
-
-    Other files are left alone: one may be an output, which evaluations must not share. So are those that the
-    evaluation's directory has of its own, which `is_local` tells.
-    """
-
-    def is_ours(word: str) -> bool:
-        return "{{" in word or is_local(word)
-
-    def located(word: str) -> str:
-        path = home / word
-        return str(path) if not is_ours(word) and _is_script(path) else word
-
-    program = words[0]
-    if not is_ours(program) and ("/" in program or not shutil.which(program)) and (home / program).is_file():
-        program = str(home / program)
-    return [program, *map(located, words[1:])]
-
-
-def scripts_named(texts: list[str], home: Path) -> dict[str, Path]:
-    """The scripts and programs in `home` that a command's texts name, with or without {{here}}."""
-    names = set()
-    for text in texts:
-        bare = re.sub(r"""\{\{\s*here\s*\}\}["']?/""", "", text)
-        for word in (r"(?s).+", r"'([^']+)'", r'"([^"]+)"', r"""[^\s'"`;|&<>()=]+"""):
-            names.update(re.findall(word, bare))
-    return {str(Path(name)): home / name for name in names if not Path(name).is_absolute() and _is_script(home / name)}
-
-
-def _is_script(path: Path) -> bool:
-    # Some file systems mark every file executable, so that mark counts only on a file without a suffix.
-    return path.is_file() and (path.suffix.lower() in _SCRIPTS or (not path.suffix and bool(shutil.which(path))))
-
-
-def _as_text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    def _split(self, placeholder: re.Match[str]) -> tuple[str, str]:
+        """The name and the format. A name may hold colons itself."""
+        name, colon, spec = placeholder[1].rpartition(":")
+        return (name.rstrip(), spec) if colon and placeholder[1] not in self._parameters else (placeholder[1], "")
