@@ -255,3 +255,14 @@ def test_the_circuit_example():
     assert textbook.metrics["gain_db"] == pytest.approx(26.5, abs=0.5)
     assert textbook.feasible
     assert len({trial.value for trial in trials() if trial.state == "complete"}) >= 10
+
+
+def test_a_run_whose_folder_is_moved_keeps_its_result_and_goes_on_in_the_new_place(capsys):
+    old = Path.cwd()
+    write('shell = true\ncommand = "[ {{trial}} != 0 ] || mv {{here}} {{here}}-moved; echo {{x}}"', budget=2)
+    assert main(["run"]) == 1
+    assert "was moved" in capsys.readouterr().out
+    assert trials()[0].state == "complete"
+    assert main(["run"]) == 0
+    assert [trial.value - trial.params["x"] for trial in trials()] == [0, 0]
+    assert not old.exists()

@@ -35,7 +35,8 @@ def program(home, command, c=HOSTILE, timeout=None, **options):
 
 
 def evaluate(program, number=0, c=HOSTILE):
-    return Evaluation(program)((RunningTrial(number, 0), {"x": -0.25, "n": 2, "c": c}))
+    returned = Evaluation(program)((RunningTrial(number, 0), {"x": -0.25, "n": 2, "c": c}))
+    return returned.named or returned.entries[0]
 
 
 def run(home, command, c=HOSTILE, **options):
@@ -197,7 +198,7 @@ def test_a_result_needs_no_final_newline(home, script):
     assert run(home, script, results="out") == 123
 
 
-@pytest.mark.parametrize(("results", "said"), [("out", "ended on a full disk"), ("out.json", "{'value': 123.0}")])
+@pytest.mark.parametrize(("results", "said"), [("out", "ended on a full disk"), ("out.json", "{'value': 123}")])
 def test_on_a_full_disk_only_a_result_that_proves_itself_whole_is_kept(home, results, said):
     """The supervisor's record is what finds the disk full, so here the first attempt to write that one fails."""
     (home / "sitecustomize.py").write_text(
