@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
@@ -135,6 +136,26 @@ def test_the_command_runs_programs_on_dask(cluster, tmp_path):
     assert main(["run", str(path), "--scheduler", cluster[0].scheduler.address]) == 0
     with gasbfo.Study.open(tmp_path / "study.db") as study:
         assert [trial.value - trial.params["x"] for trial in study.trials] == [0, 0, 0]
+
+
+def test_dask_jobs_that_finish_after_ctrl_c_are_stored(cluster, tmp_path, caplog, ctrl_c):
+    def objective(x):
+        (tmp_path / f"started-{gasbfo.current_trial().number}").touch()
+        while not (tmp_path / "go").exists():
+            time.sleep(0.01)
+        return 1.5
+
+    def interrupt():
+        try:
+            wait_until(lambda: len(list(tmp_path.glob("started-*"))) == 2)
+            os.kill(os.getpid(), signal.SIGINT)
+            wait_until(lambda: "Waiting for 2 running" in caplog.text)
+        finally:
+            (tmp_path / "go").touch()
+
+    threading.Thread(target=interrupt).start()
+    result = gasbfo.minimize(objective, BOX, budget=9, executor=cluster[0])
+    assert ([trial.value for trial in result.trials], result.success) == ([1.5, 1.5], False)
 
 
 def test_a_dask_worker_killed_mid_run_costs_no_trial(cluster, tmp_path):

@@ -146,3 +146,11 @@ def test_a_lost_terminal_leaves_the_programs_running_for_the_next_run():
         Path("go").touch()
     subprocess.run(command, check=True)
     assert (gasbfo.Study.open("study.db").best.value, Path("ran").read_text()) == (4, "\n")
+
+
+@pytest.mark.parametrize("caught", [False, True])
+def test_an_error_that_ends_the_program_saves_a_study_in_memory(caught):
+    call = "gasbfo.minimize(sum, [(0, 1)], budget=5, callback=lambda study, trial: 1 / (trial.number - 2))"
+    code = f"import gasbfo\ntry: {call}\nexcept {'ZeroDivisionError' if caught else 'KeyError'}: pass"
+    subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert [states(path) for path in Path.cwd().iterdir()] == ([] if caught else [["complete"] * 3])

@@ -1,6 +1,8 @@
 """The one loop: ask, submit, wait, tell."""
 
+import atexit
 import logging
+import sys
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -64,8 +66,15 @@ class Run:
                 raise
             finally:
                 if (must_end or self.signals.fatal) and self._study.path is None and self._study.finished:
-                    path = self._study.runs.rescue_study()
-                    _log.error("The study is saved in %s. Give that as storage to go on with it.", path)
+                    self._rescue()
+
+    def _rescue(self) -> None:
+        """The process is ending, and the study lives only in its memory."""
+        _log.error("The study is saved in %s. Give that as storage to go on with it.", self._study.runs.rescue_study())
+
+    def _rescue_if_uncaught(self, error: BaseException) -> None:
+        if getattr(sys, "last_exc", None) is error and self._study.finished:
+            self._rescue()
 
     def _until_stopped(self, owner: str) -> Stop:
         try:
@@ -84,6 +93,7 @@ class Run:
             if self._study.path is None:
                 error.result = self._study.result(describe(error), success=False, estimate=False)  # type: ignore[union-attr]
                 error.add_note("The results so far are in this exception's `result` attribute.")
+                atexit.register(self._rescue_if_uncaught, error)
             raise
 
     def _loop(self, owner: str) -> Stop:
