@@ -6,7 +6,8 @@ from typing import Any
 from gasbfo.cli import lab
 lazy from gasbfo.cli.study_file import open_study
 lazy from gasbfo.store.table_out import check_target
-lazy from gasbfo.study.study import StudyFinished
+lazy from gasbfo.store.trial import Trial
+lazy from gasbfo.study.study import Study, StudyFinished
 
 MOST = 10_000
 
@@ -34,4 +35,15 @@ def ask(args: argparse.Namespace) -> None:
             lab.say(f"Only {len(trials)} of {args.count}: {finished.reason}", aside=True)
         finally:
             if trials:  # they are charged, so hand them over whatever ended the batch
-                lab.output_trials(args, study, trials)
+                lab.output_trials(args, study, trials, unseen=lambda: _give_back(study, trials))
+
+
+def _give_back(study: Study, trials: list[Trial]) -> None:
+    numbers = ", ".join(str(trial.number) for trial in trials)
+    remedy = "The next ask gives them again"
+    try:
+        for trial in trials:
+            study.release(trial)
+    except OSError:  # the study is on the same full disk
+        remedy = "Get them with gasbfo export --pending"
+    lab.say(f"These trials were not handed over: {numbers}. {remedy}.", aside=True)

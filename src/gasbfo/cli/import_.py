@@ -12,10 +12,10 @@ def add_parser(subparsers: Any) -> None:
     parser = lab.add_command(
         subparsers, "import", "record the results in a table: all rows, or none", import_table, operands=True
     )
-    parser.add_argument("table", type=Path, help="a .csv or .xlsx file")
-    parser.add_argument("--sheet", help="the worksheet, if several have the study's columns")
+    parser.add_argument("table", type=Path, help="an .xlsx workbook, or a text file such as CSV")
+    parser.add_argument("--sheet", type=lab.typed, help="the worksheet, if several have the study's columns")
     parser.add_argument("--decimal", choices=".,", metavar="MARK", help="'.' or ',', if a number like 1,234 is unclear")
-    parser.add_argument("--correct", action="store_true", help="let rows replace what their trials have")
+    parser.add_argument("--correct", action="store_true", help="let rows replace what was recorded for them")
     parser.add_argument("--new", action="store_true", help="ignore the trial numbers: they are another study's")
 
 

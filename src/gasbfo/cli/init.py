@@ -6,6 +6,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from gasbfo.files import whole_file
+
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("init", help="write a commented study file to start from")
@@ -18,6 +20,6 @@ def init(args: argparse.Namespace) -> None:
     if path.suffix.lower() != ".toml":
         raise ValueError(f"a study file's name ends in .toml, unlike {path}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:  # Never over an existing file.
-        file.write(files("gasbfo.cli").joinpath("starter.toml").read_bytes())
+    with whole_file(path) as draft:
+        draft.write_bytes(files("gasbfo.cli").joinpath("starter.toml").read_bytes())
     print(f"Wrote {path}. Edit it, or try it as it is: gasbfo run {shlex.quote(str(path))}")

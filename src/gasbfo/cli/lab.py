@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 lazy import json
@@ -51,10 +51,15 @@ def stored_study(path: Path) -> Study:
     return Study.open(file.storage) if file.storage.exists() and file.storage.stat().st_size else file.study()
 
 
+def typed(argument: str) -> str:
+    """An argument that is text, not a path. In an ASCII locale, Python leaves its other bytes undecoded."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def assignments(texts: Iterable[str]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for text in texts:
-        name, sign, value = text.partition("=")
+        name, sign, value = typed(text).partition("=")
         if not sign or name.strip() in pairs:
             raise ValueError(f"Expected NAME=VALUE, with each name once, but got {text!r}.")
         pairs[name.strip()] = value.strip()
@@ -84,12 +89,27 @@ def say(text: str, *, aside: bool = False) -> None:
     print(plain_text(text), file=sys.stderr if aside else sys.stdout)
 
 
-def output_trials(args: argparse.Namespace, study: Study, trials: Sequence[Trial]) -> None:
+def output_trials(
+    args: argparse.Namespace, study: Study, trials: Sequence[Trial], unseen: Callable[[], None] = lambda: None
+) -> None:
+    """Write or print the trials. `unseen` is called before an error passes that left the user without them."""
+    try:
+        if args.out:
+            study.export_table(args.out, list(trials), decimal=args.decimal)
+        else:
+            _print_trials(args, study, trials)
+    except BaseException:
+        unseen()
+        raise
     if args.out:
-        study.export_table(args.out, list(trials), decimal=args.decimal)
         say(f"Wrote {len(trials)} trial{'s' * (len(trials) != 1)} to {args.out}.", aside=True)
+        _print_trials(args, study, trials)
+
+
+def _print_trials(args: argparse.Namespace, study: Study, trials: Sequence[Trial]) -> None:
     definition = study.definition
     if args.json:
         print_json([plain_trial(definition.space, trial) for trial in trials])
     elif not args.out:
         print(csv_text(grid_of(definition, trials), args.decimal), end="")
+    sys.stdout.flush()

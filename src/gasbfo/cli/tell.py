@@ -15,7 +15,7 @@ lazy from gasbfo.study.study import Study
 def add_parser(subparsers: Any) -> None:
     parser = lab.add_command(subparsers, "tell", "record one result", tell, operands=True)
     add_result_arguments(parser, "a trial's number; or 'new', with --params, for a point that was not asked")
-    parser.add_argument("--message", default="", help="a note to keep, or why it failed")
+    parser.add_argument("--message", type=lab.typed, default="", help="a note to keep, or why it failed")
 
 
 def add_result_arguments(parser: argparse.ArgumentParser, trial_help: str) -> None:
@@ -50,9 +50,9 @@ def numbers(texts: list[str], study: Study) -> float | dict[str, float] | None:
     """One number, or METRIC=NUMBER pairs. An objective's name may be typed in any letter case, as in a sheet."""
     if len(texts) == 1 and "=" not in texts[0]:
         return read_metric(texts[0], TYPED)
-    typed = lab.assignments(texts)
-    meant = {name.casefold(): name for name in study.goals.names if name not in typed}
-    return {meant.pop(name.casefold(), name): read_metric(text, TYPED) for name, text in typed.items()} or None
+    given = lab.assignments(texts)
+    meant = {name.casefold(): name for name in study.goals.names if name not in given}
+    return {meant.pop(name.casefold(), name): read_metric(text, TYPED) for name, text in given.items()} or None
 
 
 def confirm(args: argparse.Namespace, study: Study, trial: Trial) -> None:

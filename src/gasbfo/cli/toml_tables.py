@@ -60,6 +60,8 @@ def convert[T: msgspec.Struct](table: Any, kind: type[T], where: str, elsewhere:
 
 def _hint(text: str, message: str) -> str:
     """The likely cause of a syntax error. The line is not quoted, since it may hold a key."""
+    if text.lstrip().startswith("```"):
+        return "; remove the lines of ``` around it"
     if "\\" in message or "hex" in message:
         return "; put text with backslashes in single quotes"
     place = re.search(r"line (\d+), column (\d+)", message)

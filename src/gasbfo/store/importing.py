@@ -1,16 +1,17 @@
 """Merging a table's rows into a study, so that each evaluation is there once however often its row is imported."""
 
-import hashlib
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
 from gasbfo.store import outcomes
 from gasbfo.store.history import Change, History
+from gasbfo.store.origins import Origin, another_occasion, fingerprint, in_place
 from gasbfo.store.outcomes import Outcome
 from gasbfo.store.table_in import Row
 from gasbfo.store.trial import Point, Trial, point_key
@@ -44,8 +45,8 @@ class Imported:
 
 def merge(change: Change, history: History, rows: list[Row], notes: list[str], *, correct: bool) -> Imported:
     """Match each row with at most one trial, and each trial with at most one row. Rows left over are new trials."""
-    merger = _Merger(change, history, correct)
-    for step in (merger.seen_before, merger.by_number, merger.by_values):
+    merger = _Merger(change, history, rows, correct)
+    for step in merger.steps:
         left = []
         for row in rows:
             try:
@@ -56,6 +57,9 @@ def merge(change: Change, history: History, rows: list[Row], notes: list[str], *
         rows = sorted(left, key=lambda row: row.outcome is None)
     report = merger.report
     report.notes += notes
+    for remark, wheres in merger.remarks.items():
+        more = f" and {len(wheres) - 1} more" * (len(wheres) > 1)
+        report.notes.append(f"{wheres[0].capitalize()}{more}: {remark}.")
     stored = [change.get(number) for number in report.told + report.added + report.corrected]
     if outside := [trial.number for trial in stored if not history.definition.allows(trial.point)]:
         report.notes.append(
@@ -68,29 +72,68 @@ def merge(change: Change, history: History, rows: list[Row], notes: list[str], *
 class _Merger:
     """Each step returns whether it has dealt with the row."""
 
-    def __init__(self, change: Change, history: History, correct: bool) -> None:
+    def __init__(self, change: Change, history: History, rows: list[Row], correct: bool) -> None:
         self._change, self._definition, self._correct = change, history.definition, correct
-        self._before = history.trials
+        self._before, self._rows = history.trials, rows
         self._claimed: set[int] = set()
+        self._trial_of: dict[str, int] = {}  # by the row's place
+        self._files = {fingerprint(row.file) for row in rows[:1]}  # the names that this table was imported under
+        self._is_batch_sheet = any(row.number in self._before for row in rows)
         self.report = Imported()
+        self.remarks = defaultdict[str, list[str]](list)  # the rows that each is about
         trials = self._before.values()
-        self._by_origin = _index(trials, lambda trial: trial.origin)
+        self._origins = {trial.number: Origin.of(trial) for trial in trials}
+        self._by_row = _index(trials, lambda trial: self._origins[trial.number][:2])
+        self._by_content = _index(trials, lambda trial: self._origins[trial.number].content)
+        self._by_former = defaultdict[str, deque[Trial]](deque)  # with `correct`, an earlier row may come back
+        for trial in () if correct else trials:
+            for former in self._origins[trial.number].formers:
+                self._by_former[former].append(trial)
         self._by_result = _index(trials, lambda trial: (point_key(trial.point), self._result_key(trial)))
+        self._by_result_alone = _index(trials if correct else (), self._result_key)
         self._by_point = _index(trials, lambda trial: point_key(trial.point))
         self._waiting = _index(history.pending.values(), lambda trial: point_key(trial.point))
+        self.steps = (
+            self.unchanged,
+            self.seen_before,
+            self.by_number,
+            self.by_values,
+            self.displaces,
+            self.mends,
+            self.new,
+        )
 
-    def seen_before(self, row: Row) -> bool:
-        """The row was imported earlier, whatever has become of its trial since."""
-        trial = row.outcome and self._claim(self._by_origin[self._origin(row)])
+    def unchanged(self, row: Row) -> bool:
+        """The very row was imported earlier, whatever has become of its trial since."""
+        trial = row.outcome and self._claim(row, self._by_row[self._origin(row, row.outcome)[:2]])
         if trial:
             self.report.known.append(trial.number)
+            self._files.add(self._origins[trial.number].file)
         return bool(trial)
+
+    def seen_before(self, row: Row) -> bool:
+        """Its settings and its numbers were, with other remarks or another state."""
+        if row.outcome and (trial := self._recall(row, self._by_content[self._origin(row, row.outcome).content])):
+            self.report.known.append(trial.number)
+            return True
+        trial = row.overruled and self._recall(row, self._by_content[self._origin(row, row.overruled).content])
+        if not trial:
+            return False
+        if trial.state == "complete" and self._correct:
+            self._replace(trial, row, trial.point)
+            return True
+        self.report.known.append(trial.number)
+        if trial.state == "complete":
+            self.remarks["the study counts it as complete, unlike its state; --correct takes the row's word"] += [
+                row.where
+            ]
+        return True
 
     def by_number(self, row: Row) -> bool:
         if row.number not in self._before or row.number in self._claimed:
             return False
         trial, outcome = self._before[row.number], row.outcome
-        self._claimed.add(trial.number)
+        self._take(row, trial)
         point = self._point(row)
         if trial.state == "pending" and not self._correct and self._unrelated(trial.point, point):
             raise ValueError(
@@ -109,52 +152,161 @@ class _Merger:
                 "--correct; or add the row as a new trial, by clearing its number or with --new."
             )
         else:
-            self.report.corrected.append(trial.number)
-            if outcome.state == "dropped":
-                outcomes.drop(self._change, self._definition, trial)
-            else:
-                outcomes.correct(
-                    self._change, self._definition, replace(trial, origin=self._origin(row)), outcome, point
-                )
+            self._replace(trial, row, point)
         return True
 
     def by_values(self, row: Row) -> bool:
-        """The row names no trial, or one that another row took. Those with results must come first."""
+        """The row names no trial, or one that another row took, but the study has its result or waits for it."""
         if row.outcome and row.outcome.state == "dropped":
-            self.report.notes.append(f"{row.where.capitalize()} is marked as dropped, and was left out.")
+            self.remarks["left out, as its state says"].append(row.where)
             return True
         if not row.values and row.number not in self._before:
             if row.outcome is None:
                 return True  # a remark, or a number prepared for later
-            raise ValueError("it has a result, but neither parameters nor the number of one of this study's trials.")
-        point = self._point(row)
-        key = point_key(point)
+            if not row.exported:
+                raise ValueError(
+                    "it has a result, but neither parameters nor the number of one of this study's trials."
+                )
+        try:
+            point = self._point(row)
+        except ValueError:
+            if not row.exported or (row.outcome and row.outcome.state == "complete"):
+                raise
+            self.remarks["left out, as it has neither a result nor all of its parameters"].append(row.where)
+            return True
         if row.outcome is None:
-            trial = self._claim(self._waiting[key]) or self._claim(self._by_point[key]) or self._begin(point)
-            (self.report.pending if trial.state == "pending" else self.report.known).append(trial.number)
-        elif same := self._claim(self._by_result[key, self._result_key(row.outcome)]):
+            return False
+        key = point_key(point)
+        if same := self._recall(row, self._by_result[key, self._result_key(row.outcome)]):
             self.report.known.append(same.number)
-        elif waiting := self._claim(self._waiting[key]):
+        elif waiting := self._claim(row, self._waiting[key]):
             self._finish(waiting, row, waiting.point, self.report.told)
-        else:
+        elif same := self._recall(row, self._by_former[self._origin(row, row.outcome).content]):
+            self.report.known.append(same.number)
+        return row.where in self._trial_of
+
+    def displaces(self, row: Row) -> bool:
+        """The row stands where one stood that was imported earlier."""
+        trial = self._displaced.get(row.where)
+        if trial is None:
+            return False
+        point = self._point(row)
+        if self._correct:
+            self._replace(self._take(row, trial), row, point)
+        elif self._origins[trial.number].file == fingerprint(row.file) and self._resembles(row, point, trial):
+            raise ValueError(
+                f"it stands where the row of trial {trial.number} stood, and differs from that. Replace the trial "
+                "with --correct; or, if both were done, put the old row back above this one."
+            )
+        return self._correct
+
+    def mends(self, row: Row) -> bool:
+        """With `correct`: the row is much like one that the table no longer has. A copied row is a replicate."""
+        if row.outcome is None or row.number in self._before or not self._correct:
+            return False
+        point = self._point(row)
+        candidates = self._mendable(row, point)
+        if len(candidates) > 1:
+            raise ValueError(
+                f"it may correct trial {candidates[0].number} or trial {candidates[1].number}. "
+                "Give its number in a column 'trial'."
+            )
+        for trial in candidates:
+            self._replace(self._take(row, trial), row, point)
+        return bool(candidates)
+
+    def new(self, row: Row) -> bool:
+        """The row is an experiment of the user's own. Those with results must come first."""
+        point = self._point(row)
+        if row.outcome:
             self._finish(self._begin(point), row, point, self.report.added)
+            return True
+        key = point_key(point)
+        trial = self._claim(row, self._waiting[key]) or self._recall(row, self._by_point[key]) or self._begin(point)
+        (self.report.pending if trial.state == "pending" else self.report.known).append(trial.number)
         return True
+
+    @cached_property
+    def _table(self) -> dict[int, Trial]:
+        """The trials that came from this table: under its present name, or with rows that it still has."""
+        files = self._files | {self._origins[number].file for number in self.report.known}
+        imported = (trial for trial in self._before.values() if trial.origin)
+        return {trial.number: trial for trial in imported if self._origins[trial.number].file in files}
+
+    @cached_property
+    def _displaced(self) -> dict[str, Trial]:
+        """Those whose rows are gone, by the place of the row that stands there now."""
+        if not any(map(self._is_vacant, self._table.values())):
+            return {}
+        rows = [row for row in self._rows if row.outcome]
+        old = [number for number, trial in self._table.items() if number in self._claimed or self._is_vacant(trial)]
+        pairs = in_place(old, [self._trial_of.get(row.where) for row in rows])
+        return {rows[position].where: self._before[number] for position, number in pairs if number not in self._claimed}
+
+    def _mendable(self, row: Row, point: Point) -> list[Trial]:
+        """The trials that a row may correct, wherever it stands."""
+        assert row.outcome
+        at_point = self._by_point[point_key(point)]
+        near = {trial.number: trial for trial in [*at_point, *self._by_result_alone[self._result_key(row.outcome)]]}
+        in_table = [trial for number, trial in near.items() if number in self._table]
+        # In a batch sheet, a row without a number is an addition. Elsewhere its settings are all that names a trial.
+        for trials in (in_table, () if self._is_batch_sheet else at_point):
+            if alike := [trial for trial in trials if self._is_vacant(trial) and self._resembles(row, point, trial)]:
+                return alike
+        return []
+
+    def _is_vacant(self, trial: Trial) -> bool:
+        return trial.number not in self._claimed and trial.state in ("complete", "failed")
+
+    def _resembles(self, row: Row, point: Point, trial: Trial) -> bool:
+        """Whether they differ only in the result, or only in one setting."""
+        assert row.outcome
+        changed = [
+            name for name in point.keys() | trial.point.keys() if not _near(point.get(name), trial.point.get(name))
+        ]
+        same_result = trial.state == "complete" and self._agrees(trial, row.outcome)
+        return len(changed) <= same_result and not another_occasion(row, trial, same_table=True)
 
     def _begin(self, point: Point) -> Trial:
         return outcomes.begin(self._change, self._definition, point, "import")
 
     def _finish(self, trial: Trial, row: Row, point: Point, tally: list[int]) -> None:
         assert row.outcome
-        outcomes.finish(self._change, self._definition, replace(trial, origin=self._origin(row)), row.outcome, point)
+        marked = replace(trial, origin=str(self._origin(row, row.outcome)))
+        outcomes.finish(self._change, self._definition, marked, row.outcome, point)
         tally.append(trial.number)
 
-    def _claim(self, candidates: deque[Trial]) -> Trial | None:
-        while candidates:
-            trial = candidates.popleft()
-            if trial.number not in self._claimed:
-                self._claimed.add(trial.number)
-                return trial
+    def _replace(self, trial: Trial, row: Row, point: Point) -> None:
+        self.report.corrected.append(trial.number)
+        if row.outcome is None or row.outcome.state == "dropped":
+            outcomes.drop(self._change, self._definition, trial)
+            return
+        old = self._origins[trial.number]
+        origin = self._origin(row, row.outcome)._replace(formers=(*old.formers, old.content))
+        outcomes.correct(self._change, self._definition, replace(trial, origin=str(origin)), row.outcome, point)
+
+    def _take(self, row: Row, trial: Trial) -> Trial:
+        self._claimed.add(trial.number)
+        self._trial_of[row.where] = trial.number
+        return trial
+
+    def _claim(self, row: Row, candidates: deque[Trial]) -> Trial | None:
+        """Take the first candidate that is free."""
+        return next((self._take(row, trial) for trial in self._free(candidates)), None)
+
+    def _recall(self, row: Row, candidates: deque[Trial]) -> Trial | None:
+        """Take the first free candidate that the row does not show to be another experiment."""
+        for trial in self._free(candidates):
+            file = self._origins[trial.number].file
+            same_table = not file or file in self._files
+            if row.number == trial.number or not another_occasion(row, trial, same_table=same_table):
+                return self._take(row, trial)
         return None
+
+    def _free(self, candidates: deque[Trial]) -> Iterator[Trial]:
+        while candidates and candidates[0].number in self._claimed:  # so that many equal rows take linear time
+            candidates.popleft()
+        return (trial for trial in candidates if trial.number not in self._claimed)
 
     def _point(self, row: Row) -> Point:
         """The row's point. If it names a trial, cells that are empty or merely rounded keep that trial's values."""
@@ -192,10 +344,9 @@ class _Merger:
             return result.state
         return point_key({name: result.metrics.get(name) for name in self._definition.metrics})
 
-    def _origin(self, row: Row) -> str:
-        assert row.outcome
-        content = (row.number, point_key(row.values), self._result_key(row.outcome), point_key(row.outcome.errors))
-        return hashlib.blake2b(repr(content).encode(), digest_size=8).hexdigest()
+    def _origin(self, row: Row, outcome: Outcome) -> Origin:
+        content = (row.number, point_key(row.values), self._result_key(outcome), point_key(outcome.errors))
+        return Origin(fingerprint(content), fingerprint(row.details), fingerprint(row.file))
 
 
 def _index(trials: Iterable[Trial], key: Callable[[Trial], Hashable]) -> dict[Hashable, deque[Trial]]:

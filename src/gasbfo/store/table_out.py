@@ -1,5 +1,6 @@
 """Trials as a table."""
 
+import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -62,7 +63,7 @@ def grid_of(definition: Definition, trials: Sequence[Trial]) -> list[Sequence[Ce
     }
     for name in definition.space.names:  # None may be a choice
         cells[name] = [spell(trial.point[name]) if name in trial.point else "" for trial in trials]
-    units = {name: unit for name, p in definition.space.parameters.items() if (unit := getattr(p, "unit", ""))}
+    units = {name: unit for name, p in definition.space.parameters.items() if (unit := p.unit)}
     header = [f"{heading} [{units[heading]}]" if heading in units else heading for heading in cells]
     return [header, *zip(*cells.values(), strict=True)]
 
@@ -83,7 +84,9 @@ def check_target(path: Path, decimal: str) -> None:
         raise ValueError(f"{path}: a table's name must end in .csv or .xlsx.")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {path.parent}.")
-    if path.exists():
+    if not os.access(path.parent, os.W_OK):
+        raise PermissionError(f"The folder {path.parent} cannot be written to.")
+    if os.path.lexists(path):
         raise FileExistsError(
             f"{path} exists, and may hold results that were not imported. Remove it, or name another."
         )

@@ -1,0 +1,157 @@
+"""What a table's headings mean, as people and other tools spell them."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gasbfo.store.definition import Definition
+from gasbfo.store.table_out import headings
+from gasbfo.store.units import same_unit
+
+Role = tuple[str, str]  # ("parameter" | "metric" | "error" | "own", name)
+
+# What Optuna, scikit-learn, MLflow, Ray Tune, W&B and TensorBoard put before a name.
+_PREFIXES = {
+    "parameter": re.compile(r"(?i)(?:h?params?|(?:hyper)?parameters?|config|hp)[_./: ]+(.+)"),
+    "metric": re.compile(r"(?i)(?:values|metrics?|user_attrs|summary|last_result|mean_test)[_./: ]+(.+)"),
+}
+_NOTES = ("", "note", "notes", "comment", "comments")
+_STATES = ("state", "status", "trialstate", "trialstatus", "runstate", "runstatus", "jobstate", "jobstatus")
+_BOOKKEEPING = ("feasible", "source", "finished")  # ours only beside a trial's number
+_LONGEST = 300  # characters of a heading that is taken apart
+_LAST_BRACKET = re.compile(r"(.+?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))", re.DOTALL)
+_BEFORE_UNIT = re.compile(r"\s+in\s+|\s*[/,_]\s*|\s+|(?=%)")
+
+
+class Column(NamedTuple):
+    role: Role
+    units: tuple[str, ...] = ()  # the brackets after its name, of which one should be its unit
+    prefixed: bool = False  # named by another tool
+
+
+def fold(text: str) -> str:
+    """A name without letter case and separators."""
+    return re.sub(r"[\s_.\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", text)).casefold()
+
+
+def is_note(heading: str) -> bool:
+    return fold(heading) in _NOTES
+
+
+def is_state(heading: str) -> bool:
+    return fold(heading) in _STATES
+
+
+def stacked(above: str, below: str) -> str:
+    """The heading that a column has when the header takes two rows."""
+    joined = f"{above}_{below}"
+    return joined if below and any(prefix.fullmatch(joined) for prefix in _PREFIXES.values()) else below or above
+
+
+def peeled(heading: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The heading with ever fewer brackets at its end, and what those held. Square ones outrank round ones."""
+    square: list[str] = []
+    round_: list[str] = []
+    yield heading, ()
+    while len(heading) <= _LONGEST and (match := _LAST_BRACKET.fullmatch(heading)):
+        heading = match[1]
+        (round_ if match[2] is None else square).append((match[2] or match[3] or "").strip())
+        yield heading, tuple(filter(None, square or round_))
+
+
+class Columns:
+    """Finds a study's columns among headings."""
+
+    def __init__(self, definition: Definition) -> None:
+        names = headings(definition, ())
+        self._exact: dict[str, Role] = {name: ("parameter", name) for name in definition.space.names}
+        for kind, named in (("metric", names.metrics), ("error", names.errors), ("own", names.own)):
+            self._exact |= {
+                heading: (kind, name) for name, heading in named.items() if (kind, name) != ("own", "state")
+            }
+        self._folded: dict[str, Role | None] = {}
+        for heading, role in self._exact.items():  # a spelling that fits two names means neither
+            self._folded[fold(heading)] = None if fold(heading) in self._folded else role
+        self._folded.setdefault(fold(f"{names.own['trial']} number"), ("own", "trial"))
+        self._definition, self._metrics = definition, names.metrics
+        self._parameters = [name for name, parameter in definition.space.parameters.items() if not parameter.when]
+        self.required = [*self._parameters, *names.metrics.values()]
+
+    def find(self, header: Sequence[str]) -> dict[int, Column]:
+        """The study's columns, by position. Two may have one role."""
+        found = {index: column for index, heading in enumerate(header) if (column := self._column(heading))}
+        prefixed = {column.role for column in found.values() if column.prefixed}
+        plain = {column.role for column in found.values() if not column.prefixed}
+        # The plain name wins, except that beside params_duration, Optuna's own duration is something else.
+        wins = {role: _is_tools_own(role) for role in prefixed & plain}
+        found = {i: column for i, column in found.items() if wins.get(column.role, column.prefixed) == column.prefixed}
+        roles = {column.role for column in found.values()}
+        stand_ins = self._stand_ins(exported=any(column.prefixed for column in found.values())) if roles else {}
+        for index, heading in enumerate(header):
+            column = None if index in found else stand_ins.get(heading) or self._with_bare_unit(heading, roles)
+            if column and column.role not in roles:
+                found[index] = column
+        foreign = set() if ("own", "trial") in roles else {("own", name) for name in _BOOKKEEPING}
+        return {index: column for index, column in sorted(found.items()) if column.role not in foreign}
+
+    def missing(self, found: dict[int, Column], header: Sequence[str]) -> str | None:
+        """A column that this row lacks. With trial numbers parameters may be left out, but not misspelled."""
+        roles = {column.role for column in found.values()}
+        strangers = [fold(name) for i, heading in enumerate(header) if i not in found for name in _stems(heading)]
+        for name in self._parameters:
+            if ("parameter", name) not in roles and (
+                ("own", "trial") not in roles or difflib.get_close_matches(fold(name), strangers, 1)
+            ):
+                return name
+        return next((heading for name, heading in self._metrics.items() if ("metric", name) not in roles), None)
+
+    def unit(self, role: Role) -> str:
+        """The unit that the study gives a column, if any."""
+        kind, name = role
+        return self._definition.space.parameters[name].unit if kind == "parameter" else ""
+
+    def _role(self, name: str) -> Role | None:
+        return self._exact.get(name) or self._folded.get(fold(name))
+
+    def _column(self, heading: str) -> Column | None:
+        for name, units in peeled(heading):
+            if role := self._role(name) or self._role(name.lstrip("#% ")):  # a header is often written as a comment
+                return Column(role, units)
+            for kind, prefix in _PREFIXES.items():
+                if (match := prefix.fullmatch(name)) and (role := self._role(match[1])) and role[0] == kind:
+                    return Column(role, units, prefixed=True)
+        return None
+
+    def _stand_ins(self, *, exported: bool) -> dict[str, Column]:
+        """What Dakota, Optuna and scikit-learn call objectives that were given no name."""
+        goals = self._definition.goals
+        found: dict[str, Column] = {}
+        for place, (name, direction) in enumerate(goals.objectives.items()):
+            spellings = [f"obj_fn_{place + 1}", f"response_fn_{place + 1}", *[f"values_{place}"] * exported]
+            if len(goals.names) == 1:
+                spellings = ["obj_fn", "response_fn_1", *["value"] * exported]
+                spellings += ["mean_test_score"] * (direction == "max")  # a score is never to be minimised
+            found |= dict.fromkeys(spellings, Column(("metric", name), prefixed=exported))
+        return found
+
+    def _with_bare_unit(self, heading: str, taken: set[Role]) -> Column | None:
+        """T / °C, or yield %. Without brackets only the expected unit counts, since yield / cost is no yield."""
+        for gap in _BEFORE_UNIT.finditer(heading[:_LONGEST]):
+            role, unit = self._role(heading[: gap.start()]), heading[gap.end() :]
+            if role is None or role in taken:
+                continue
+            if unit == "%" or (self.unit(role) and same_unit(unit, self.unit(role))):
+                return Column(role, (unit,))
+        return None
+
+
+def _is_tools_own(role: Role) -> bool:
+    """Whether tools have a column of this name for their own records."""
+    return role == ("parameter", "value") or fold(role[1]) in ("number", "duration", "name", "runtime", *_STATES)
+
+
+def _stems(heading: str) -> list[str]:
+    """What may be the name in a heading, without whatever unit follows."""
+    return [heading, *(heading[: gap.start()] for gap in re.finditer(r"\s*[/,(\[]", heading[:_LONGEST]))]
