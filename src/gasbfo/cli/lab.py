@@ -10,8 +10,7 @@ lazy import json
 lazy from gasbfo.cli.study_file import StudyFile
 lazy from gasbfo.space.messages import naming
 lazy from gasbfo.space.space import Space
-lazy from gasbfo.store.cells import read_parameter
-lazy from gasbfo.store.numbers import TYPED
+lazy from gasbfo.store.cells import TYPED, read_parameter
 lazy from gasbfo.store.sheets import csv_text, plain_text
 lazy from gasbfo.store.table_out import grid_of
 lazy from gasbfo.store.trial import Trial

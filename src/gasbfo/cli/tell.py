@@ -5,8 +5,7 @@ import re
 from typing import Any
 
 from gasbfo.cli import lab
-lazy from gasbfo.store.cells import read_metric
-lazy from gasbfo.store.numbers import TYPED
+lazy from gasbfo.store.cells import TYPED, read_metric
 lazy from gasbfo.store.trial import Trial
 lazy from gasbfo.study.result import describe
 lazy from gasbfo.study.study import Study

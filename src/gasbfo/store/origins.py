@@ -9,8 +9,8 @@ from datetime import date, timedelta
 from typing import NamedTuple, Self
 lazy import difflib
 
+from gasbfo.store.cells import readings
 from gasbfo.store.columns import fold
-from gasbfo.store.numbers import readings
 from gasbfo.store.sheets import Cell
 from gasbfo.store.table_in import Row
 from gasbfo.store.trial import Trial

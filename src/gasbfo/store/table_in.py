@@ -1,17 +1,31 @@
 """A table's rows as points and outcomes. A bad cell is named by row and column."""
 
 import math
-from collections.abc import Iterator, Mapping
+import re
+import statistics
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from gasbfo.store.cells import BLANKS, read_metric, read_parameter, read_state
+from gasbfo.space.parameters import Choice, Int
+from gasbfo.store.cells import (
+    BLANKS,
+    Marks,
+    marks_in,
+    read_metric,
+    read_number,
+    read_parameter,
+    read_state,
+    readings,
+    split_unit,
+)
 from gasbfo.store.columns import is_note, is_state
 from gasbfo.store.definition import Definition
 from gasbfo.store.header import Table, find_table
-from gasbfo.store.numbers import CutNumbers, Marks, marks_in, read_number, readings
 from gasbfo.store.outcomes import Outcome, failure, read_outcome
 from gasbfo.store.sheets import Cell, Uncalculated
 from gasbfo.store.table_out import check_decimal, spell
@@ -19,6 +33,7 @@ from gasbfo.store.trial import Point, State, Trial
 
 PROBLEMS_SHOWN = 10
 _USUAL_MARK = {",": ".", ";": ","}  # by delimiter
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}(?:\.\d+)?")
 _GRAVEST_FIRST: tuple[State, ...] = ("dropped", "failed", "pending", "complete")
 
 
@@ -47,10 +62,11 @@ def read_rows(
         check_decimal(decimal)
     table = find_table(Path(path), definition, sheet)
     reader = _Reader(Path(path).name, table, definition, trials, decimal, numbered)
+    cut_numbers = _CutNumbers(table, definition, decimal)
     rows, problems = [], []
-    for position, (number, cells) in enumerate(table.rows):
+    for (number, cells), width in zip(table.rows, table.widths, strict=True):
         try:
-            reader.refuse_cut_numbers(f"row {number}", position)
+            cut_numbers.refuse(f"row {number}", cells, width)
             rows.append(reader.row(f"row {number}", cells))
         except ValueError as error:
             problems.append(str(error).rstrip(".") + ".")
@@ -85,35 +101,12 @@ class _Reader:
         others = [i for i, column in enumerate(columns) if i not in taken and any(cell != "" for cell in column)]
         # A state may also be solid or liquid.
         self._states = [i for i in others if is_state(table.header[i]) and any(map(read_state, columns[i]))]
-        counts = (
-            {0} if not table.header[0] and all(str(cell).isdecimal() for cell in columns[0]) else set()
-        )  # by pandas
-        others = [i for i in others if i not in self._states and i not in counts]
+        others = [i for i in others if i not in self._states and not _counts_rows(table, i)]
         self._details = [i for i in others if not is_note(table.header[i])]
         self._measured = [i for i in self._details if self._is_metric(i, columns[i])]
         self._remarks = [i for i in others if i not in self._measured]
         if self._measured:
             self.notes.append(f"Kept as further metrics: {', '.join(table.header[i] for i in self._measured)}.")
-        parameters = definition.space.parameters
-        self._cut_numbers = CutNumbers(
-            [cells for _, cells in table.rows],
-            table.widths,
-            parameters={i: parameters[name] for (kind, name), i in table.columns.items() if kind == "parameter"},
-            needed=set(numeric),
-            counts=counts | {i for role, i in table.columns.items() if role == ("own", "trial")},
-            notes={i for i in others if i not in self._details}
-            | {i for role, i in table.columns.items() if role == ("own", "message")},
-            wordy={i for i in self._details if _mostly_words(columns[i])},
-            decimal_commas=decimal != ".",
-        )
-
-    def refuse_cut_numbers(self, where: str, position: int) -> None:
-        if self._table.delimiter == "," and (suspects := self._cut_numbers.in_row(position)):
-            headings = " or ".join(repr(self._table.header[index]) for index in suspects)
-            raise ValueError(
-                f"{where}, column {headings}: {' or '.join(suspects.values())} may be one number, cut at its comma. "
-                "Write numbers without commas; if they are two, give the first a decimal point"
-            )
 
     def row(self, where: str, cells: list[Cell]) -> Row:
         number = self._number(where, cells)
@@ -168,11 +161,8 @@ class _Reader:
             return Outcome("dropped", {}, {}, note), None if word == "dropped" else overruled
         if word != "failed":
             return failure("; ".join(filter(None, [word, note]))), overruled
-        for index in self._states:
-            if overruled and self._table.header[index] == "state":  # as we export it, so the result was added since
-                raise ValueError(
-                    f"{where}, column 'state': it says failed, but the row has a result. Clear one of them"
-                )
+        if overruled and "state" in self._table.header:  # as we export it, so the result was added since
+            raise ValueError(f"{where}, column 'state': it says failed, but the row has a result. Clear one of them")
         return failure(note or word), overruled
 
     def _state(self, where: str, cells: list[Cell]) -> tuple[State | None, str]:
@@ -249,6 +239,96 @@ class _Reader:
             raise ValueError(f"{where}, column {heading!r}: {error}") from None
 
 
-def _mostly_words(column: list[Cell]) -> bool:
+class _CutNumbers:
+    """Finds numbers that their own comma cut in two, which pushes the rest of the row one cell to the right.
+
+    5,120 is more often two numbers than one, so something else must be amiss too.
+    """
+
+    def __init__(self, table: Table, definition: Definition, decimal: str | None) -> None:
+        self._table, self._decimal_commas = table, decimal != "."
+        parameters, columns = definition.space.parameters, table.columns
+        self._parameters = {i: parameters[name] for (kind, name), i in columns.items() if kind == "parameter"}
+        self._needed = {i for (kind, _), i in columns.items() if kind != "own"}
+        further = set(range(len(table.header))) - self._needed
+        self._counts = {i for i in further if i == columns.get(("own", "trial")) or _counts_rows(table, i)}
+        self._notes = {i for i in further if i == columns.get(("own", "message")) or is_note(table.header[i])}
+        self._wordy = {i for i in further if _mostly_words(cells[i] for _, cells in table.rows)}
+        self._least_width = min(table.widths, default=0)
+        self._usual_width = statistics.mode(sorted(table.widths) or [0])
+
+    def refuse(self, where: str, row: list[Cell], width: int) -> None:
+        """`width` is the number of cells that the row had in the file."""
+        if self._table.delimiter != ",":
+            return
+        cells, suspects = list(map(str, row)), {}
+        for index, (first, second) in enumerate(pairwise(cells)):
+            if index in self._counts or not (first.lstrip("+-").isdecimal() and second[:1].isdecimal()):
+                continue
+            pair = f"{first},{split_unit(second)[0]}"
+            is_suspect = self._are_thousands(index, pair, cells, width) or self._is_decimal(index, pair, cells, width)
+            if is_suspect and self._rest_fits(index, cells):
+                suspects[repr(self._table.header[index])] = pair
+        if suspects:
+            raise ValueError(
+                f"{where}, column {' or '.join(suspects)}: {' or '.join(suspects.values())} may be one number, cut at "
+                "its comma. Write numbers without commas; if they are two, give the first a decimal point"
+            )
+
+    def _are_thousands(self, index: int, pair: str, cells: list[str], width: int) -> bool:
+        if not _THOUSANDS.fullmatch(pair):
+            return False
+        fits_cut, fits_whole = (self._is_inside(index, readings(text)["."]) for text in (cells[index], pair))
+        if fits_cut != fits_whole:
+            return fits_whole
+        after = index + 1
+        is_padded = cells[after][0] == "0" and after in self._needed and not self._is_choice(after)  # as in 1,050
+        all_overflow = width > len(cells) and cells[-1] != "" and index in self._always_thousands
+        return is_padded or all_overflow or self._is_pushed(index, cells, width, self._notes | self._wordy)
+
+    def _is_decimal(self, index: int, pair: str, cells: list[str], width: int) -> bool:
+        may_have_decimals = self._decimal_commas and not isinstance(self._parameters.get(index), Int)
+        if not may_have_decimals or not self._is_pushed(index, cells, width, self._notes):
+            return False
+        number = readings(pair).get(",")
+        goes_on_with_points = any(marks_in([cell]) == {"."} for cell in cells[index:])
+        return number is not None and self._is_inside(index, number) and not goes_on_with_points
+
+    def _is_pushed(self, index: int, cells: list[str], width: int, for_words: set[int]) -> bool:
+        """Whether the row is longer than others, or has a number where words belong, to the right of this column."""
+        if width > len(cells) and cells[-1] and width > self._least_width:
+            return True
+        spare = for_words | {width - 1} if width > self._usual_width else for_words
+        return index <= max(self._needed) and any(
+            index < i < len(cells) and readings(cells[i]) for i in spare - self._needed
+        )
+
+    def _rest_fits(self, index: int, cells: list[str]) -> bool:
+        """Whether the later parameters would still be numbers, with the two cells joined."""
+        moved = [*cells[1:], ""]
+        later = (i for i in self._parameters if i > index and not self._is_choice(i))
+        return all(not moved[i] or readings(split_unit(moved[i])[0]) for i in later)
+
+    def _is_choice(self, index: int) -> bool:
+        return isinstance(self._parameters.get(index), Choice)
+
+    def _is_inside(self, index: int, number: float) -> bool:
+        parameter = self._parameters.get(index)
+        if isinstance(parameter, Choice):
+            return any(number in readings(str(choice)).values() for choice in parameter.choices)
+        return parameter is None or parameter.low <= number <= parameter.high
+
+    @cached_property
+    def _always_thousands(self) -> set[int]:
+        starts = range(len(self._table.header) - 1)
+        return {i for i in starts if all(_THOUSANDS.fullmatch(f"{row[i]},{row[i + 1]}") for _, row in self._table.rows)}
+
+
+def _counts_rows(table: Table, index: int) -> bool:
+    """Whether a column is the index that pandas writes, under no heading."""
+    return index == 0 and not table.header[0] and all(str(cells[0]).isdecimal() for _, cells in table.rows)
+
+
+def _mostly_words(column: Iterable[Cell]) -> bool:
     texts = [str(cell) for cell in column if cell != "" and str(cell).casefold() not in BLANKS]
     return 2 * sum(not readings(text) for text in texts) >= len(texts)
