@@ -83,6 +83,65 @@ def test_scipy_distributions_and_arrays(given, kind, low, high):
     assert all(type(p["a"]) is kind and low <= p["a"] <= high for p in search.cv_results_["params"])
 
 
+class Sampler:
+    def __init__(self, draw):
+        self.draw = draw
+
+    def rvs(self, random_state):
+        return self.draw(random_state)
+
+
+@pytest.mark.parametrize(
+    ("given", "values"),
+    [
+        (stats.rv_discrete(values=([1, 4, 9, 16], [0.5, 0.3, 0.2, 0.0])), [1, 4, 9]),
+        (stats.rv_discrete(values=([1, 4], [0.5, 0.5]))(loc=10), [11, 14]),
+        (stats.bernoulli(0.5, loc=2), [2, 3]),
+        (Sampler(lambda rng: 2 ** rng.randint(4)), [1, 2, 4, 8]),
+        (Sampler(lambda rng: (8,) * rng.randint(1, 3)), [(8,), (8, 8)]),
+        (["l1", "l2", "l2", None, None], ["l1", "l2", None]),
+        ([1, 1], [1]),
+        (np.array([0.5, 0.5, 2.0]), [0.5, 2.0]),
+        ([(1, 2), tuple([1, 2]), {"k": 1}, {"k": 1}], [(1, 2), {"k": 1}]),  # noqa: C409
+        ([len, len, abs], [len, abs]),
+    ],
+)
+def test_it_takes_what_a_randomized_search_takes_and_tries_each_value_once(given, values):
+    RandomizedSearchCV(Dial(), {"b": given}, n_iter=1, cv=2).fit(X, Y)
+    search = GasbfoSearchCV(Dial(), {"b": given}, n_iter=9, cv=2).fit(X, Y)
+    assert sorted(repr(p["b"]) for p in search.cv_results_["params"]) == sorted(map(repr, values))
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        Sampler(lambda rng: rng.uniform(-1, 1)),
+        stats.norm,
+        stats.uniform,
+        stats.rv_histogram(np.histogram([0, 0.3, 0.5, 1], bins=2), density=False),
+    ],
+)
+def test_distributions_that_are_unfrozen_or_only_draw_are_searched_in_order(given):
+    search = GasbfoSearchCV(Dial(), {"a": given}, n_iter=20, cv=2, random_state=0).fit(X, Y)
+    assert search.best_params_["a"] == pytest.approx(0.3, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("distributions", "count"),
+    [
+        ({}, 1),
+        ([{}, {"b": [1, 2]}], 3),
+        ({"b": stats.dirichlet([1, 1])}, 5),
+        ({"b": stats.uniform([0, 1], 1)}, 5),
+        ({"b": range(10**9)}, 5),
+        ({"b": Sampler(lambda rng: Ridge(rng.uniform()))}, 5),
+    ],
+)
+def test_empty_dicts_vectors_objects_and_long_ranges(distributions, count):
+    search = GasbfoSearchCV(Dial(), distributions, n_iter=5, cv=2).fit(X, Y)
+    assert len(search.cv_results_["params"]) == count
+
+
 def test_every_candidate_gets_the_same_folds():
     search = GasbfoSearchCV(
         Dial(), {"a": [1, 2, 3]}, cv=KFold(2, shuffle=True), scoring=lambda model, x, y: y.sum()
