@@ -1,5 +1,6 @@
 """Under noise, the trial to recommend: the best by a model of all results, not by its own draw."""
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.special import chdtri, stdtrit
 
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.colony.archive import Archive
+from gasbfo.colony.magnitudes import moderated
 from gasbfo.colony.noise import Noise, noise_in
 from gasbfo.colony.response import WILD, Response, readings
 from gasbfo.colony.values import modelled
@@ -16,6 +18,7 @@ PRIOR = Prior(length=0.5, nugget=-3.0, trend=-2.0, additive=-6.0, warp=2.0, even
 CAUTION = 0.5  # standard deviations of an estimate that count against it
 MOST_ROWS = 800
 CONFIRMED = 3  # results at one point, before they may overrule the model
+SWAMPED = 1e-3  # results within this share of their told error show no shape that a model could follow
 COVERAGE = 0.95
 MISFIT = 0.05  # an allowance in the interval for the model's own error, as a share of its noise variance
 
@@ -32,19 +35,26 @@ class Estimate(NamedTuple):
 def estimate_best(categories: Ints, archive: Archive, feasible: Bools) -> Estimate | None:
     """The best of the `feasible` rows (n,), or None unless the objective is noisy. `categories` is as for a Kernel."""
     with np.errstate(all="ignore"):
+        archive, units = moderated(archive)
         values = modelled(archive, [0])
         noise = noise_in(archive, values.failed if values else np.isnan(archive.y[:, 0]))
         rows = np.flatnonzero(noise.usable & feasible)
         if not noise.noisy or archive.y.shape[1] > 1 or not len(rows):
             return None
         data, centre = readings(archive, noise, 0), archive.x[rows[archive.y[rows, 0].argmin()]]
-        kernel = Kernel(categories, data.suited(PRIOR))
-        response = Response(kernel, kernel.centre, data.around(centre, MOST_ROWS), centre, 15)
-        mean, sd = _beliefs(response, archive, noise, rows)
+        if np.ptp(data.y) < SWAMPED * noise.told[0]:
+            rows = rows[[archive.y[rows, 0].argmin()]]
+            mean, sd = archive.y[rows, 0], noise.told / data.count.sum() ** 0.5
+        else:
+            kernel = Kernel(categories, data.suited(PRIOR))
+            response = Response(kernel, kernel.centre, data.around(centre, MOST_ROWS), centre, 15)
+            mean, sd = _beliefs(response, archive, noise, rows)
     i = int((mean + CAUTION * sd).argmin())
     freedom = np.inf if noise.told[0] else max(len(data.y) / 3, noise.repeats)
-    reach = stdtrit(freedom, (1 + COVERAGE) / 2) * sd[i]
-    return Estimate(int(rows[i]), float(mean[i]), float(mean[i] - reach), float(mean[i] + reach))
+    middle, reach = float(mean[i]), float(stdtrit(freedom, (1 + COVERAGE) / 2)) * float(sd[i])
+    largest = sys.float_info.max
+    figures = (figure * float(units[0]) for figure in (middle, middle - reach, middle + reach))
+    return Estimate(int(rows[i]), *(min(max(figure, -largest), largest) for figure in figures))
 
 
 def _beliefs(response: Response, archive: Archive, noise: Noise, rows: Ints) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from gasbfo.arrays import Floats, Ints
 from gasbfo.colony.archive import Archive
 from gasbfo.colony.loop import Colony, Proposal
+from gasbfo.colony.magnitudes import moderated
 from gasbfo.colony.values import modelled
 from gasbfo.space.box import Box
 
@@ -73,7 +74,7 @@ class Terrain:
 
     @cached_property
     def _y(self) -> Floats:
-        values = modelled(self._archive, [self._colony.seed])
+        values = modelled(moderated(self._archive)[0], [self._colony.seed])
         return np.zeros(len(self._archive.x)) if values is None else values.y
 
     def _from(self, row: int) -> Floats:

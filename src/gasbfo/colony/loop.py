@@ -22,6 +22,7 @@ from gasbfo.colony.gate import Admission, admit
 from gasbfo.colony.health import ranking
 from gasbfo.colony.information import information
 from gasbfo.colony.local import Local
+from gasbfo.colony.magnitudes import moderated
 from gasbfo.colony.probe import Probe
 from gasbfo.colony.scout import Scout
 from gasbfo.colony.settings import Settings
@@ -95,6 +96,7 @@ class Colony:
             tried = np.concatenate([archive.x, archive.pending])
             if len(tried) < self.settings.design:
                 return self._design(archive, tried, number)
+            archive, _ = moderated(archive)
             values = modelled(archive, [self.seed, number, Stage.VALUES])
             if values is None:
                 return self._spread(tried, number)

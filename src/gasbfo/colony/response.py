@@ -20,6 +20,7 @@ DOUBT = 0.1  # told errors are estimates too: no variance counts as less than th
 FLOOR = 1e-6  # values this near to the least, as a share of the typical excess, lie on a floor
 WILD = 3.0  # standard deviations
 FEWEST = 12  # results, to tell which are wild
+VARIANCES = (1e-200, 1e40)  # told ones, in the model's units, are kept within these, so that their ratios are finite
 GROWTH = 1.03  # hyperparameters take a step when the archive has grown by this factor
 
 
@@ -69,9 +70,10 @@ class Response:
         self.typical = float(np.quantile(data.y - self.low, 0.9)) or relative(data.y)[1]
         y, shares, told = (data.y - self.low) / self.typical, 1 / data.count, 0.0
         self.model = GP(kernel, theta, data.x, y, origin, shares=shares)
-        if (data.error > 0).any():
+        if (stated := data.error > 0).any():
             variances = (data.error / self.slope(self.model.warp(y))) ** 2
-            told = float(np.median(variances[variances > 0]))
+            variances[stated] = variances[stated].clip(*VARIANCES)
+            told = float(np.median(variances[stated]))
             shares = shares * (np.nan_to_num(variances / told, nan=1.0) + DOUBT) / (1 + DOUBT)
             self._reweigh(shares)
         for done in range(0, max(steps, 1), 3):

@@ -45,7 +45,7 @@ def retry_prompt(prompt: str, complaint: str) -> str:
 
 def digits_for(low: float, high: float) -> int:
     """Significant digits that tell apart numbers between `low` and `high`, however far these lie from zero."""
-    size, width = max(abs(low), abs(high)), high - low
+    size, width = max(abs(low), abs(high)), float(high) - float(low)
     return min(4 + int(np.log10(max(size / width, 1))), 15) if width > 0 else 4
 
 

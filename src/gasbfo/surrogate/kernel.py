@@ -12,6 +12,8 @@ BANDS = (1, 4, 9, 17, 29, 49)  # the additive part's cosines, in bands of freque
 SPECTRUM = 1.3  # the expected fall in log variance from one band to the next
 WARP_PRECISION, SCALE_PRECISION = 0.6, 3.0  # of log c, and of the mean log lengthscale
 TAIL = 0.7  # the log stretch along a slanted direction beyond which its prior is heavy-tailed
+LABEL_COLUMNS = 256  # shared by the categorical axes, as a model's matrices grow with the square of its columns
+FEWEST_COLUMNS = 4  # for one axis, however many there are
 LARGEST_ROTATION = 24  # coordinates; a rotation has as many hyperparameters as they have pairs
 
 
@@ -41,9 +43,13 @@ class Kernel:
 
     def __init__(self, categories: Ints, prior: Prior = PLAIN) -> None:
         self.d, self.prior = len(categories), prior
-        self.axis = np.repeat(np.arange(self.d), np.maximum(categories, 1))
+        columns = _columns(categories)
+        self.axis = np.repeat(np.arange(self.d), columns)
         self.count = categories[self.axis]
         self.label = np.arange(len(self.axis)) - np.searchsorted(self.axis, self.axis)
+        self._coded = np.flatnonzero(self.count > columns[self.axis])
+        self._amplitude = np.sqrt(0.5 / columns[self.axis[self._coded]])  # a code is as long as a label's own column
+        self._frequency = np.random.default_rng(0).uniform(0, np.pi, len(self._coded))
         self.ordered = np.flatnonzero(self.count == 0)
         rotated = (
             self.ordered if prior.rotation is not None and len(self.axis) <= LARGEST_ROTATION else self.ordered[:0]
@@ -54,11 +60,17 @@ class Kernel:
         self.turns = slice(self.variances.stop + (prior.warp is not None), None)
 
     def embed(self, x: Floats) -> Floats:
-        """(n, d) -> (n, D): a categorical axis becomes one column a label, so that all labels lie equally far apart."""
+        """(n, d) -> (n, D): a categorical axis becomes one column a label, so that all labels lie equally far apart.
+
+        With fewer columns than labels, each label gets a code of cosines at random frequencies, which nearly does.
+        """
         if len(self.ordered) == self.d:
             return x
         wide = x[:, self.axis]
-        return np.where(self.count > 0, 0.5 * (np.floor(wide * self.count) == self.label), wide)
+        level = np.floor(wide * self.count)
+        embedded = np.where(self.count > 0, 0.5 * (level == self.label), wide)
+        embedded[:, self._coded] = self._amplitude * np.cos((level[:, self._coded] + 1) * self._frequency)
+        return embedded
 
     @cached_property
     def centre(self) -> Floats:
@@ -111,6 +123,14 @@ class Kernel:
             np.cos(angle * np.arange(*band, dtype=np.float32)[:, None]).reshape(len(x), -1) for band in self.bands
         )
         return [np.multiply(block, (2 / block.shape[1]) ** 0.5, dtype=float) for block in blocks]
+
+
+def _columns(categories: Ints) -> Ints:
+    """How many columns each axis gets: one a label, unless that makes too many."""
+    if categories.sum() > LABEL_COLUMNS:
+        share = LABEL_COLUMNS // int(np.count_nonzero(categories))
+        categories = np.minimum(categories, max(share, FEWEST_COLUMNS))
+    return np.maximum(categories, 1)
 
 
 def matern(squares: Floats) -> tuple[Floats, Floats, Floats]:
