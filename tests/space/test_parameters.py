@@ -37,7 +37,7 @@ def through_json(plain):
         (Float(0, 1, step=2), "wider"),
         (Float(0, 1, log="yes"), "True or False"),
         (Choice([]), "from 1 to"),
-        (Choice(range(10**12)), "10,000"),
+        (Choice(range(10**12)), "100,000"),
         (Choice("abc"), "list"),
         (Choice({"a", "b"}), "list"),
         (Choice(["a", "b", "a"]), "twice"),

@@ -5,6 +5,7 @@ name the parameter: the space adds that.
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -20,7 +21,7 @@ from gasbfo.space.messages import listed, shown, suggestion
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
 from gasbfo.space.plain import from_plain, is_data, to_plain
 
-MOST_CHOICES = 10_000
+MOST_CHOICES = 100_000
 LARGEST_BOUND = 1e300
 ROUNDING = 1e-9  # how far off a step or a bound, as a share of the step or the range, still counts as on it
 
@@ -87,12 +88,13 @@ class Stepped:
         return self.position(np.where(np.abs(level - whole) < 1e-6, whole, level))
 
     def values(self, u: Floats) -> NDArray[Any]:
-        return self._at(self.level(u))
+        return self.at(self.level(u))
 
-    def _at(self, level: Floats) -> NDArray[Any]:
+    def at(self, level: NDArray[Any]) -> NDArray[Any]:
+        """The values of these levels."""
         low, high = self.parameter.low, self.parameter.high
         if isinstance(self.parameter, Float):
-            x = low + level * self.step
+            x = low + level.astype(float) * self.step
             return np.minimum(x if self._digits is None else np.round(x, self._digits) + 0.0, high)
         if max(abs(low), abs(high), self.step) < 2**52:
             return low + level.astype(np.int64) * self.step
@@ -108,7 +110,7 @@ class Stepped:
             number = _bounded(float(number), parameter, outside)
             level = float(np.rint((number - parameter.low) / self.step))
             if 0 <= level < self.levels:
-                nearest = float(self._at(np.array([level]))[0])
+                nearest = float(self.at(np.array([level]))[0])
                 if abs(number - nearest) <= ROUNDING * self.step + 2 * math.ulp(number):
                     return nearest
             if outside:
@@ -116,13 +118,43 @@ class Stepped:
         raise ValueError(f"{number} is not {parameter.low} plus a multiple of the step {self.step}")
 
 
-class Categorical:
+class Even:
+    """An axis whose levels have cells of one width."""
+
+    levels: int
+    _values: NDArray[Any]
+
+    def level(self, u: Floats) -> Floats:
+        return np.minimum(np.maximum(np.floor(u * self.levels), 0.0), self.levels - 1)
+
+    def position(self, level: Floats) -> Floats:
+        return (level + 0.5) / self.levels
+
+    def values(self, u: Floats) -> NDArray[Any]:
+        return self._values[self.level(u).astype(np.intp)]
+
+
+class Listed(Even):
+    """The few values, in rising order, that constraints leave of a number. Any other lies between two cells."""
+
+    def __init__(self, whole: Continuous | Stepped, values: Sequence[Any]) -> None:
+        self.parameter = whole.parameter
+        self.check = whole.check
+        self.levels = len(values)
+        self._values = np.array(values, dtype=object)
+
+    def encode(self, values: Sequence[Any]) -> Floats:
+        edges = [bisect_left(self._values, value) + bisect_right(self._values, value) for value in values]
+        return np.array(edges, dtype=float) / 2 / self.levels
+
+
+class Categorical(Even):
     """A Choice. Values are told apart by their plain form, so True is not 1, and objects match by their label."""
 
     def __init__(self, parameter: Choice) -> None:
         self.parameter = parameter
         self.levels = len(parameter.choices)
-        self._objects = np.fromiter(parameter.choices, dtype=object, count=self.levels)
+        self._values = np.fromiter(parameter.choices, dtype=object, count=self.levels)
         self._by_identity = {id(choice): level for level, choice in enumerate(parameter.choices)}
         self._by_key: dict[str, int] = {}
         self.plains: list[Any] = []
@@ -158,23 +190,14 @@ class Categorical:
             raise ValueError(f"{shown(value)} is not among its choices: {listed(choices)}.{suggestion(value, choices)}")
         return level
 
-    def level(self, u: Floats) -> Floats:
-        return np.minimum(np.maximum(np.floor(u * self.levels), 0.0), self.levels - 1)
-
-    def position(self, level: Floats) -> Floats:
-        return (level + 0.5) / self.levels
-
     def encode(self, values: Sequence[Any]) -> Floats:
         return self.position(np.array([self.index(value) for value in values], dtype=float))
-
-    def values(self, u: Floats) -> NDArray[Any]:
-        return self._objects[self.level(u).astype(np.intp)]
 
     def check(self, value: Any, outside: bool) -> Any:
         return self.parameter.choices[self.index(value)]
 
 
-Axis = Continuous | Stepped | Categorical
+Axis = Continuous | Stepped | Listed | Categorical
 
 
 def make_axis(parameter: Parameter) -> Axis:

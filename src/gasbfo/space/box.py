@@ -9,12 +9,17 @@ import numpy as np
 from gasbfo.arrays import Bools, Floats
 from gasbfo.space.axes import Axis, Categorical, Continuous, Stepped
 from gasbfo.space.conditions import Conditions
+from gasbfo.space.constraints import Text
 from gasbfo.space.feasibility import Feasibility
 from gasbfo.space.messages import listed
 from gasbfo.space.parameters import Float
 from gasbfo.space.repair import Projector
+lazy from gasbfo.space.sieve import Levels, Sieve, Sifted
 
 LARGEST_GRID = 200_000
+EFFORT = 20_000_000  # the sieve's cells times their axes: a few seconds
+CALL = 5  # a call of a constraint function costs about as much as so many of those
+FEW = 8  # feasible points; a search that has met no more may have missed whole regions
 MOST_LEVELS = 2**53  # `levels` says no more than this: doubles tell no more positions apart
 
 
@@ -31,6 +36,7 @@ class Box:
         feasibility: Feasibility | None = None,
         held: Mapping[int, float] | None = None,
     ) -> None:
+        self._names = list(axes)
         self._axes: list[Any] = list(axes.values())
         self._conditions = conditions
         self._held = dict(held or {})
@@ -156,6 +162,40 @@ class Box:
         rows.flags.writeable = False
         return rows
 
+    @cached_property
+    def listed(self) -> Sifted:
+        """As `grid`, for any space: the feasible points that a bounded search finds, and whether they are all."""
+        return Sifted(self.grid(), complete=True) if self.size <= LARGEST_GRID else self._sift(self.free)
+
+    def _sift(self, moving: Bools) -> Sifted:
+        """The feasible points that differ from the resting one on the discrete ones among these axes."""
+        columns = np.flatnonzero(moving & (self.levels > 0)).tolist()
+        if not columns or not self.feasibility:
+            return Sifted(np.empty((0, self.d)), complete=False)
+        axes = {self._names[j]: self._axes[j] for j in columns}
+        exact = bool(self.levels[moving].all())
+
+        def placed(levels: Levels) -> Floats:
+            nonlocal exact
+            u = np.tile(self.resting, (len(levels), 1))
+            for j, level in zip(columns, levels.T, strict=True):
+                u[:, j] = self._axes[j].position(level.astype(float))
+                exact &= bool((self._axes[j].level(u[:, j]) == level).all() and level.max(initial=0) < MOST_LEVELS)
+            return self.snap(u)
+
+        texts = [each for each in self.feasibility.constraints if isinstance(each, Text)]
+        named = {name for each in texts for name in each.names}
+        stepped = {name: axis for name, axis in axes.items() if isinstance(axis, Stepped)}
+        sieve = Sieve(
+            counts={name: axis.levels for name, axis in axes.items()},
+            statements=[part for each in texts for part in each.expression.parts],
+            ordered={name: axis for name, axis in stepped.items() if name in named and not axis.parameter.when},
+            feasible=lambda levels: self.feasible(placed(levels)),
+        )
+        cost = self.d + len(sieve.statements) + CALL * self.feasibility.calls_functions
+        levels, complete = sieve.sift(LARGEST_GRID // len(columns), EFFORT // cost)
+        return Sifted(np.unique(placed(levels), axis=0), complete and exact)
+
     def _listing(self) -> Floats:
         if self.size > LARGEST_GRID:
             raise ValueError(f"Only a space of at most {LARGEST_GRID:,} points can be listed")
@@ -185,8 +225,10 @@ class Box:
             met = feasibility.met(feasibility.residuals(np.vstack([projected, u])))
             found = np.vstack([found, projected[repaired], u[batch:][met[len(projected) + batch :].all(axis=1)]])
             never_met &= ~met.any(axis=0)
-            if len(found) >= 8 or (len(found) and count > 512):
+            if len(found) >= FEW or (len(found) and count > 512):
                 break
+        if len(found) < FEW and self.size > LARGEST_GRID:
+            found = np.vstack([found, rng.permutation(self._sift(self.free & feasibility.involved).found)])
         if not len(found):
             labels = feasibility.labels(never_met if never_met.any() else ~never_met)
             held = ", with the fixed values," if self._held else ""

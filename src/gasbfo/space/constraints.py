@@ -8,6 +8,7 @@ import numpy as np
 from gasbfo.arrays import Bools, Floats
 from gasbfo.space.axes import Axis, Categorical
 from gasbfo.space.expression import Expression
+from gasbfo.space.grammar import spelled
 from gasbfo.space.messages import listed, naming, shown, suggestion
 
 MOST_CONSTRAINTS = 1_000
@@ -28,7 +29,7 @@ def as_list(constraints: Any) -> list[Any]:
 
 def parse(text: str, axes: Mapping[str, Axis]) -> Expression:
     """Parse a constraint, and check its use of each parameter. Other names are left to the caller."""
-    expression = Expression(text, {name: axis.levels for name, axis in axes.items()})
+    expression = Expression(text, axes)
     with naming(text, "Constraint"):
         for name, value in expression.literals:
             if name in axes:
@@ -47,29 +48,27 @@ def parse(text: str, axes: Mapping[str, Axis]) -> Expression:
 
 
 class Text:
-    """A constraint given as text. It does not apply where a parameter that it names is inactive."""
+    """A constraint given as text. Its comparisons lapse where they read an inactive parameter."""
 
     def __init__(self, text: str, axes: Mapping[str, Axis]) -> None:
         self.label = text
-        self._expression = parse(text, axes)
-        self.names = list(self._expression.names)
+        self.expression = parse(text, axes)
+        self.names = list(self.expression.names)
         for name in self.names:
             if name not in axes:
                 raise ValueError(
                     f"Constraint {shown(text)}: {name!r} is not among the parameters, {listed(axes)}."
                     + suggestion(name, axes)
                 )
-        self._conditional = [j for j, name in enumerate(axes) if name in self.names and axes[name].parameter.when]
+        read = ((j, name) for j, name in enumerate(axes) if name in self.expression.names)
+        self._conditional = {name: j for j, name in read if axes[name].parameter.when}
 
     def residuals(self, columns: Columns, active: Bools) -> Floats:
-        residuals = self._expression.residuals(columns)
-        if self._conditional:
-            residuals[~active[:, self._conditional].all(axis=1)] = 0.0
-        return residuals
+        return self.expression.residuals(columns, {name: ~active[:, j] for name, j in self._conditional.items()})
 
     def rows(self) -> tuple[Sequence[bool], Sequence[float]]:
         """For each residual: whether it is an equality, and the size of its constant side."""
-        return self._expression.equality, self._expression.targets
+        return self.expression.equality, self.expression.targets
 
 
 class Function:
@@ -194,11 +193,11 @@ def _linear_texts(linear: Any, names: list[str]) -> list[str]:
         raise ValueError(
             f"A LinearConstraint needs a finite matrix with one column for each of {len(names)} parameters"
         )
-    spelled = [name if name.isidentifier() else f"`{name}`" for name in names]
+    written = [spelled(name) for name in names]
     texts = []
     for row, lower, upper in zip(matrix.tolist(), linear.lb.tolist(), linear.ub.tolist(), strict=True):
-        terms = [name if a == 1 else f"{a!r} * {name}" for a, name in zip(row, spelled, strict=True) if a]
-        total = " + ".join(terms) or f"0 * {spelled[0]}"
+        terms = [name if a == 1 else f"{a!r} * {name}" for a, name in zip(row, written, strict=True) if a]
+        total = " + ".join(terms) or f"0 * {written[0]}"
         if lower == upper:
             texts.append(f"{total} == {upper!r}")
         elif lower != -np.inf or upper != np.inf:

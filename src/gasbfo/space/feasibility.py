@@ -11,8 +11,12 @@ from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.space.axes import Axis
 from gasbfo.space.conditions import Conditions
 from gasbfo.space.constraints import Columns, Constraint, Function
+from gasbfo.space.parameters import Float, Int
+from gasbfo.space.rounding import margins
 
 PROBES = 256
+TYPED = 1e4  # an equality holds this much less exactly in a point that a person gives: to seven digits
+ON_INTEGERS = 0.1 / TYPED  # the most rounding error in a constraint on integers, so that a miss by 1 always shows
 
 
 class Rows(NamedTuple):
@@ -32,7 +36,7 @@ class Feasibility:
         named = {name for each in constraints for name in each.names}
         self._used = [(j, name, axis) for j, (name, axis) in enumerate(axes.items()) if name in named]
         self.involved = np.array([name in named for name in axes])
-        self._names = list(axes)
+        self._axes, self._names = axes, list(axes)
         self._conditions = conditions
         self._fixed: Mapping[str, Any] = {}
 
@@ -65,10 +69,13 @@ class Feasibility:
         # a + b <= 1 with a + b >= 1 is an equality, and cannot be held more exactly than one.
         seen = {(column + 0.0).tobytes() for column in probed if len(np.unique(column)) > PROBES // 2}
         opposed = np.array([(0.0 - column).tobytes() in seen for column in probed], dtype=bool)
+        owner = np.repeat(np.arange(len(described)), [len(flags) for flags, _ in described])
+        rounding = np.where(target > 0, np.clip(rounding, 1e-15 * target, 1e-9 * target), rounding)
+        whole = [all(isinstance(self._axes[name].parameter, Int) for name in each.names) for each in self.constraints]
         return Rows(
-            owner=np.repeat(np.arange(len(described)), [len(flags) for flags, _ in described]),
+            owner=owner,
             equality=np.concatenate([flags for flags, _ in described]).astype(bool) | opposed,
-            rounding=np.where(target > 0, np.clip(rounding, 1e-15 * target, 1e-9 * target), rounding),
+            rounding=np.where(np.array(whole)[owner], np.minimum(rounding, ON_INTEGERS), rounding),
         )
 
     def met(self, residuals: Floats) -> Bools:
@@ -82,13 +89,37 @@ class Feasibility:
     def labels(self, rows: Bools) -> list[str]:
         return [self.constraints[i].label for i in np.unique(self.rows.owner[rows]).tolist()]
 
-    def broken(self, params: Mapping[str, Any]) -> list[str]:
+    def broken(self, params: Mapping[str, Any], measured: bool) -> list[str]:
         """For points that people give, which may have been typed with fewer digits than we hold ourselves to."""
         rows = self.rows
+        residuals = self._evaluate(*self._copies(params, 1))[0]
+        excess = np.where(rows.equality, np.abs(residuals) - TYPED * rows.rounding, residuals - 1e-2 * rows.rounding)
+        met = excess <= 0
+        if measured:
+            for i in np.unique(rows.owner[~met]).tolist():
+                own = rows.owner == i
+                met[own] |= excess[own] < self._leeway(self.constraints[i], params, residuals[own])
+        return self.labels(~met | ((residuals > 0) & (residuals < 1e-290)))  # equal sides break a strict inequality
+
+    def _leeway(self, constraint: Constraint, params: Mapping[str, Any], residuals: Floats) -> Floats:
+        """How much of each residual the rounding of the values can account for, summed over them."""
+        declared = {name: self._axes[name].parameter for name in constraint.names if name in params}
+        reals = {name: parameter for name, parameter in declared.items() if isinstance(parameter, Float)}
+        if not reals:
+            return np.zeros(len(residuals))
+        columns, active = self._copies(params, 2 * len(reals))
+        for i, (name, margin) in enumerate(margins({name: float(params[name]) for name in reals}).items()):
+            ends = np.clip([params[name] - margin, params[name] + margin], reals[name].low, reals[name].high)
+            columns[name][2 * i : 2 * i + 2] = ends.tolist()
+        with np.errstate(all="ignore"):
+            moved = constraint.residuals(columns, active).reshape(len(reals), 2, -1)
+            gains = (residuals - moved) * np.sign(residuals)
+        return np.asarray(np.fmax(gains, 0.0).max(axis=1).sum(axis=0))
+
+    def _copies(self, params: Mapping[str, Any], count: int) -> tuple[Columns, Bools]:
+        """So many copies of a point, as constraints take them."""
         columns = {
-            name: np.fromiter([params[name]], dtype=object) if name in params else axis.values(np.zeros(1))
+            name: np.fromiter([params[name]] * count, dtype=object) if name in params else axis.values(np.zeros(count))
             for _, name, axis in self._used
         }
-        residuals = self._evaluate(columns, np.array([[name in params for name in self._names]]))[0]
-        met = np.where(rows.equality, np.abs(residuals) <= 1e4 * rows.rounding, residuals <= 1e-2 * rows.rounding)
-        return self.labels(~met | ((residuals > 0) & (residuals < 1e-290)))  # equal sides break a strict inequality
+        return columns, np.tile([name in params for name in self._names], (count, 1))

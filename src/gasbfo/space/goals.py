@@ -9,6 +9,7 @@ import numpy as np
 from gasbfo.arrays import Bools, Floats
 from gasbfo.space.constraints import as_list, parse
 from gasbfo.space.expression import Expression
+from gasbfo.space.grammar import refuse_bare_names
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
 
@@ -45,23 +46,20 @@ class Goals:
     def violations(self, params: Mapping[str, Any], metrics: Mapping[str, float]) -> Floats:
         """(k,) finite numbers, met at <= 0.
 
-        A constraint that names an inactive parameter does not apply, and gives 0. One that is undefined, or whose
-        metric is missing, gives 1.
+        One that lapses, as it reads an inactive parameter, gives 0. One that is undefined, or whose metric is
+        missing, gives 1.
         """
         known = {**metrics, **params}
         blocks = [np.empty(0)]
         for expression in self._expressions:
             missing = expression.names.keys() - known.keys()
-            if missing:
-                blocks.append(np.full(len(expression.equality), 0.0 if missing & self._parameters else 1.0))
+            if missing - self._parameters:
+                blocks.append(np.ones(len(expression.equality)))
             else:
-                row = expression.residuals({name: np.fromiter([known[name]], object) for name in expression.names})[0]
+                columns = {name: np.fromiter([known.get(name, math.nan)], object) for name in expression.names}
+                row = expression.residuals(columns, dict.fromkeys(missing, np.ones(1, dtype=bool)))[0]
                 blocks.append(np.where(expression.equality, np.abs(row), row))
-        return (
-            np.nan_to_num(np.concatenate(blocks), nan=1.0, posinf=1e100, neginf=-1e100)
-            if self.constraints
-            else blocks[0]
-        )
+        return np.nan_to_num(np.concatenate(blocks), nan=1.0) if self.constraints else blocks[0]
 
     def to_plain(self) -> dict[str, Any]:
         return {"objectives": [list(pair) for pair in self.objectives.items()], "constraints": list(self.constraints)}
@@ -88,7 +86,10 @@ def split_constraints(constraints: Any, spec: Any) -> tuple[list[Any], list[str]
 def define(spec: Any, objectives: Any = None, constraints: Any = ()) -> tuple[Space, Goals]:
     """A study's space and goals, from the arguments as users give them."""
     space = spec if isinstance(spec, Space) else Space(spec)
-    on_parameters, on_metrics = split_constraints(constraints, space)
+    given = as_list(constraints)
+    for text in (each for each in given if isinstance(each, str)):
+        refuse_bare_names(text, space.names, _signs(objectives))
+    on_parameters, on_metrics = split_constraints(given, space)
     if on_parameters:
         space = Space(space, on_parameters)
     return space, Goals(objectives, on_metrics).bind(space)

@@ -35,7 +35,7 @@ def to_plain(value: Any) -> Any:
         return {"tuple": [to_plain(item) for item in value]}
     if kind is dict:
         return {"dict": [[to_plain(key), to_plain(item)] for key, item in value.items()]}
-    return {"object": _label(value)}
+    return {"object": value.label if isinstance(value, Opaque) else description(value)[:LONGEST_LABEL]}
 
 
 def from_plain(plain: Any) -> Any:
@@ -60,12 +60,10 @@ def is_data(plain: Any) -> bool:
     return all(map(is_data, plain)) if isinstance(plain, list) else True
 
 
-def _label(value: Any) -> str:
-    """A description that is the same in every process: no memory addresses, no hash order."""
-    if isinstance(value, Opaque):
-        return value.label
+def description(value: Any) -> str:
+    """A name or repr that is the same in every process: no memory addresses, no hash order."""
     if isinstance(value, set | frozenset):
         text = "{" + ", ".join(sorted(map(repr, value))) + "}"
     else:
         text = getattr(value, "__qualname__", None) or repr(value)
-    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split())[:LONGEST_LABEL]
+    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split())

@@ -16,6 +16,7 @@ from gasbfo.space.feasibility import Feasibility
 from gasbfo.space.messages import listed, naming, shown, suggestion
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
 from gasbfo.space.plain import from_plain, to_plain
+lazy from gasbfo.space.narrowing import narrowed
 
 MOST_PARAMETERS = 1_000
 
@@ -54,6 +55,9 @@ class Space:
             kept = [each for each in spec.constraints if not (isinstance(each, Text) and each.label in known)]
             self.missing_functions = max(0, spec.missing_functions - self._functions())
             self.constraints = kept + self.constraints
+        if expressions := [each.expression for each in self.constraints if isinstance(each, Text)]:
+            self.axes = narrowed(self.axes, expressions)
+            self._conditions = Conditions(self.axes)
         self._feasibility = Feasibility(self.axes, self._conditions, self.constraints)
         self._box: Box | None = None
         self._resting = Box(self.axes, self._conditions).resting
@@ -97,9 +101,9 @@ class Space:
             raise ValueError(f"A point needs a value for each of {listed(self.names)}, but this is {shown(point)}")
         return dict(zip(self.names, values, strict=True))
 
-    def broken(self, params: Mapping[str, Any]) -> list[str]:
-        """The constraints that checked params break by more than rounding."""
-        return self._feasibility.broken(params) if self.constraints else []
+    def broken(self, params: Mapping[str, Any], *, measured: bool = False) -> list[str]:
+        """The constraints that checked params break. If `measured`, by more than the rounding of their decimals."""
+        return self._feasibility.broken(params, measured) if self.constraints else []
 
     def encodable(self, params: Mapping[str, Any]) -> bool:
         """False for params from an earlier space that have no place in this one, such as a choice since removed."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from gasbfo.space.constraints import parse
 from gasbfo.space.goals import Goals
+from gasbfo.space.marks import Mark, Marks, first_changed
 from gasbfo.space.parameters import Choice
 from gasbfo.space.plain import Opaque
 from gasbfo.space.space import Space
@@ -23,6 +24,7 @@ class Unstorable(NamedTuple):
 
     space: Space | None = None
     functions: Sequence[Any] = ()
+    marks: Marks = frozendict()
 
 
 def as_stored(plain: Any) -> bytes:
@@ -40,11 +42,13 @@ class Definition:
     strategy: str | dict[str, Any]  # a preset's name, or the fields of the settings
     description: str | None
     x0: list[Point]
+    marks: Marks = frozendict()  # of the choices that are objects, as they were first seen
 
     def to_plain(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
         x0 = [self.space.params_to_plain(point) for point in self.x0]
-        return fields | {"space": self.space.to_plain(), "goals": self.goals.to_plain(), "x0": x0}
+        marks = {"marks": dict(self.marks)}
+        return fields | {"space": self.space.to_plain(), "goals": self.goals.to_plain(), "x0": x0} | marks
 
     def dump(self) -> str:
         return as_stored(self.to_plain()).decode()
@@ -55,11 +59,18 @@ class Definition:
         space = Space.from_plain(fields["space"])
         x0 = [space.params_from_plain(point) for point in fields["x0"]]
         fields.update(space=space, goals=Goals.from_plain(fields["goals"]).bind(space), x0=x0)
-        return cls(**fields)
+        marks = {name: [Mark(*pair) for pair in pairs] for name, pairs in fields.pop("marks", {}).items()}
+        return cls(**fields, marks=marks)
+
+    def changed_choice(self, marks: Marks) -> tuple[str, int] | None:
+        """The first parameter and level at which these are the marks of another object than the study's."""
+        levels = ((name, first_changed(self.marks.get(name, ()), own)) for name, own in marks.items())
+        return next(((name, level) for name, level in levels if level is not None), None)
 
     def revived(self, own: Unstorable) -> Definition:
         """A loaded definition with this process's own objects, as far as they fit it."""
-        if own.space and as_stored(own.space.to_plain()) == as_stored(self.space.to_plain()):
+        alike = own.space and as_stored(own.space.to_plain()) == as_stored(self.space.to_plain())
+        if own.space and alike and not self.changed_choice(own.marks):
             space = own.space
         elif own.functions and self.space.missing_functions and (own.space or self.space).names == self.space.names:
             space = Space(self.space, own.functions)
@@ -120,7 +131,12 @@ class Definition:
         return self.space.encodable(point)
 
     def allows(self, point: Point) -> bool:
+        """Whether a point may be asked for."""
         return self.inside(point) and not self.space.broken(point)
+
+    def admits(self, trial: Trial) -> bool:
+        """As `allows`, for a trial's point. If it was measured, it need hold only within its own rounding."""
+        return self.inside(trial.point) and not self.space.broken(trial.point, measured=_is_measured(trial))
 
     def informs(self, trial: Trial) -> bool:
         """Whether the search can learn from a trial, which may date from another space or other goals."""
@@ -132,9 +148,14 @@ class Definition:
         if trial.state != "complete":
             return replace(trial, feasible=False, value=trial.value if trial.state == "dropped" else None)
         # Without the constraint functions, only a point that the search proposed is known to meet them.
-        unchecked = self.space.missing_functions and (trial.asked_at is None or trial.asked is not None)
-        feasible = not unchecked and self.informs(trial) and self.allows(trial.point)
+        unchecked = self.space.missing_functions and _is_measured(trial)
+        feasible = not unchecked and self.informs(trial) and self.admits(trial)
         if feasible and self.goals.constraints:
             feasible = bool((self.goals.violations(trial.point, trial.metrics) <= 0).all())
         value = trial.metrics.get(self.goals.names[0]) if len(self.goals.names) == 1 else None
         return replace(trial, feasible=feasible, value=value)
+
+
+def _is_measured(trial: Trial) -> bool:
+    """Whether its point was told, rather than proposed by the search."""
+    return trial.asked_at is None or trial.asked is not None

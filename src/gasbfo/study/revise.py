@@ -8,11 +8,13 @@ from msgspec import structs
 
 from gasbfo.space import goals as problems
 from gasbfo.space.constraints import Function
+from gasbfo.space.marks import marks_of
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition, Unstorable, as_stored
 from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point
+from gasbfo.study.choices import Successors
 
 HOW_TO_CHANGE = (
     "Use another file for a new study; or keep the trials and change this one, with "
@@ -21,11 +23,12 @@ HOW_TO_CHANGE = (
 
 
 def unstorable(space: Space) -> Unstorable:
-    return Unstorable(space, [each for each in space.constraints if isinstance(each, Function)])
+    return Unstorable(space, [each for each in space.constraints if isinstance(each, Function)], marks_of(space.axes))
 
 
 def establish(change: Change, history: History, wanted: Definition, *, seed_given: bool) -> None:
     """Create the study, or check that the stored one is the same and take on what may change freely."""
+    wanted = replace(wanted, marks=history.own.marks)
     if not history.defined:
         change.definition = wanted
         return
@@ -44,8 +47,15 @@ def establish(change: Change, history: History, wanted: Definition, *, seed_give
         "strategy": None if wanted.strategy == "default" else wanted.strategy,
         "x0": wanted.x0 or None,
     }
-    update(change, history, space=wanted.space, **{name: value for name, value in given.items() if value is not None})
-    if wanted.space.to_plain()["functions"]:
+    changes = {name: value for name, value in given.items() if value is not None}
+    update(change, history, space=wanted.space, marks=stored.marks or wanted.marks, **changes)
+    if wanted.marks and stored.space is not wanted.space:  # the trials were read with labels for their objects
+        successors = Successors(stored, wanted)
+        for trial in history.trials.values():
+            change.put(structs.replace(trial, point=successors.of(trial.point)))
+    constrained = wanted.space.constraints or wanted.goals.constraints
+    conditional = any(parameter.when for parameter in wanted.space.parameters.values())
+    if history.own.functions or (constrained and conditional):
         rejudge(change, history)
 
 
@@ -62,10 +72,10 @@ def update(change: Change, history: History, **fields: Any) -> None:
 
 
 def rejudge(change: Change, history: History) -> None:
-    """Check the trials against constraint functions that were absent, or others, when they were told."""
+    """Check the trials against constraints that were absent, others, or wrongly lapsed when they were told."""
     definition = change.definition or history.definition
     for trial in history.finished:
-        if (judged := definition.judge(trial)).feasible != trial.feasible:
+        if (judged := definition.judge(change.trials.get(trial.number, trial))).feasible != trial.feasible:
             change.put(judged)
 
 
@@ -79,30 +89,32 @@ def redefine(
             old.require_whole()
         constraints = [each if isinstance(each, Function) else each.label for each in old.space.constraints]
         constraints += old.goals.constraints
-    if spec is None:
-        spec = list(old.space.parameters.values()) if old.space.is_array else old.space.parameters
-    space, goals = problems.define(spec, old.goals.objectives if objectives is None else objectives, constraints)
+    kept = list(old.space.parameters.values()) if old.space.is_array else old.space.parameters
+    objectives = old.goals.objectives if objectives is None else objectives
+    space, goals = problems.define(kept if spec is None else spec, objectives, constraints)
     if space.is_array != old.space.is_array:
         raise ValueError("A space of named parameters and an array space cannot be changed into each other")
     for name in past.keys() - space.axes.keys():
         raise ValueError(f"past names {name!r}, which is not a parameter of the new space")
-    new = replace(old, space=space, goals=goals)
+    own = unstorable(space)
+    new = replace(old, space=space, goals=goals, marks=old.marks if spec is None else own.marks)
+    successors = Successors(old, new)
     for trial in history.trials.values():
-        point = _carried(space, trial.point, past)
+        point = _carried(space, successors.of(trial.point), past)
         if inactive := {name: value for name, value in trial.point.items() if name not in point}:
             change.record("deactivated", old.space.params_to_plain(inactive), trial.number)
-        asked = trial.asked and _carried(space, trial.asked, past)
+        asked = trial.asked and _carried(space, successors.of(trial.asked), past)
         change.put(new.judge(structs.replace(trial, point=point, asked=asked)))
     completed = [trial for trial in change.trials.values() if trial.state == "complete"]
     for name in goals.names:
         if completed and not any(name in trial.metrics for trial in completed):
             raise ValueError(f"No trial has the metric {name!r}, so none would count. Start a new study for it.")
-    x0 = [dict(past) | point for point in old.x0]
+    x0 = [dict(past) | successors.of(point) for point in old.x0]
     x0 = [space.check(point, outside=True) for point in x0 if point.keys() == space.axes.keys() and new.allows(point)]
-    update(change, history, space=space, goals=goals, x0=x0)
+    update(change, history, space=space, goals=goals, x0=x0, marks=new.marks)
     if change.definition:
         change.search = b""
-        history.own = unstorable(space)
+        history.own = own
     else:
         change.trials.clear()
 
@@ -136,6 +148,9 @@ def _difference(stored: Definition, wanted: Definition) -> str:
         for key in before:
             if key not in free and as_stored(before[key]) != as_stored(after.get(key)):
                 return f"its parameter {before['name']!r} has {key} {shown(before[key])}, not {shown(after.get(key))}"
+    if changed := stored.changed_choice(wanted.marks):
+        name, level = changed
+        return f"choice {level + 1} of its parameter {name!r} was another object, though it has the same label"
     if list(stored.goals.objectives.items()) != list(wanted.goals.objectives.items()):
         return f"its objectives are {stored.goals.objectives}, not {wanted.goals.objectives}"
     texts = [[*plain["constraints"], *each.goals.constraints] for plain, each in ((old, stored), (new, wanted))]
