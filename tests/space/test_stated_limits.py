@@ -196,6 +196,21 @@ def test_measured_values_meet_a_constraint_within_their_own_rounding(values, con
     assert (trial.feasible, study.best is not None) == (counts, counts)
 
 
+@pytest.mark.parametrize(
+    ("constraint", "values", "counts"),
+    [
+        ("a + b + c == 100", (33.3, 33.3, 33.3), True),
+        ("a + b + c == 0.9", (0.1 + 0.2, 0.1 + 0.2, 0.1 + 0.2), True),
+        ("a + b + c == 100", (33.2, 33.3, 33.3), False),
+        ("a + b + c == 100", (33, 33, 33), False),
+        ("a + b + c >= 100", (33.3, 33.3, 33.3), False),
+    ],
+)
+def test_so_do_metrics_meet_an_equality(constraint, values, counts):
+    study = Study({"x": (0, 1)}, constraints=constraint)
+    assert study.tell({"x": 0.5}, {"value": 1} | dict(zip("abc", values, strict=True))).feasible == counts
+
+
 def test_imported_shares_can_be_the_best_but_are_never_asked_for(tmp_path):
     (tmp_path / "runs.csv").write_text("a,b,c,value\n33.3,33.3,33.3,1\n50,25,25,2\n")
     study = Study(SHARES, constraints="a + b + c == 100")

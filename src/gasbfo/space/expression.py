@@ -72,6 +72,11 @@ class Expression:
             out[out <= -sys.float_info.max] = 0.0
         return out.T
 
+    def at(self, point: Mapping[str, Any]) -> Floats:
+        """(k,) the residuals at one point. A name that it lacks is inactive."""
+        columns = {name: np.fromiter([point.get(name, np.nan)], object) for name in self.names}
+        return self.residuals(columns, dict.fromkeys(self.names.keys() - point.keys(), np.ones(1, dtype=bool)))[0]
+
     def holds(self, part: int, columns: Mapping[str, Any]) -> Bools:
         """(m,) where one of the `parts` holds exactly, from m values of the names in it."""
         with np.errstate(all="ignore"):

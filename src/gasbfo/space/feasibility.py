@@ -12,7 +12,7 @@ from gasbfo.space.axes import Axis
 from gasbfo.space.conditions import Conditions
 from gasbfo.space.constraints import Columns, Constraint, Function
 from gasbfo.space.parameters import Float, Int
-from gasbfo.space.rounding import margins
+from gasbfo.space.rounding import leeway
 
 PROBES = 256
 TYPED = 1e4  # an equality holds this much less exactly in a point that a person gives: to seven digits
@@ -92,7 +92,7 @@ class Feasibility:
     def broken(self, params: Mapping[str, Any], measured: bool) -> list[str]:
         """For points that people give, which may have been typed with fewer digits than we hold ourselves to."""
         rows = self.rows
-        residuals = self._evaluate(*self._copies(params, 1))[0]
+        residuals = self._evaluate(*self._one(params))[0]
         excess = np.where(rows.equality, np.abs(residuals) - TYPED * rows.rounding, residuals - 1e-2 * rows.rounding)
         met = excess <= 0
         if measured:
@@ -102,24 +102,20 @@ class Feasibility:
         return self.labels(~met | ((residuals > 0) & (residuals < 1e-290)))  # equal sides break a strict inequality
 
     def _leeway(self, constraint: Constraint, params: Mapping[str, Any], residuals: Floats) -> Floats:
-        """How much of each residual the rounding of the values can account for, summed over them."""
+        """Only Floats are ever rounded, and not to beyond their bounds."""
         declared = {name: self._axes[name].parameter for name in constraint.names if name in params}
         reals = {name: parameter for name, parameter in declared.items() if isinstance(parameter, Float)}
-        if not reals:
-            return np.zeros(len(residuals))
-        columns, active = self._copies(params, 2 * len(reals))
-        for i, (name, margin) in enumerate(margins({name: float(params[name]) for name in reals}).items()):
-            ends = np.clip([params[name] - margin, params[name] + margin], reals[name].low, reals[name].high)
-            columns[name][2 * i : 2 * i + 2] = ends.tolist()
-        with np.errstate(all="ignore"):
-            moved = constraint.residuals(columns, active).reshape(len(reals), 2, -1)
-            gains = (residuals - moved) * np.sign(residuals)
-        return np.asarray(np.fmax(gains, 0.0).max(axis=1).sum(axis=0))
 
-    def _copies(self, params: Mapping[str, Any], count: int) -> tuple[Columns, Bools]:
-        """So many copies of a point, as constraints take them."""
+        def moved(name: str, value: float) -> Floats:
+            inside = min(max(value, reals[name].low), reals[name].high)
+            return constraint.residuals(*self._one({**params, name: inside}))[0]
+
+        return leeway({name: float(params[name]) for name in reals}, residuals, moved)
+
+    def _one(self, params: Mapping[str, Any]) -> tuple[Columns, Bools]:
+        """A point, as constraints take it."""
         columns = {
-            name: np.fromiter([params[name]] * count, dtype=object) if name in params else axis.values(np.zeros(count))
+            name: np.fromiter([params[name]], dtype=object) if name in params else axis.values(np.zeros(1))
             for _, name, axis in self._used
         }
-        return columns, np.tile([name in params for name in self._names], (count, 1))
+        return columns, np.array([[name in params for name in self._names]])

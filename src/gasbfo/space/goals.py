@@ -11,9 +11,11 @@ from gasbfo.space.constraints import as_list, parse
 from gasbfo.space.expression import Expression
 from gasbfo.space.grammar import refuse_bare_names
 from gasbfo.space.messages import shown
+from gasbfo.space.rounding import leeway
 from gasbfo.space.space import Space
 
 MOST_OBJECTIVES = 4
+ROUND_OFF = 1e-12  # as a share of its target, a miss that a few thousand floating-point operations may leave
 VALUE = "value"  # the metric's name when the objective returns a bare number
 
 _SIGNS = {"min": 1.0, "minimize": 1.0, "minimise": 1.0, "max": -1.0, "maximize": -1.0, "maximise": -1.0}
@@ -56,9 +58,8 @@ class Goals:
             if missing - self._parameters:
                 blocks.append(np.ones(len(expression.equality)))
             else:
-                columns = {name: np.fromiter([known.get(name, math.nan)], object) for name in expression.names}
-                row = expression.residuals(columns, dict.fromkeys(missing, np.ones(1, dtype=bool)))[0]
-                blocks.append(np.where(expression.equality, np.abs(row), row))
+                measured = {name: float(metrics[name]) for name in expression.names.keys() - self._parameters}
+                blocks.append(_excess(expression, known, measured))
         return np.nan_to_num(np.concatenate(blocks), nan=1.0) if self.constraints else blocks[0]
 
     def to_plain(self) -> dict[str, Any]:
@@ -67,6 +68,16 @@ class Goals:
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> Goals:
         return cls(dict(plain["objectives"]), plain["constraints"])
+
+
+def _excess(expression: Expression, known: Mapping[str, Any], measured: Mapping[str, float]) -> Floats:
+    """An inequality must hold as it stands. An equality could hardly do so, and holds within the metrics' rounding."""
+    residuals = expression.at(known)
+    if not any(expression.equality):
+        return residuals
+    slack = leeway(measured, residuals, lambda name, value: expression.at({**known, name: value}))
+    gap = np.where(np.abs(residuals) <= slack + ROUND_OFF * np.array(expression.targets), 0.0, np.abs(residuals))
+    return np.where(expression.equality, gap, residuals)
 
 
 def split_constraints(constraints: Any, spec: Any) -> tuple[list[Any], list[str]]:
