@@ -103,6 +103,7 @@ PAIRS = [(x, 360 // x) for x in range(1, 361) if 360 % x == 0]
         (Int(BIG, BIG + 5), f"x <= {BIG + 1}", [BIG, BIG + 1]),
         (Int(BIG, BIG + 2, log=True), (), [BIG, BIG + 1, BIG + 2]),
         (Float(0, 1000, step=0.001), "x in (0.003, 0.007, 999.999)", [0.003, 0.007, 999.999]),
+        (Float(1e9, 1e9 + 2e-6, step=1e-6), (), [1e9, 1e9 + 1e-6, 1e9 + 2e-6]),
         (Float(-1, 1), "x in (-0.1, 0, 0.7)", [-0.1, 0.0, 0.7]),
         (Float(1e-6, 1, log=True), "x == 0.001 or x == 0.3", [0.001, 0.3]),
     ],
@@ -137,6 +138,16 @@ def test_rare_values_are_searched_beside_a_continuous_parameter_and_after_reopen
             study.tell(trial, abs(trial.point["x"] - 5) + (trial.point["y"] - 0.3) ** 2)
         assert study.best.point == {"x": 5, "y": pytest.approx(0.3, abs=0.02)}
         assert pickle.loads(pickle.dumps(study.space)).box().levels.tolist() == [3, 0]
+
+
+@pytest.mark.parametrize(("high", "low", "width"), [(1, 0, 1e-12), (1e15, 5, 2)])
+def test_a_sliver_of_a_continuous_range_is_searched_as_finely_as_a_whole_one(high, low, width):
+    with Study({"x": (0, high)}, constraints=f"{low} <= x <= {low + width}", seed=0) as study:
+        study.tell({"x": high / 2}, 1.0)
+        for _ in range(20):
+            trial = study.ask()
+            study.tell(trial, ((trial.point["x"] - low) / width - 0.3) ** 2)
+        assert study.best.value < 1e-4
 
 
 def test_a_space_that_could_not_be_searched_in_full_is_not_called_complete():

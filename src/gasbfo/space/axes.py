@@ -27,21 +27,22 @@ ROUNDING = 1e-9  # how far off a step or a bound, as a share of the step or the 
 
 
 class Continuous:
-    """A Float without a step."""
+    """A Float without a step. `ends` confines the axis to a part of its range."""
 
     levels = 0
 
-    def __init__(self, parameter: Float) -> None:
+    def __init__(self, parameter: Float, ends: tuple[float, float] | None = None) -> None:
         self.parameter = parameter
+        self._ends = low, high = ends or (parameter.low, parameter.high)
         self._scale = np.log if parameter.log else np.asarray
-        self._start = float(self._scale(parameter.low))
-        self._span = float(self._scale(parameter.high)) - self._start
+        self._start = float(self._scale(low))
+        self._span = float(self._scale(high)) - self._start
 
     def encode(self, values: Sequence[Any]) -> Floats:
         return (self._scale(np.array(values, dtype=float)) - self._start) / self._span
 
     def values(self, u: Floats) -> NDArray[Any]:
-        low, high = self.parameter.low, self.parameter.high
+        low, high = self._ends
         x = self._start + u * self._span
         if self.parameter.log:
             x = np.where(u <= 0, low, np.exp(x))
@@ -65,6 +66,8 @@ class Stepped:
         digits = max(-int(Decimal(str(number)).as_tuple().exponent) for number in (parameter.low, self.step))
         largest = max(abs(parameter.low), abs(parameter.high))
         self._digits = digits if 0 <= digits <= 22 and largest * 10**digits < 1e15 else None
+        # How far, in steps, a value may lie from its level: more where doubles hardly resolve a step.
+        self._blur = max(1e-6, 2 * math.ulp(largest) / self.step if isinstance(parameter, Float) else 0.0)
         if parameter.log:
             self._growth = self.step / parameter.low
             self._start = math.log1p(max(-0.5 * self._growth, -0.5))
@@ -85,7 +88,7 @@ class Stepped:
     def encode(self, values: Sequence[Any]) -> Floats:
         level = np.array([value - self.parameter.low for value in values], dtype=float) / float(self.step)
         whole = np.rint(level)
-        return self.position(np.where(np.abs(level - whole) < 1e-6, whole, level))
+        return self.position(np.where(np.abs(level - whole) < self._blur, whole, level))
 
     def values(self, u: Floats) -> NDArray[Any]:
         return self.at(self.level(u))
