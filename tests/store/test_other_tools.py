@@ -18,9 +18,9 @@ def outcomes(study):
 @pytest.mark.parametrize(
     ("words", "state"),
     [
-        ("COMPLETE COMPLETED FINISHED TERMINATED ok TrialState.COMPLETE StatusType.SUCCESS", "complete"),
+        ("COMPLETE COMPLETED FINISHED TERMINATED ok TrialState.COMPLETE StatusType.SUCCESS \uff2f\uff2b", "complete"),
         ("PRUNED FAIL FAILED ERROR crashed KILLED EARLY_STOPPED TIMEOUT TrialState.PRUNED", "failed"),
-        ("RUNNING WAITING SCHEDULED PAUSED CANDIDATE STAGED InProgress", "pending"),
+        ("RUNNING PENDING WAITING SCHEDULED PAUSED CANDIDATE STAGED InProgress", "pending"),
         ("ABANDONED CANCELLED+", None),
     ],
 )
@@ -39,7 +39,7 @@ def test_a_failure_says_what_was_seen_whatever_is_in_its_cell(study, imported):
 
 
 def test_a_running_trial_gets_its_result_from_a_later_file(study, imported):
-    imported(study, "x,loss,state\n1,0.9,RUNNING\n")
+    assert "Row 2: its numbers wait" in str(imported(study, "x,loss,state\n1,0.9,RUNNING\n"))
     assert imported(study, "x,loss,state\n1,0.4,COMPLETE\n").told == [0]
 
 

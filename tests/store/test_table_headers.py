@@ -114,6 +114,8 @@ def test_headers_as_people_write_them(study, imported, header):
         ("solvent,T,yield\nstr,float,float\n-,K,%\nDMF,80,1", "row 3.*is in K"),
         ("solvent,T,yield\n-,degrees Fahrenheit,%\nDMF,80,1", "is in degrees Fahrenheit"),
         ("solvent,T,yield\n-,Bath temperature in K,%\nDMF,80,1", "is in K"),
+        ("solvent,T,yield\n-,Temperature kelvin,%\nDMF,80,1", "is in kelvin"),
+        ("solvent,T,yield\nstr,float [K],float\nDMF,80,1", "is in K"),
         ("solvent,T,yield\nDMF,353 K,1", "'353 K' is not a number in °C"),
         ("solvent,T,yield\nDMSO,,\nDMF,80,1", "Row 2, column 'solvent'"),
         ("solvent,T,yield (GC) [%],yield (NMR) [%]\nDMF,80,1,2", "both mean yield"),

@@ -10,7 +10,7 @@ from gasbfo.space.parameters import Choice, Parameter
 from gasbfo.store.sheets import Cell, plain_text
 from gasbfo.store.table_out import spell
 from gasbfo.store.trial import State
-from gasbfo.store.units import same_unit
+lazy from gasbfo.store.units import same_unit
 
 FAILURES = {
     **dict.fromkeys(("failed", "fail", "nan", "-nan", "+nan", "nan(ind)", "-nan(ind)"), math.nan),
@@ -55,6 +55,8 @@ TYPED = Marks({"."})  # on a command line
 
 def readings(text: str) -> dict[str, float]:
     """The number that `text` is under each decimal mark that fits it."""
+    if text.isdecimal():  # most cells, and several times faster
+        return dict.fromkeys(_SPELLINGS, float(text))
     text = " ".join(text.translate(_ASCII).split())
     return {
         mark: float(re.sub(rf"[^-+\de{mark}]", "", text.lower().replace("d", "e")).replace(",", "."))
@@ -105,7 +107,7 @@ def split_unit(text: str) -> tuple[str, str]:
 
 def read_state(cell: Cell) -> State | None:
     """What a word such as PRUNED, TrialState.FAIL or "failed (leak)" says of a trial; None if it is no such word."""
-    text = re.sub(r"^\w*(?:state|status|statustype)\.", "", str(cell).casefold())
+    text = re.sub(r"^\w*(?:state|status|statustype)\.", "", " ".join(_words(str(cell))))
     return _STATES.get(re.sub(r"[\s_.+-]", "", re.split(r"[(:,;]| by ", text)[0]))
 
 

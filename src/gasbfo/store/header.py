@@ -161,15 +161,17 @@ class _Finder:
     def _units_in(self, cell: str, column: Column) -> tuple[str, ...]:
         """What a cell under a heading gives as the column's unit."""
         text = _bare(cell)
-        if _is_blank(text) or _is_remark(text, column.role):
-            return ()
         *_, (words, bracketed) = peeled(text)
         if bracketed and not words.endswith("/"):
             return bracketed
         if named := re.fullmatch(r"(?:.+ )?in (\S+(?: \S+)?)", text):
             return (named[1],)
-        is_description = _PROSE.search(text) and not (self.columns.unit(column.role) and is_unit(text))
-        return () if is_description else (text,)
+        if _is_blank(text) or _is_remark(text, column.role):
+            return ()
+        if not _PROSE.search(text):
+            return (text,)
+        endings = (text, text.split()[-1]) if self.columns.unit(column.role) else ()
+        return tuple(filter(is_unit, endings))[:1]
 
 
 def _bare(cell: str) -> str:
@@ -183,7 +185,8 @@ def _is_blank(cell: Cell) -> bool:
 
 def _is_remark(text: str, role: Role) -> bool:
     """Whether the text under a heading is a tag, or the column's name over again."""
-    return bool(_TAG.fullmatch(text)) or (len(text) > 1 and fold(text).startswith(fold(role[1])) and len(role[1]) > 2)
+    is_name = text.isalpha() and len(role[1]) > 2 and fold(text).startswith(fold(role[1]))  # temperature under temp
+    return is_name or bool(_TAG.fullmatch(text))
 
 
 def _by_role(where: str, header: list[str], found: dict[int, Column]) -> dict[Role, int]:

@@ -118,6 +118,8 @@ class _Merger:
             return True
         trial = row.overruled and self._recall(row, self._by_content[self._origin(row, row.overruled).content])
         if not trial:
+            if row.overruled and row.outcome is None:
+                self.remarks["its numbers wait until its state says that it has finished"].append(row.where)
             return False
         if trial.state == "complete" and self._correct:
             self._replace(trial, row, trial.point)

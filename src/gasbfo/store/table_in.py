@@ -145,8 +145,8 @@ class _Reader:
         with self._cell(where, cells, "own", "message") as (message, _, _):
             texts = [str(message), *(self._remark(i, cells[i]) for i in self._remarks if cells[i] != "")]
             note = "; ".join(filter(None, texts))
-        # "pending" is what we export, and people fill in the result beside it.
-        if state in (None, "complete") or word.casefold() == "pending":
+        # We export "pending" beside a trial's number, and people fill in the result without changing it.
+        if state in (None, "complete") or (word.casefold() == "pending" and ("own", "trial") in self._table.columns):
             outcome = self._result(where, cells, note)
             has_ended = self._table.exported and state != "pending"  # pandas writes NaN as an empty cell
             return outcome or (failure("; ".join(filter(None, ["no result", note]))) if has_ended else None), None
