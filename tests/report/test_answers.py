@@ -11,6 +11,7 @@ from gasbfo.report import Report
 from gasbfo.report.facts import Facts
 from gasbfo.report.renewals import renewals
 from gasbfo.report.sections.progress import hypervolume
+from gasbfo.store import outcomes
 
 BEST, IMPROVING, MATTER = "What is the best setting?", "Is it still improving?", "Which parameters matter?"
 BOUND, FAILED, BIND = "Is the best against a bound?", "What failed, and why?", "Do the constraints bind?"
@@ -176,3 +177,109 @@ def test_advice_is_listed_with_its_reason_and_its_gain():
     report = Report(study)
     assert re.match(r"“guess:Ana” bought \d+ trials? and found 1 new best", report.answers["Did the advice pay?"])
     assert "Corners are cheap." in report.html()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    "values",
+    [
+        [*[1.0] * 19, 1 - 1e-13],
+        [5, 4, 3, *[0.0] * 16, -1e-13],
+        [*np.linspace(9, 2, 10), *(1 - 1e-13 * np.arange(30))],
+        [*np.linspace(9, 2, 10), *(1e-13 * np.arange(30, 0, -1))],
+    ],
+)
+def test_a_gain_of_rounding_size_is_none(values, sign):
+    study = sequence(sign * np.array(values), objectives={"value": "min" if sign > 0 else "max"})
+    assert Report(study).answers[IMPROVING].startswith("No: ")
+
+
+def test_a_front_that_moves_by_rounding_is_not_improving():
+    values = [*([v, v] for v in np.linspace(9, 2, 10)), *[[1, 1]] * 8, [1 - 1e-13, 1], [1, 1 - 1e-13]]
+    assert Report(sequence(values, objectives={"f": "min", "g": "min"})).answers[IMPROVING].startswith("Hardly")
+
+
+def test_penalties_do_not_make_a_gain_look_small():
+    assert Report(sequence([*[1e50] * 8, *np.linspace(10, 1, 32)])).answers[IMPROVING].startswith("Yes")
+
+
+@pytest.mark.parametrize(
+    ("message", "causes"),
+    [
+        ("the command exited with code {} (in runs/0007)", 2),
+        ("the command was killed by signal {}", 2),
+        (f"CalledProcessError: Command '{'solver ' * 40}' returned non-zero exit status {{}}.", 2),
+        ("SystemExit: {}", 2),
+        ("failed, returncode=-{}", 2),
+        ("OSError: [Errno {}]", 2),
+        ("HTTP Error 50{}", 2),
+        ("exit code 0xC000000{}", 2),
+        ("the solver failed\nexit code {}\nsee the log", 2),
+        ("Traceback (most recent call last):\n  ...\nError E10{}", 2),
+        ("diverged at step {}", 1),
+        ("error {}.5 is too large", 1),
+        ("RuntimeError: {} cells are inverted", 1),
+        ("the command exited with code 1 (in runs/000{0}-{0})", 1),
+    ],
+)
+def test_codes_tell_causes_apart_and_other_numbers_do_not(message, causes):
+    study = gasbfo.Study(SQUARE)
+    for number in (2, 3):
+        study.fail([0.5, 0.5], message.format(number))
+    assert ("failed, all with" if causes == 1 else "failed, 1 of them with") in Report(study).answers[FAILED]
+
+
+def test_a_binding_constraint_is_found_among_very_many():
+    results = [{"value": -cost, "cost": cost} for cost in (0.5, 1, 1.999)]
+    limits = [f"cost <= {limit}" for limit in range(62, 1, -1)]
+    assert Report(sequence(results, constraints=limits)).answers[BIND].endswith("at the limit of cost <= 2.")
+
+
+def test_an_outage_is_told_from_failures():
+    study = sequence([3, 2, 1])
+    lost = [study.drop(study.fail([0.5, b], "No licence")).number for b in (0.1, 0.2)]
+    study.record("outage", {"trials": lost, "error": "No licence"})
+    report = Report(study)
+    assert (
+        report.answers[FAILED] == "Nothing failed in 3 evaluations. 2 trials were lost to an outage, and not charged."
+    )
+    assert report.answers["What was tried?"] == "3 complete and 2 lost to an outage."
+    study.correct(lost[0], 5)
+    assert "1 trial was lost" in Report(study).answers[FAILED]
+
+
+def test_a_control_is_not_the_colonys_proposal():
+    study = gasbfo.minimize(lambda p: p["a"], SQUARE, 12, seed=0).study
+    before = Report(study).answers["What did the colony do?"]
+    with study._history.writing() as change:
+        control = outcomes.begin(change, study.definition, study.best.point, "control")
+    study.tell(control, study.best.value)
+    report = Report(study)
+    assert report.answers["What did the colony do?"] == before
+    assert "run again to tell an outage" in report.html()
+
+
+def test_a_change_of_objective_is_mentioned():
+    study = sequence([3, 2, 1])
+    study.record("objective", {"name": "drag"}, 0)
+    assert "objective" not in Report(study).answers[BEST]
+    study.record("objective", {"name": "drag"}, 1)
+    study.record("objective", {"name": "lift"}, 2)
+    assert "The objective was edited at trial 1 and replaced by “lift” at trial 2, so" in Report(study).answers[BEST]
+
+
+@pytest.mark.parametrize(
+    ("result", "options"),
+    [
+        (1, {}),
+        (1, {"budget": 5}),
+        (np.nan, {}),
+        ({"value": 1, "cost": 3}, {"constraints": "cost <= 2"}),
+        ([1, 2], {"objectives": {"f": "min", "g": "min"}}),
+    ],
+)
+def test_one_of_anything_is_singular(result, options):
+    study = gasbfo.Study({"a": Float(0, 1), "c": Choice(["p", "q"])}, **options)
+    study.tell({"a": 0, "c": "p"}, result)
+    text = re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", "|", Report(study).html(), flags=re.S)
+    assert not re.findall(r"\b1 (?:best |finished )?(?:trials|results|evaluations|\w+ are)|the 1 |of 1 on", text)

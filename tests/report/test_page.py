@@ -27,6 +27,22 @@ AWKWARD = {
     "constant": (lambda p: 0.0, LINE, {}),
     "all failed": (lambda p: np.nan, LINE, {}),
     "huge": (lambda x: 1e299 * x[0] / 1e300 * x[1], [(-1e9, 1e9), (1e-300, 2e-300)], {}),
+    "near the largest float": (lambda x: 1e308 * x[0], [(0, 1)] * 2, {}),
+    "both ends of the floats": (
+        lambda x: {"f": 1.7e308 * (2 * x[0] - 1), "g": 1.7e308 * (2 * x[1] - 1), "h": 1.7e308 * x[0]},
+        [(0, 1)] * 2,
+        {"objectives": {"f": "min", "g": "max"}, "constraints": "h >= 1e307"},
+    ),
+    "a penalty of 1e308": (lambda x: 1e308 if x[0] > 0.7 else x[1], [(0, 1)] * 2, {}),
+    "a gain of 1e308": (lambda x: -1e308 if x[0] > 0.9 else x[1], [(0, 1)] * 2, {}),
+    "near the smallest float": (lambda x: 1e-310 * x[0], [(0, 1)] * 2, {}),
+    "all the decades": (lambda x: 10 ** (600 * x[0] - 300), [(0, 1)] * 2, {}),
+    "vast ranges": (lambda p: p["a"] / 1e300, {"a": Float(-1e300, 1e300), "b": Float(1e-300, 1e300, log=True)}, {}),
+    "ten thousand labels": (
+        lambda p: p["x"] + int(p["c"][-1]) / 10,
+        LINE | {"c": Choice([f"compound_of_the_library_{i}" for i in range(10_000)], unit="mL")},
+        {},
+    ),
     "decades": (lambda x: 10 ** (30 * x[0] + x[1]), [(0, 1)] * 2, {}),
     "only choices": (
         lambda p: len(repr(p)),
@@ -68,7 +84,14 @@ def test_trials_outside_todays_space_are_listed_but_never_best(told):
     study.change_space({"x": Float(0.5, 1), "kind": Choice(["a", "b"])})
     report = Report(study)
     assert f"in trial {study.best.number}," in report.answers["What is the best setting?"]
-    assert report.html().count('<tr class="faint"') == sum(not trial.feasible for trial in study.trials) > 0
+    assert report.html().count('<tr class="infeasible"') == sum(not trial.feasible for trial in study.trials) > 0
+
+
+def test_extreme_values_are_modelled_and_drawn_in_their_unit(told):
+    report = Report(told(lambda x: 1e308 * x[0], [(0, 1)] * 2, 20))
+    assert report.answers["Which parameters matter?"].startswith("Mostly x0 (100%)")
+    assert report.figures["slices"].axes[0].get_ylabel() == "value / 1e+307"
+    assert not re.search(r"\b(inf|nan)\b", " ".join(report.answers.values()))
 
 
 def test_a_models_reasons_and_spend_are_shown():
@@ -85,7 +108,7 @@ def test_figures_are_the_pages_and_leave_matplotlib_alone(told, tmp_path):
     before = dict(matplotlib.rcParams)
     report = Report(told(lambda p: p["$a^"] + p["b"], {"$a^": Float(0, 1), "b": Float(0, 1, unit=r"$\x$")}, 12))
     assert list(report.figures) == ["progress", "importance", "slices", "landscape"]
-    assert len(pictures(report.html())) == 4
+    assert len(pictures(report.html())) == 2 * 4  # wide and narrow
     assert dict(matplotlib.rcParams) == before
     report.figures["slices"].savefig(tmp_path / "slices.png")
     assert (tmp_path / "slices.png").read_bytes().startswith(b"\x89PNG")
@@ -147,6 +170,10 @@ def test_watch_follows_a_study_until_it_is_stopped(tmp_path):
             wait_for("data-reload=")
             study.tell({"x": 0.5}, 12.25)
             wait_for("value = 12.25")
+            with study.owner() as owner:
+                study.ask(owner=owner)
+                wait_for("live: 1 trial is running")
+            wait_for("no trial is running")  # though nothing in the study's file has changed
         finally:
             watcher.send_signal(signal.SIGTERM)
     assert watcher.returncode == 0

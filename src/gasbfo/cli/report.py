@@ -9,10 +9,12 @@ from typing import Any
 from gasbfo.cli import lab
 lazy from gasbfo.evaluate.signals import Interruptions
 lazy from gasbfo.report import Report
+lazy from gasbfo.report.facts import running
 lazy from gasbfo.study.study import Study
 
 POLL = 1.0  # seconds between looks at the study
 RELOAD = 5.0  # seconds between a browser's looks at the page
+PULSE = 60.0  # seconds after which an unchanged page is dated anew; page.js takes an old one for abandoned
 REST = 2  # times as long as a page took is left to the run, before the next is made
 
 
@@ -36,13 +38,15 @@ def report(args: argparse.Namespace) -> None:
 
 def _watch(study: Study, out: Path | None) -> None:
     """Write the page whenever the study has changed, until Ctrl-C or SIGTERM."""
-    shown = None
+    shown, written = None, 0.0
     with Interruptions() as signals, suppress(KeyboardInterrupt):
         while True:
-            start, state = time.monotonic(), (study.definition, study.trials, len(study.events()))
+            start, state = time.monotonic(), (study.definition, study.trials, len(study.events()), running(study))
             if state != shown:
-                path = Report(study).write(out, reload=RELOAD)
+                page = Report(study)
+            if state != shown or start - written > PULSE:
+                path = page.write(out, reload=RELOAD)
                 if shown is None:
                     lab.say(f"Keeping {path} current. Stop with Ctrl-C.", aside=True)
-                shown = state
+                shown, written = state, start
             signals.allow(time.sleep, max(POLL, REST * (time.monotonic() - start)))

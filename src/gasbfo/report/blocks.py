@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
-from matplotlib.figure import Figure
+from gasbfo.report.figures.picture import Picture
 
 
 class Cell(NamedTuple):
@@ -35,6 +35,7 @@ class Table:
     rows: Sequence[Row]
     sortable: bool = False
     marks: Mapping[int, str] = frozendict()  # a class for some rows
+    picks: Sequence[str] = ()  # for each row, the text to copy when it is picked
 
 
 @dataclass
@@ -42,13 +43,14 @@ class Chart:
     kind: ClassVar = "chart"
     name: str
     caption: str
-    draw: Callable[[], Figure]
+    draw: Callable[[], Picture]
 
 
 @dataclass
 class Verbatim:
     kind: ClassVar = "verbatim"
     text: str
+    copyable: bool = False
 
 
 @dataclass

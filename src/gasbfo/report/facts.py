@@ -7,12 +7,22 @@ import numpy as np
 from gasbfo.arrays import Bools, Floats
 from gasbfo.colony.strain import categories
 from gasbfo.colony.values import without_penalties
+from gasbfo.report.magnitude import unit_of
 from gasbfo.report.model import Model, learn
+from gasbfo.report.rounding import Rounding
 from gasbfo.space.box import Box
 from gasbfo.space.constraints import Text
 from gasbfo.space.space import Space
 from gasbfo.store.trial import Trial
+from gasbfo.study.study import Study
 from gasbfo.study.view import StudyView
+
+
+def running(study: StudyView) -> set[int]:
+    """The numbers of the trials that a live run holds."""
+    with study._history.reading():
+        held = {trial.number for trial in study.pending if trial.owner}
+        return held - {trial.number for trial in study.orphans()} if isinstance(study, Study) else held
 
 
 class Facts:
@@ -21,7 +31,7 @@ class Facts:
     def __init__(self, study: StudyView) -> None:
         with study._history.reading():
             self.definition, self.result, self.events = study.definition, study.result(), study.events()
-            self.progress, self.path, archive = study.progress, study.path, study.archive()
+            self.spent, self.running, self.path, archive = study.spent, running(study), study.path, study.archive()
         self.space, self.goals, self.trials = self.definition.space, self.definition.goals, self.result.trials
         self.done = [self.trials[number] for number in archive.number]
         self.number, self.x, self.loss = archive.number, archive.x, archive.y
@@ -29,6 +39,9 @@ class Facts:
         self.complete = np.isfinite(self.loss[:, 0])
         self.feasible = np.array([trial.feasible for trial in self.done], dtype=bool)
         self.several = len(self.goals.names) > 1
+        self._on_parameters = [each.label for each in self.space.constraints if isinstance(each, Text)]
+        self.constraints = [*self.goals.constraints, *self._on_parameters]  # those that are text
+        self.rounding = Rounding(self.space, self.constraints)
 
     @cached_property
     def _rows(self) -> dict[int, int]:
@@ -45,12 +58,33 @@ class Facts:
         return int(np.where(among, self.loss[:, objective], np.inf).argmin())
 
     @cached_property
-    def tamed(self) -> Floats:
+    def outages(self) -> dict[int, str]:
+        """The trials that were lost to an outage and are still dropped, each with its outage's error."""
+        events = (event.data for event in self.events if event.kind == "outage")
+        lost = {number: outage["error"] for outage in events for number in outage["trials"]}
+        return {
+            trial.number: lost[trial.number]
+            for trial in self.trials
+            if trial.number in lost and trial.state == "dropped"
+        }
+
+    @cached_property
+    def capped(self) -> Floats:
         """`loss`, with penalties such as 1e50 brought down to just behind the other values."""
-        tamed = self.loss.copy()
+        capped = self.loss.copy()
         if self.complete.any():
-            tamed[self.complete] = np.transpose([without_penalties(column) for column in self.loss[self.complete].T])
-        return tamed
+            capped[self.complete] = np.transpose([_capped(column) for column in self.loss[self.complete].T])
+        return capped
+
+    @cached_property
+    def units(self) -> Floats:
+        """(m,) the power of ten in which each objective is modelled and drawn. It is 1 but for extreme values."""
+        return np.array([unit_of(column[self.complete]) for column in self.capped.T])
+
+    @cached_property
+    def tamed(self) -> Floats:
+        """`capped` in `units`, where no sum or square overflows."""
+        return self.capped / self.units
 
     @cached_property
     def record(self) -> Floats:
@@ -72,8 +106,7 @@ class Facts:
     @cached_property
     def box(self) -> Box:
         """Under the constraints that a file can hold, so that no function of the user's is called."""
-        texts = [each.label for each in self.space.constraints if isinstance(each, Text)]
-        return Space(self.space.parameters, texts).box()
+        return Space(self.space.parameters, self._on_parameters).box()
 
     @cached_property
     def models(self) -> list[Model | None]:
@@ -87,3 +120,8 @@ class Facts:
         weight = sum((model.importance for model in self.models if model), np.zeros(self.box.d))
         ranked = np.lexsort((-weight, self.box.categorical, ~self.box.free))
         return sorted(int(j) for j in ranked[:2] if self.box.free[j])
+
+
+def _capped(loss: Floats) -> Floats:
+    headroom = 2.0**64 if np.abs(loss).max() > 1e280 else 1.0  # so that differences are finite; a power of 2 is exact
+    return without_penalties(loss / headroom) * headroom

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import html
 import os
-import secrets
 from datetime import datetime
 from functools import cached_property
 from importlib.resources import files
@@ -14,9 +13,10 @@ import jinja2
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from gasbfo.report import blocks, words
+from gasbfo.report import blocks, standing, text, words
 from gasbfo.report.facts import Facts
-from gasbfo.report.figures import canvas
+from gasbfo.report.figures import picture
+from gasbfo.report.saving import save_page
 from gasbfo.report.sections import advice, best, bounds, colony, failures, field, goals, influence, progress, trials
 from gasbfo.store.sheets import plain_text
 from gasbfo.study.view import StudyView
@@ -35,7 +35,6 @@ QUESTIONS = (
     advice.section,
     advice.guards,
 )
-MARK = '<meta name="generator" content="gasbfo">'
 
 
 class Report:
@@ -52,48 +51,54 @@ class Report:
             return [section for question in QUESTIONS if (section := question(self._facts))]
 
     @property
+    def _charts(self) -> list[blocks.Chart]:
+        return [block for section in self._sections for block in section.blocks if isinstance(block, blocks.Chart)]
+
+    @property
     def answers(self) -> dict[str, str]:
         """Each question of the page, with its short answer."""
-        return {section.question: section.answer for section in self._sections}
+        return {section.question: text.clean(section.answer) for section in self._sections}
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
         """The page's figures by name, such as "progress". They are yours to restyle and save."""
-        charts = [block for section in self._sections for block in section.blocks if isinstance(block, blocks.Chart)]
-        with canvas.style():
-            return {chart.name: chart.draw() for chart in charts}
+        with picture.style():
+            return {chart.name: chart.draw() for chart in self._charts}
+
+    @cached_property
+    def _images(self) -> dict[str, picture.Images]:
+        with picture.style():
+            return {chart.name: picture.images(chart.draw()) for chart in self._charts}
 
     def html(self, *, reload: float | None = None) -> str:
         """The page. With `reload`, a browser reads it again every so many seconds."""
         assets = {name: (files(__package__) / f"page.{name}").read_text("utf-8") for name in ("html", "css", "js")}
         pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-        pages.filters["image"] = lambda chart: f"data:image/svg+xml;base64,{_base64(canvas.svg(chart.draw()).encode())}"
-        with canvas.style():
-            page = pages.from_string(assets["html"]).render(
-                mark=MARK,
-                css=assets["css"],
-                script=assets["js"],
-                script_hash=_base64(hashlib.sha256(assets["js"].encode()).digest()),
-                facts=self._facts,
-                words=words,
-                sections=self._sections,
-                reload=reload,
-                now=datetime.now().astimezone(),
-            )
+        pages.filters |= {
+            "text": text.markup,
+            "isolated": text.isolated,
+            "clean": text.clean,
+            "prose": text.prose,
+            "cut": text.cut,
+        }
+        page = pages.from_string(assets["html"]).render(
+            css=assets["css"],
+            script=assets["js"],
+            script_hash=base64.b64encode(hashlib.sha256(assets["js"].encode()).digest()).decode(),
+            facts=self._facts,
+            words=words,
+            standing=standing,
+            sections=self._sections,
+            images=self._images,
+            reload=reload,
+            now=datetime.now().astimezone(),
+        )
         return plain_text(page)
 
     def write(self, path: str | os.PathLike[str] | None = None, *, reload: float | None = None) -> Path:
         """Write the page, and return its path: by default beside the study's file, or else report.html."""
         target = self._target(path)
-        page = self.html(reload=reload)
-        draft = target.with_name(f".gasbfo-{secrets.token_hex(8)}")  # so that a browser never reads half a page
-        try:
-            draft.write_text(page)
-            draft.replace(target)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(target)) from error
-        finally:
-            draft.unlink(missing_ok=True)
+        save_page(self.html(reload=reload), target)
         return target
 
     def _target(self, path: str | os.PathLike[str] | None) -> Path:
@@ -106,14 +111,8 @@ class Report:
             raise ValueError(f"{target}: a report's name must end in .html.")
         if not target.parent.is_dir():
             raise FileNotFoundError(f"There is no folder {target.parent}.")
-        if path is None and target.exists() and MARK.encode() not in target.read_bytes():
-            raise FileExistsError(f"{target} exists and is not a report. Name a file to write.")
         return target
 
     def _repr_html_(self) -> str:
         frame = 'title="Report" sandbox="allow-scripts" style="width:100%;height:48em;border:0"'
         return f'<iframe {frame} srcdoc="{html.escape(self.html())}"></iframe>'
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()

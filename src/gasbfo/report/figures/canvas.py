@@ -1,96 +1,50 @@
-"""The look that all figures share, and axes in a parameter's own units."""
+"""Marks and axes that all figures share, in a parameter's own units."""
 
-import io
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Collection
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from gasbfo.arrays import Floats
-from gasbfo.report import words
-from gasbfo.space.parameters import Choice, Int
+from gasbfo.report import text, words
+from gasbfo.report.facts import Facts
+from gasbfo.report.figures.picture import INK, SOFT
+from gasbfo.report.magnitude import unit_of
+from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.space.space import Space
 
-INK, SOFT, GREY, LINE = "#1f2933", "#616e7c", "#aab4bf", "#e4e7eb"
 BLUE, GOLD, RED = "#2563eb", "#f59e0b", "#dc2626"
 PALETTE = (BLUE, "#e8710a", "#15936b", "#9333ea", "#db2777", "#0891b2", "#84a10b", "#92400e", "#4338ca", INK)
-WIDTH = 10.2  # inches
+MOST_DECADES = 1e150  # the widest ratio on a log axis, whose ticks would overflow beyond it
 MOST_MARKS = 1500  # in one panel
+ACROSS, BESIDE = 32, 10  # the characters that fit under the narrowest panel, and to its left
 CROSS: dict[str, Any] = {"marker": "x", "color": RED, "mew": 1.0}
 RING: dict[str, Any] = {"color": SOFT, "mfc": "none", "mew": 0.7}
 
-_STYLE = {
-    "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "svg.fonttype": "none",
-    "svg.hashsalt": "gasbfo",
-    "text.color": INK,
-    "axes.labelcolor": INK,
-    "axes.edgecolor": GREY,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 10,
-    "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # placing it automatically measures every label again
-    "axes.axisbelow": True,
-    "grid.color": LINE,
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-    "xtick.labelcolor": SOFT,
-    "ytick.labelcolor": SOFT,
-    "legend.frameon": False,
-}
+
+def labels(names: Collection[str], longest: int) -> dict[str, str]:
+    """Users' names as labels that differ, each about as broad as so many small letters at most."""
+    stretch = max((text.breadth(name) / len(name) for name in names if len(name) > longest / 2), default=1)
+    return {name: text.drawn(label) for name, label in text.shortened(names, round(longest / stretch)).items()}
 
 
-class Picture(Figure):
-    """A figure that a notebook shows without pyplot."""
-
-    def _repr_svg_(self) -> str:
-        with style():
-            return svg(self)
+def objective(facts: Facts, k: int) -> str:
+    return labels(facts.goals.names, 22)[facts.goals.names[k]] + times(facts.units[k])
 
 
-@contextmanager
-def style() -> Iterator[None]:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
-        yield
+def times(unit: float) -> str:
+    """What follows the name of an axis that is drawn in this unit."""
+    return f" / {unit:g}" * bool(unit != 1)
 
 
-def svg(figure: Figure) -> str:
-    text = io.StringIO()
-    figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return text.getvalue()
-
-
-def panels(
-    count: int, height: float, columns: int = 4, *, width: float = WIDTH, left: float = 0.85, gap: float = 0.85
-) -> tuple[Figure, list[Axes]]:
-    """Panels of this height, in rows, with room for a legend above. Fixed margins halve the time that drawing takes."""
-    columns = min(columns, count)
-    rows, between, top, bottom, right = -(-count // columns), 0.82, 0.55, 0.6, 0.25
-    tall, wide = rows * height + (rows - 1) * between + top + bottom, (width - left - right + gap) / columns - gap
-    figure = Picture((width, tall))
-    margins = {"left": left / width, "right": 1 - right / width, "bottom": bottom / tall, "top": 1 - top / tall}
-    grid = figure.add_gridspec(rows, columns, wspace=gap / wide, hspace=between / height, **margins)
-    return figure, [figure.add_subplot(grid[i]) for i in range(count)]
-
-
-def legend(figure: Figure) -> None:
-    named = {name: mark for axes in figure.axes for mark, name in zip(*axes.get_legend_handles_labels(), strict=True)}
-    if named:
-        figure.legend(named.values(), named, loc="upper right", ncols=7, borderaxespad=0.1, handletextpad=0.4)
-
-
-def label(text: str, longest: int = 30) -> str:
-    """A user's text, kept from being read as mathematics."""
-    return words.cut(text, longest).replace("$", r"\$")
+def parameter(space: Space, j: int, longest: int) -> str:
+    """A parameter's name, with its unit."""
+    name = space.names[j]
+    unit = text.cut(words.unit(space, name), 10)
+    return labels(space.names, longest)[name] + text.drawn(f" [{unit}]") * bool(unit)
 
 
 def dots(axes: Axes, x: Any, y: Any, name: str = "", **look: Any) -> None:
@@ -109,7 +63,7 @@ def star(axes: Axes, x: Any, y: Any, name: str, **look: Any) -> None:
 def value_axis(axes: Axes, which: str, values: Floats, name: str = "", *, log: bool | None = None) -> None:
     """Fit an axis to these values, on a log scale if they are positive and span decades."""
     axis, low, high = getattr(axes, f"{which}axis"), float(values.min()), float(values.max())
-    if low > 0 and (high > 100 * low if log is None else log):
+    if low > 0 and (high > 100 * low if log is None else log) and high / MOST_DECADES < low:
         axes.set(**{f"{which}scale": "log"})
         few = high < 200 * low
         axis.set_major_locator(
@@ -120,42 +74,55 @@ def value_axis(axes: Axes, which: str, values: Floats, name: str = "", *, log: b
         room = 0.05 * (np.log(high) - np.log(low) or 1)
         limits: tuple[float, float] = low * np.exp(-room), high * np.exp(room)
     else:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6 if which == "y" else 5, steps=[1, 2, 5, 10]))
+        axis.get_major_formatter().set_powerlimits((-3, 5))  # longer ticks would not fit the margin
         room = 0.05 * (high - low or abs(high) or 1)
         limits = low - room, high + room
-    axes.set(**{f"{which}lim": limits, f"{which}label": label(name)})
+    axes.set(**{f"{which}lim": limits, f"{which}label": name})
     axes.grid(axis=which)  # type: ignore[arg-type]
 
 
-def parameter_axis(axes: Axes, which: str, space: Space, j: int, *, named: bool = True) -> None:
+def parameter_axis(axes: Axes, which: str, space: Space, j: int) -> None:
     """An axis from 0 to 1, labelled with the parameter's own values."""
     name = space.names[j]
-    parameter = space.parameters[name]
-    ticks: list[Any]
-    if isinstance(parameter, Choice):
-        ticks = list(parameter.choices[:: -(-len(parameter.choices) // 6)])
-        texts = [words.value(tick, 4) for tick in ticks]
-        fits = 10 if which == "y" else int(13 * axes.bbox.width / axes.figure.dpi / len(ticks))  # characters
-        stagger = which == "x" and max(map(len, texts)) > fits
-        texts = ["\n" * (stagger * i % 2) + label(text, fits + stagger * (fits - 1)) for i, text in enumerate(texts)]
+    declared = space.parameters[name]
+    if isinstance(declared, Choice):
+        ticks = list(declared.choices[:: -(-len(declared.choices) // 6)])
+        texts = _choice_labels([words.exact(tick) for tick in ticks], which)
     else:
-        low, high = float(parameter.low), float(parameter.high)
-        finder: Any = MaxNLocator(6, steps=[1, 2, 5, 10], integer=isinstance(parameter, Int))
-        if parameter.log and high >= 10 * low:
-            finder = LogLocator(subs=(1,) if high >= 100 * low else (1, 3), numticks=1000)
-        room = 1e-9 * (low if parameter.log else high - low)
-        ticks = [
-            float(tick) for tick in finder.tick_values(low, high) if low - room <= tick <= high * (1 + 1e-12) + room
-        ]
-        ticks = ticks[:: -(-len(ticks) // (5 if parameter.log else 6))] if ticks else [low, high]
-        texts = [f"{tick + 0.0:g}" for tick in ticks]
+        ticks = _number_ticks(declared)
+        texts = words.distinct(ticks)
+        if which == "x":
+            every = -(-sum(len(each) + 2 for each in texts) // ACROSS)
+            ticks, texts = ticks[::every], texts[::every]
     getattr(axes, f"{which}axis").set_ticks(space.axes[name].encode(ticks), texts)
-    axes.set(**{f"{which}lim": (-0.03, 1.03), f"{which}label": label(words.heading(space, name), 26) * named})
+    axes.set(**{f"{which}lim": (-0.03, 1.03), f"{which}label": parameter(space, j, 22)})
 
 
-def plane_axes(axes: Axes, space: Space, plane: list[int], *, first: bool = True) -> None:
+def _choice_labels(names: list[str], which: str) -> list[str]:
+    """Along x, labels that would touch take turns on two lines."""
+    fits = BESIDE if which == "y" else ACROSS // len(names) - 1
+    stagger = which == "x" and max(map(len, names)) > fits
+    short = labels(names, min(2 * fits, ACROSS // 2 - 2) if stagger else fits)
+    return ["\n" * (stagger and i % 2) + short[name] for i, name in enumerate(names)]
+
+
+def _number_ticks(declared: Float | Int) -> list[Any]:
+    low, high = float(declared.low), float(declared.high)
+    if declared.log and high >= 10 * low:
+        powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
+        found = [float(f"{lead}e{power}") for power in powers for lead in ((1,) if high >= 100 * low else (1, 3))]
+    else:
+        unit = unit_of(np.array([low, high]))
+        finder = MaxNLocator(6, steps=[1, 2, 5, 10], integer=isinstance(declared, Int))
+        found = [unit * float(tick) for tick in finder.tick_values(low / unit, high / unit)]
+    inside = [tick + 0.0 for each in found if low <= (tick := words.rounded(each, 14)) <= high]
+    return inside[:: -(-len(inside) // (5 if declared.log else 6))] if inside else [low, high]
+
+
+def plane_axes(axes: Axes, space: Space, plane: list[int]) -> None:
     parameter_axis(axes, "x", space, plane[0])
-    if len(plane) > 1 and first:
+    if len(plane) > 1:
         parameter_axis(axes, "y", space, plane[1])
     else:
         axes.set(ylim=(-0.03, 1.03), yticks=[])
@@ -168,4 +135,4 @@ def on_plane(x: Floats, plane: list[int]) -> tuple[Floats, Floats]:
 
 def trial_axis(axes: Axes, count: int) -> None:
     axes.set(xlabel="evaluations", xlim=(-0.01 * count, 1.02 * count + 0.5))
-    axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))

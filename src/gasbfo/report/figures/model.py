@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from gasbfo.arrays import Floats
 from gasbfo.report import words
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
-from gasbfo.report.figures.canvas import BLUE, CROSS, GREY, INK, LINE, RING, SOFT, dots, star
+from gasbfo.report.figures.canvas import BLUE, CROSS, RING, dots, star
+from gasbfo.report.figures.picture import GREY, INK, LINE, SOFT, Picture, margin_for
 from gasbfo.report.model import IDLE, Model
 
 MOST_BARS = 20
@@ -19,53 +19,60 @@ MOST_LEVELS = 24  # up to which a discrete parameter is drawn level by level
 NEAR = 0.1  # how far a trial may be from a slice, in every other parameter, to be drawn on it
 
 
-def importance(facts: Facts, k: int, model: Model, ranked: list[int]) -> Figure:
+def importance(facts: Facts, k: int, model: Model, ranked: list[int]) -> Picture:
     """The parameters' shares, beside the cross-validated fit that says how far to believe them."""
     shown = [j for place, j in enumerate(ranked[:MOST_BARS]) if place < 8 or model.importance[j] >= IDLE]
-    figure, (bars, fit) = canvas.panels(2, max(2.4, 0.19 * len(shown)), left=1.75, gap=1.2)
+    short = canvas.labels(facts.space.names, 22)
+    labels = [short[facts.space.names[j]] for j in shown]
+    figure, (bars, fit) = Picture.of(2, max(2.4, 0.19 * len(shown)), left=margin_for(labels), gap=1.2)
     shares = model.importance[shown]
     drawn = bars.barh(range(len(shown)), shares, 0.66, color=BLUE if model.trusted else GREY)
     bars.bar_label(drawn, [f"{share:.0%}" for share in shares], padding=4, color=SOFT)
-    bars.set_yticks(range(len(shown)), [canvas.label(facts.space.names[j], 22) for j in shown], color=INK)
-    bars.set(xticks=[], xlim=(0, 1.12 * shares.max() or 1), ylim=(max(len(shown), 3) - 0.4, -0.6))
+    bars.set_yticks(range(len(shown)), labels, color=INK)
+    bars.set(xticks=[], xlim=(0, 1.3 * shares.max() or 1), ylim=(max(len(shown), 3) - 0.4, -0.6))
     bars.spines["bottom"].set_visible(False)
-    bars.set_title(f"Share of the influence on {canvas.label(facts.goals.names[k], 22)}")
-    _fit(fit, model, facts.goals.signs[k])
+    bars.set_title("Share of the influence")
+    _fit(fit, model, facts.goals.signs[k], facts.units[k])
     return figure
 
 
-def _fit(axes: Axes, model: Model, sign: float) -> None:
+def _fit(axes: Axes, model: Model, sign: float, unit: float) -> None:
     """Held-out predictions against results, on the scale that R² is measured on."""
     scale = model.scale
     losses = np.array([model.observed, model.predicted])
     both = sign * (scale.forward(losses) if scale.knee else losses)
     axes.plot([both.min(), both.max()], [both.min(), both.max()], color=GREY, lw=1)
     dots(axes, both[0], both[1], alpha=0.6)
-    for which, name in (("x", "observed"), ("y", "predicted without it")):
+    for which, name in (("x", f"observed{canvas.times(unit)}"), ("y", "predicted without it")):
         canvas.value_axis(axes, which, both, name, log=False)
         if scale.knee:
-            ticks = np.linspace(both[0].min(), both[0].max(), 5)
+            ticks = np.linspace(both[0].min(), both[0].max(), 4)
             texts = words.distinct((sign * scale.back(sign * ticks)).tolist(), 3)
             getattr(axes, f"{which}axis").set_ticks(ticks, texts)
     axes.set_title(f"Cross-validated fit: R² = {model.r2:.2f}")
 
 
-def slices(facts: Facts, k: int, model: Model, shown: list[int]) -> Figure:
+def slices(facts: Facts, k: int, model: Model, shown: list[int]) -> Picture:
     """The model along each of these parameters, with the others held at the best trial."""
     columns = len(shown) if len(shown) <= 4 else 3 if len(shown) in (5, 6, 9) else 4
-    figure, panels = canvas.panels(len(shown), 2.4 if len(shown) < 3 else 1.6, columns, gap=0.25)
+    figure, panels = Picture.of(len(shown), 2.4 if len(shown) < 3 else 1.6, columns, shared=True)
     row, sign = facts.leader(k), facts.goals.signs[k]
     reach = [_slice(axes, facts, k, model, j) for axes, j in zip(panels, shown, strict=True)]
     best, least = facts.tamed[row, k], 0.03 * np.ptp(np.concatenate(reach))
     for i, axes in enumerate(panels):
         means = np.concatenate([*reach[i - i % columns :][:columns], [best, best + least]])  # of the panel's row
-        star(axes, facts.x[row, shown[i]], sign * best, "best trial")
+        _centre(axes, facts, row, facts.x[row, shown[i]], sign * best)
         limits = sign * np.array([means.min(), means.max() + 0.1 * np.ptp(means)])
-        name = "" if i % columns else facts.goals.names[k]
-        canvas.value_axis(axes, "y", limits, name, log=None if model.scale.knee else False)
-        axes.tick_params(labelleft=i % columns == 0)
-    canvas.legend(figure)
-    return figure
+        canvas.value_axis(axes, "y", limits, canvas.objective(facts, k), log=None if model.scale.knee else False)
+    return figure.with_legend()
+
+
+def _centre(axes: Axes, facts: Facts, row: int, x: Any, y: Any) -> None:
+    """Mark the trial that the model is cut through. Only a feasible one is a best."""
+    if facts.feasible[row]:
+        star(axes, x, y, "best trial")
+    else:
+        axes.plot(x, y, "s", ms=8, color=INK, mfc="none", zorder=9, label=f"trial {facts.number[row]}, infeasible")
 
 
 def _slice(axes: Axes, facts: Facts, k: int, model: Model, j: int) -> Floats:
@@ -87,15 +94,17 @@ def _slice(axes: Axes, facts: Facts, k: int, model: Model, j: int) -> Floats:
         shade: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "color": LINE, "lw": 0, "zorder": 0.4}
         axes.stairs(barred, edges, fill=True, label="breaks a constraint", **shade)
     near = facts.complete & (np.abs(np.delete(facts.x - centre, j, axis=1)).max(1, initial=0) <= NEAR)
-    dots(axes, facts.x[near, j], sign * facts.tamed[near, k], "trials near the slice", color=INK, alpha=0.45, ms=3.5)
-    canvas.parameter_axis(axes, "x", facts.space, j, named=False)
-    axes.set_xlabel(f"{canvas.label(words.heading(facts.space, facts.space.names[j]), 22)} · {model.importance[j]:.0%}")
+    met, broke, values = near & facts.feasible, near & ~facts.feasible, sign * facts.tamed[:, k]
+    dots(axes, facts.x[met, j], values[met], "nearby trials", color=INK, alpha=0.45, ms=3.5)
+    dots(axes, facts.x[broke, j], values[broke], "nearby, infeasible", **RING)
+    canvas.parameter_axis(axes, "x", facts.space, j)
+    axes.set_xlabel(f"{canvas.parameter(facts.space, j, 20)} · {model.importance[j]:.0%}")
     return np.asarray(sign * mean)
 
 
-def landscape(facts: Facts, model: Model) -> Figure:
+def landscape(facts: Facts, model: Model) -> Picture:
     """The model over two parameters, through the best trial, under all the trials."""
-    figure, (axes,) = canvas.panels(1, 3.9, width=7.4, left=1.0)
+    figure, (axes,) = Picture.of(1, 3.9, width=7.4, left=1.15, below=0.75)
     plane, row, sign = facts.plane, facts.leader(), facts.goals.signs[0]
     side = np.linspace(0, 1, 48)
     points = np.tile(facts.x[row], (len(side) ** 2, 1))
@@ -105,16 +114,17 @@ def landscape(facts: Facts, model: Model) -> Figure:
     if np.ptp(heights) > 1e-9:
         shades = colormaps["Blues"](np.linspace(0.72, 0.03, len(levels) - 1))
         filled = axes.contourf(side, side, heights, levels, colors=list(shades))
-        bar = figure.colorbar(filled, pad=0.03, fraction=0.16, label=canvas.label(facts.goals.names[0]))
-        ticks = sign * model.scale.back(levels[::3])
-        bar.set_ticks(list(levels[::3]), labels=words.distinct(ticks.tolist(), 3))
+        bar = figure.colorbar(
+            filled, figure.strip_below(axes), orientation="horizontal", label=canvas.objective(facts, 0)
+        )
+        ticks = sign * model.scale.back(levels[::4])
+        bar.set_ticks(list(levels[::4]), labels=words.distinct(ticks.tolist(), 3))
         bar.ax.spines[:].set_visible(False)
-        bar.ax.yaxis.set_inverted(sign < 0)
+        bar.ax.xaxis.set_inverted(sign < 0)
     broke = facts.complete & ~facts.feasible
     dots(axes, *canvas.on_plane(facts.x[facts.feasible], plane), "trial", color=INK, mec="white", mew=0.5)
     dots(axes, *canvas.on_plane(facts.x[broke], plane), "infeasible", **RING | {"mfc": "white"})
     dots(axes, *canvas.on_plane(facts.x[~facts.complete], plane), "failed", **CROSS)
-    star(axes, *canvas.on_plane(facts.x[[row]], plane), "best trial")
+    _centre(axes, facts, row, *canvas.on_plane(facts.x[[row]], plane))
     canvas.plane_axes(axes, facts.space, plane)
-    canvas.legend(figure)
-    return figure
+    return figure.with_legend()

@@ -7,12 +7,14 @@ from gasbfo.report.blocks import Block, Cell, Fold, Heading, Row, Section, Table
 from gasbfo.report.facts import Facts
 from gasbfo.report.renewals import renewals
 from gasbfo.report.sections import field
+from gasbfo.report.text import cut, prose
 from gasbfo.study.accounts import Account
 from gasbfo.study.consult_usage import Usage
 
 MOST_LISTED = 200
 GUARDS = {
-    "hallucination": "The field pulled an agent against the surrogate's slope, so the agent tumbled instead.",
+    "hallucination": "The model's field pulled an agent against the surrogate's slope, so the agent tumbled instead.",
+    "pull overruled": "The field pulled an agent against the surrogate's slope, so the agent tumbled instead.",
     "stall": "No candidate looked promising for several rounds, so the best untried one was evaluated.",
     "winsorise": "An extreme value was clipped before the condenser saw it.",
     "weight clip": "One region dominated the field, and its weight was cut.",
@@ -69,7 +71,10 @@ def section(facts: Facts) -> Section | None:
 
 
 def guards(facts: Facts) -> Section | None:
-    if not (counts := Counter(facts.result.guards).most_common()):
+    acted = Counter(facts.result.guards)
+    if not (facts.result.usage and facts.result.usage.answered):  # only a language model can hallucinate
+        acted["pull overruled"] = acted.pop("hallucination", 0)
+    if not (counts := (+acted).most_common()):
         return None
     rows: list[Row] = [[name, words.cell(count), GUARDS.get(name, "")] for name, count in counts]
     answer = f"Yes: {words.series(f'{name} ({count:,})' for name, count in counts)}."
@@ -90,13 +95,12 @@ def _suggestions(facts: Facts, account: Account) -> Table:
     for each in account.suggestions[-MOST_LISTED:]:
         outcome = Cell("not tried")
         if each.trial is not None and each.trial < len(facts.trials):
-            trial = facts.trials[each.trial]
+            trial = facts.rounding.trial(facts.trials[each.trial], words.FEW_DIGITS)
             reached = {name: trial.metrics[name] for name in facts.goals.names if name in trial.metrics}
             note = f"trial {trial.number}" + ", infeasible" * (trial.state == "complete" and not trial.feasible)
             outcome = Cell(words.setting(facts.space, reached) or trial.state, note=note)
-        said = Cell(
-            words.cut(each.note, 1_000) or "No reason was given.", note=words.setting(facts.space, each.values, 20)
-        )
+        setting = words.setting(facts.space, facts.rounding.values(each.values), 20)
+        said = Cell(prose(cut(each.note, 1_000)) or "No reason was given.", note=setting)
         rows.append([words.cell(each.since), said, words.cell(round(each.confidence, 2)), outcome])
     return Table(["From trial", "Reason and setting", "Confidence", "Result"], rows)
 

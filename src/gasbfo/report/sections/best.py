@@ -1,13 +1,13 @@
 """The best setting, and how sure that is."""
 
-import json
-
 import numpy as np
 
-from gasbfo.report import words
+from gasbfo.report import standing, words
 from gasbfo.report.blocks import Block, Cell, Fold, Gauge, Row, Section, Table, Verbatim
 from gasbfo.report.facts import Facts
+from gasbfo.report.magnitude import unit_of
 from gasbfo.report.sections.goals import balanced
+from gasbfo.report.text import cut, prose
 from gasbfo.space.parameters import Choice
 from gasbfo.store.trial import Trial
 
@@ -17,27 +17,46 @@ NOISY = 0.05  # scatter, as a share of the results' spread, that is worth a warn
 
 
 def section(facts: Facts) -> Section:
-    result = facts.result
-    if not result.pareto:
-        return _nothing(facts)
-    if result.recommended is None:
-        trial, peers = facts.done[balanced(facts)], [facts.row(each) for each in result.pareto]
-        reached = words.setting(facts.space, {name: trial.metrics[name] for name in facts.goals.names})
+    found = (
+        _nothing(facts) if not facts.result.pareto else _single(facts) if facts.result.recommended else _front(facts)
+    )
+    if changes := standing.changes(facts):
+        found.answer, found.tone = f"{found.answer} {changes}", "heed"
+    return found
+
+
+def _front(facts: Facts) -> Section:
+    trial, peers = facts.done[balanced(facts)], [facts.row(each) for each in facts.result.pareto]
+    metrics = facts.rounding.trial(trial, words.FEW_DIGITS).metrics
+    reached = words.setting(facts.space, {name: metrics[name] for name in facts.goals.names})
+    if len(peers) == 1:
+        answer, how = f"Trial {trial.number} is the best in every objective: {reached}.", []
+    else:
         answer = f"Trial {trial.number} is the most balanced of {len(peers):,} on the Pareto front: {reached}."
-        how = "With several objectives the choice is yours. This trial gives up the least in its weakest one."
-        return Section("best", QUESTION, answer, [how, *_setting(facts, trial, peers, "trials on the front")], "good")
-    trial, name = result.recommended, facts.goals.names[0]
+        how = ["With several objectives the choice is yours. This trial gives up the least in its weakest one."]
+    return Section("best", QUESTION, answer, [*how, *_setting(facts, trial, peers, "trials on the front")], "good")
+
+
+def _single(facts: Facts) -> Section:
+    result, trial, name = facts.result, facts.done[facts.leader()], facts.goals.names[0]
     ranked = np.flatnonzero(facts.feasible)[facts.loss[facts.feasible, 0].argsort(kind="stable")]
     peers = ranked[: int(np.clip(len(ranked) // 10, 3, 20))].tolist()
-    answer = f"{name} {'≈' if result.interval else '='} {words.value(result.fun)} in trial {trial.number}"
-    answer += f", at {words.setting(facts.space, trial.point)}." if len(trial.point) <= 6 else "."
+    observed = words.exact(facts.rounding.trial(trial, words.DIGITS).metrics[name])
+    answer = f"{name} ≈ {words.value(result.fun)}" if result.interval else f"{name} = {observed}"
+    answer += f" in trial {trial.number}"
+    point = facts.rounding.recommended(trial, words.FEW_DIGITS).point
+    answer += f", at {words.setting(facts.space, point)}." if len(point) <= 6 else "."
     blocks = [f"{_certainty(facts, trial)} {_rival(facts, ranked)}", *_setting(facts, trial, peers, "best trials")]
     return Section("best", QUESTION, answer, blocks, "good")
 
 
 def _nothing(facts: Facts) -> Section:
     if facts.complete.any():
-        answer = f"None yet: none of the {words.count(facts.result.nfev, 'finished trial')} is feasible."
+        finished = facts.result.nfev
+        verdict = words.plural(
+            finished, "the one finished trial is not", f"none of the {finished:,} finished trials is"
+        )
+        answer = f"None yet: {verdict} feasible."
     elif facts.result.nfev:
         answer = "None yet: every evaluation failed."
     else:
@@ -51,10 +70,11 @@ def _certainty(facts: Facts, trial: Trial) -> str:
     again = facts.values[facts.complete & (facts.x == facts.x[facts.row(trial)]).all(1), 0]
     repeats = ""
     if len(again) > 1:
-        spread = f"a mean of {again.mean():.6g} and a standard deviation of {again.std(ddof=1):.2g}"
-        repeats = (
-            f" This setting was evaluated {len(again)} times, with {spread if np.ptp(again) else 'equal results'}."
-        )
+        unit = unit_of(again)
+        mean, deviation = unit * float((again / unit).mean()), unit * float((again / unit).std(ddof=1))
+        spread = f"a mean of {mean:.6g} and a standard deviation of {deviation:.2g}"
+        found = spread if len(set(again)) > 1 else "equal results"
+        repeats = f" This setting was evaluated {len(again)} times, with {found}."
     if result.interval and result.best:
         low, high = words.distinct(list(result.interval))
         return (
@@ -64,10 +84,11 @@ def _certainty(facts: Facts, trial: Trial) -> str:
     if repeats:
         return repeats.strip()
     if scatter := _scatter(facts, facts.row(trial)):
-        close = int((facts.loss[facts.feasible, 0] <= facts.loss[facts.row(trial), 0] + 2 * scatter).sum()) - 1
+        close = int((facts.tamed[facts.feasible, 0] <= facts.tamed[facts.row(trial), 0] + 2 * scatter).sum()) - 1
         others = f", and {words.count(close, 'other trial')} could be as good" * bool(close)
+        size = scatter * float(facts.units[0])
         return (
-            f"This value was observed once, and results scatter by about {scatter:.2g} around a smooth model. If that "
+            f"This value was observed once, and results scatter by about {size:.2g} around a smooth model. If that "
             f"is noise and not fine detail, the value is likely a lucky draw{others}."
         )
     return "This value was observed once; if your objective is noisy, repeat it before you rely on it."
@@ -78,9 +99,9 @@ def _scatter(facts: Facts, row: int) -> float:
     model = facts.models[0]
     if model is None or model.gp.noise < NOISY * model.gp.y.std():
         return 0.0
-    scatter = model.scatter(facts.loss[row, 0])
+    scatter = model.scatter(facts.tamed[row, 0])
     nearest = ((facts.x[facts.complete] - facts.x[row]) ** 2).sum(1).argsort()[:4]
-    return scatter if np.ptp(facts.loss[facts.complete, 0][nearest]) > 0.2 * scatter else 0.0
+    return scatter if np.ptp(facts.tamed[facts.complete, 0][nearest]) > 0.2 * scatter else 0.0
 
 
 def _rival(facts: Facts, ranked: np.ndarray) -> str:
@@ -99,7 +120,7 @@ def _rival(facts: Facts, ranked: np.ndarray) -> str:
 
 
 def _setting(facts: Facts, trial: Trial, peers: list[int], kind: str) -> list[Block]:
-    space, rows = facts.space, list[Row]()
+    space, rows, shown = facts.space, list[Row](), facts.rounding.recommended(trial, words.DIGITS)
     for j, name in enumerate(space.names):
         parameter = space.parameters[name]
         among = [row for row in peers if name in facts.done[row].point]
@@ -109,38 +130,38 @@ def _setting(facts: Facts, trial: Trial, peers: list[int], kind: str) -> list[Bl
             continue
         at, spread = facts.x[facts.row(trial), j], facts.x[[facts.row(trial), *among], j]
         if isinstance(parameter, Choice):
-            place = Cell(note=f"{_range(facts, name)}; {(spread[1:] == at).sum()} of the {len(peers)} {kind} agree")
+            alike = int((spread[1:] == at).sum())
+            agreement = f"; {alike} of the {len(peers)} {kind} {words.plural(alike, 'has', 'have')} this one"
+            place = Cell(note=_range(facts, name) + agreement * (len(peers) > 1))
         elif parameter.low == parameter.high:
             place = Cell(note="held at this value")
         else:
             ends = space.axes[name].encode([parameter.low, parameter.high])
             at, start, end = np.interp([at, spread.min(), spread.max()], ends, [0, 1])
-            place = Gauge(
-                words.value(parameter.low, 4), words.value(parameter.high, 4) + " (log)" * parameter.log, at, start, end
-            )
-        shown = words.cell(trial.point[name])
-        rows.append(
-            [_named(facts, name), shown._replace(text=shown.text + words.unit(space, name), numeric=True), place]
-        )
-    blocks: list[Block] = [
-        Table(["Parameter", "Value", f"Its place in the range; in blue, the {len(peers)} {kind}"], rows)
-    ]
-    if others := {name: each for name, each in trial.metrics.items() if name not in facts.goals.names}:
-        blocks.append(f"Its other metrics: {words.setting(space, others, 30)}.")
-    exact = json.dumps(space.params_to_plain(trial.point), indent=2, ensure_ascii=False)
-    return [*blocks, Fold("The setting in full precision, to copy", [Verbatim(exact)])]
+            low, high = words.distinct([parameter.low, parameter.high])
+            place = Gauge(low, high + " (log)" * parameter.log, at, start, end)
+        text = words.level(space, name, shown.point[name], words.LONGEST_CELL) + words.unit(space, name)
+        rows.append([_named(facts, name), words.cell(trial.point[name], text)._replace(numeric=False), place])
+    stretch = f"; in blue, the {len(peers)} {kind}" * (len(peers) > 1)
+    blocks: list[Block] = [Table(["Parameter", "Value", f"Its place in the range{stretch}"], rows)]
+    metrics = facts.rounding.trial(trial, words.FEW_DIGITS).metrics
+    if others := {name: each for name, each in metrics.items() if name not in facts.goals.names}:
+        blocks.append(f"Its other {words.plural(len(others), 'metric')}: {words.setting(space, others, 30)}.")
+    exact = Verbatim(words.to_copy(space, trial.point, indent=2), copyable=True)
+    return [*blocks, Fold("The setting in full precision, to copy", [exact])]
 
 
 def _named(facts: Facts, name: str) -> Cell:
-    return Cell(name, note=words.cut(facts.space.parameters[name].note, 200))
+    return Cell(name, note=prose(cut(facts.space.parameters[name].note, 200)))
 
 
 def _range(facts: Facts, name: str) -> str:
     parameter = facts.space.parameters[name]
     if isinstance(parameter, Choice):
-        text = words.series((words.cut(words.value(each), 40) for each in parameter.choices), 8, "or")
+        text = words.series((words.level(facts.space, name, each, 40) for each in parameter.choices), 8, "or")
+        text += words.unit(facts.space, name)
     else:
-        text = f"{words.value(parameter.low)} to {words.value(parameter.high)}{words.unit(facts.space, name)}"
+        text = f"{words.exact(parameter.low)} to {words.exact(parameter.high)}{words.unit(facts.space, name)}"
         text += (
             ", whole numbers"
             if parameter.step == 1 and parameter.low % 1 == 0
@@ -148,5 +169,5 @@ def _range(facts: Facts, name: str) -> str:
         )
         text += ", on a log scale" * parameter.log
     for parent, values in (parameter.when or {}).items():
-        text += f"; only when {parent} is {' or '.join(map(words.value, values))}"
+        text += f"; only when {parent} is {' or '.join(map(words.exact, values))}"
     return text

@@ -27,8 +27,9 @@ def section(facts: Facts) -> Section | None:
             against = int((np.abs(places - end) <= NEAR).sum())
             if 2 * against > len(leaders) and facts.box.levels[j] != 2:  # one of two levels is always at an end
                 found.append(f"{name} ({side})")
-                how = f"{against} of the front's {len(leaders)} trials" if facts.several else _pressure(facts, j, end)
-                rows.append([name, f"{side}, {words.value(bound)}{words.unit(facts.space, name)}", how])
+                share = f"{against} of the front's {words.count(len(leaders), 'trial')}"
+                how = share if facts.several else _pressure(facts, j, end)
+                rows.append([name, f"{side}, {words.exact(bound)}{words.unit(facts.space, name)}", how])
     subject = "most of the front" if facts.several else "the best setting"
     if not rows:
         return Section("bounds", QUESTION, f"No: {subject} lies inside the ranges.", tone="good")

@@ -10,13 +10,15 @@ from gasbfo.colony.loop import STRAINS
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Cell, Chart, Row, Section, Table
 from gasbfo.report.facts import Facts
-from gasbfo.report.figures import canvas, field, history
+from gasbfo.report.figures import canvas, field, history, picture
+from gasbfo.store.trial import CONTROL
 
 GIVEN = {
     "design": "Points spread over the space, to begin with.",
     "x0": "Your starting points.",
     "user": "Points of your own.",
     "import": "Rows that you imported.",
+    CONTROL: "A setting that had worked, run again to tell an outage from a region that fails.",
 }
 ADVISED = {
     "numeric": "Points that the built-in condenser was confident of.",
@@ -32,7 +34,7 @@ def section(facts: Facts) -> Section | None:
         return None
     names = sorted(counts, key=lambda name: (name not in GIVEN, name not in STRAINS, name))
     shades = cycle(canvas.PALETTE)
-    colours = {name: canvas.SOFT if name in GIVEN else next(shades) for name in names}
+    colours = {name: picture.SOFT if name in GIVEN else next(shades) for name in names}
     gain, gains = "on the front" if facts.several else "new best", facts.gains
     wins = Counter(name for name, won in zip(lane, gains, strict=True) if won)
     rows: list[Row] = []

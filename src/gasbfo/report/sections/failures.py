@@ -1,7 +1,7 @@
 """What failed, why, and where."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 from scipy.special import xlogy
@@ -10,45 +10,73 @@ from gasbfo.arrays import Bools, Floats
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Fold, Row, Section, Table, Verbatim
 from gasbfo.report.facts import Facts
+from gasbfo.report.text import clean, prose, shortened
 from gasbfo.store.trial import Trial
 
 QUESTION = "What failed, and why?"
 MOST_CAUSES = 10
 LONGEST_LOG = 4_000
-_VARYING = re.compile(r"0x[0-9a-f]+|[-+]?\d[\d.]*(e[-+]?\d+)?")
+LONGEST_HEADLINE = 160
+_EXIT = r"exit(?:ed)?(?: with)?|code|status|signal|returned|\brc"
+_CODE = rf"(?:(?:{_EXIT}|errno)[ :=(#]*|(?:error|http)[ =(#]*|\b(?-i:[A-Z]+-?))(?:0x[0-9a-f]+|-?\d+)\b(?!\.\d|e[-+]\d)"
+_EXIT_CODE = re.compile(rf"(?:{_EXIT})[ :=]*-?\d+\b(?!\.\d)", re.IGNORECASE)
+# A number that names a fault tells causes apart. Any other, such as a step, an address or a run's folder, does not.
+_NUMBER = re.compile(rf"(?P<code>{_CODE})|0x[0-9a-f]+|(?:[-+]?\d[\d.]*(?:e[-+]?\d+)?)+", re.IGNORECASE)
 
 
 def section(facts: Facts) -> Section | None:
-    failed, total = facts.result.failures, facts.result.nfev
+    parts = [part(facts) for part, applies in ((_failures, facts.result.nfev), (_outages, facts.outages)) if applies]
+    if not parts:
+        return None
+    answer, blocks = " ".join(text for text, _ in parts), [block for _, blocks in parts for block in blocks]
+    return Section("failures", QUESTION, answer, blocks, "heed" if blocks else "good")
+
+
+def _failures(facts: Facts) -> tuple[str, list[Block]]:
+    failed, evaluations = facts.result.failures, words.count(facts.result.nfev, "evaluation")
     if not failed:
-        answer = f"Nothing failed in {words.count(total, 'evaluation')}."
-        return Section("failures", QUESTION, answer, tone="good") if total else None
+        return f"Nothing failed in {evaluations}.", []
     alike: dict[str, list[Trial]] = defaultdict(list)
     for trial in failed:
-        alike[_VARYING.sub("#", _headline(trial))].append(trial)
+        alike[_NUMBER.sub(lambda found: found["code"] or "#", _headline(trial.message))].append(trial)
     causes = sorted(alike.values(), key=len, reverse=True)
+    headlines = [_headline(cause[0].message) for cause in causes[:MOST_CAUSES]]
+    short = shortened(headlines, LONGEST_HEADLINE)
     share = "" if len(failed) == 1 else "all " if len(causes) == 1 else f"{len(causes[0]):,} of them "
-    like = "a message like " * any(_headline(trial) != _headline(causes[0][0]) for trial in causes[0])
-    answer = (
-        f"{len(failed):,} of {words.count(total, 'evaluation')} failed, {share}with {like}“{_headline(causes[0][0])}”."
-    )
+    like = "a message like " * any(_headline(trial.message) != headlines[0] for trial in causes[0])
+    answer = f"{len(failed):,} of {evaluations} failed, {share}with {like}“{prose(short[headlines[0]])}”."
     rows, logs = list[Row](), list[Block]()
-    for cause in causes[:MOST_CAUSES]:
-        numbers, first = [trial.number for trial in cause], cause[0]
+    for cause, headline in zip(causes, headlines, strict=False):
+        numbers, log, half = [trial.number for trial in cause], clean(cause[0].message), LONGEST_LOG // 2
         where = _where(facts, np.isin(facts.number, numbers))
-        rows.append([_headline(first), words.cell(len(cause)), where, words.series(map(str, numbers), 4)])
-        log, half = first.message, LONGEST_LOG // 2
-        if log.strip() != _headline(first):
+        rows.append([prose(short[headline]), words.cell(len(cause)), where, words.series(map(str, numbers), 4)])
+        if log.strip() != short[headline]:
             log = log if len(log) <= LONGEST_LOG else f"{log[:half]}\n…\n{log[-half:]}"
-            logs.append(Fold(f"The whole message of trial {first.number}", [Verbatim(log)]))
+            logs.append(Fold(f"The whole message of trial {numbers[0]}", [Verbatim(prose(log))]))
     blocks: list[Block] = [Table(["Cause", "Count", "Where", "Trials"], rows), *logs]
     if rest := causes[MOST_CAUSES:]:
         blocks.append(f"The table of trials has {words.count(len(rest), 'rarer cause')}.")
-    return Section("failures", QUESTION, answer, blocks, "heed")
+    return answer, blocks
 
 
-def _headline(trial: Trial) -> str:
-    return words.cut(trial.message.strip().partition("\n")[0], 160) or "no message"
+def _outages(facts: Facts) -> tuple[str, list[Block]]:
+    """Trials that failed through no fault of their settings."""
+    errors = {number: _headline(error) for number, error in facts.outages.items()}
+    short, rows = shortened(errors.values(), LONGEST_HEADLINE), list[Row]()
+    for error, count in Counter(errors.values()).most_common(MOST_CAUSES):
+        numbers = (str(number) for number in errors if errors[number] == error)
+        rows.append([prose(short[error]), words.cell(count), words.series(numbers, 4)])
+    answer = f"{words.count(len(errors), 'trial was', 'trials were')} lost to an outage, and not charged."
+    about = "An outage says nothing about the settings that it struck, so the search does not avoid them."
+    return answer, [about, Table(["Outage", "Count", "Trials"], rows)]
+
+
+def _headline(message: str) -> str:
+    """The line that names the fault, and the exit code if that stands on another."""
+    lines = [" ".join(line.split()) for line in clean(message).splitlines() if line.strip()] or ["no message"]
+    headline = lines[-1] if lines[0].startswith("Traceback") else lines[0]
+    with_code = [line for line in lines if _EXIT_CODE.search(line)]
+    return f"{headline} … {with_code[-1]}" if with_code and headline not in with_code else headline
 
 
 def _where(facts: Facts, hit: Bools) -> str:
@@ -73,9 +101,10 @@ def _where(facts: Facts, hit: Bools) -> str:
             gain = np.where(inside * n > total * size, gain, 0)
             if gain[i := gain.argmax()] > best:
                 edge = facts.done[np.flatnonzero(present)[first[i]]].point[name]
-                rule = f"{name} {sign} {words.cut(words.value(edge, 4), 60)}{words.unit(facts.space, name)}"
+                shown = words.level(facts.space, name, facts.rounding.values({name: edge})[name])
+                rule = f"{name} {sign} {shown}{words.unit(facts.space, name)}"
                 hits, of = int(inside[i]), int(size[i])
-                rates = f"{hits} of {of} trials, against {total - hits} of {n - of} elsewhere"
+                rates = f"{hits} of {words.count(of, 'trial')}, against {total - hits} of {n - of} elsewhere"
                 best, found = gain[i], f"At {rule}: {rates}"
     return found
 

@@ -12,6 +12,8 @@ from gasbfo.report.facts import Facts
 from gasbfo.report.figures import field as figures
 from gasbfo.report.figures import history
 from gasbfo.report.renewals import Renewal, renewals
+from gasbfo.report.rounding import Rounding
+from gasbfo.report.text import cut, prose
 
 SNAPSHOTS = 6
 MOST_LISTED = 200
@@ -46,7 +48,8 @@ def payoff(facts: Facts, fields: list[Renewal]) -> str:
     for renewal in fields:
         during, members = _members(facts, renewal)
         advised[during], inside[during] = True, members.any(0)
-    outside, what = advised & ~inside, "are on the front" if facts.several else "were new bests"
+    outside, won = advised & ~inside, int(facts.gains[inside].sum())
+    forms = ("is on the front", "are on the front") if facts.several else ("was a new best", "were new bests")
     if not inside.any():
         return "No trial has fallen inside its regions."
     rest = (
@@ -54,9 +57,7 @@ def payoff(facts: Facts, fields: list[Renewal]) -> str:
         if outside.any()
         else "and no trial fell outside them"
     )
-    return (
-        f"{facts.gains[inside].sum()} of {words.count(int(inside.sum()), 'trial')} inside its regions {what}, {rest}."
-    )
+    return f"{won} of {words.count(int(inside.sum()), 'trial')} inside its regions {words.plural(won, *forms)}, {rest}."
 
 
 def _members(facts: Facts, renewal: Renewal) -> tuple[Ints, Bools]:
@@ -79,11 +80,11 @@ def _fold(facts: Facts, renewal: Renewal) -> Fold:
         f"Trial {renewal.start}" if renewal.end == renewal.start + 1 else f"Trials {renewal.start} to {renewal.end - 1}"
     )
     head = ["Region", "Reason and centre", "Weight", "Trials in it", "On the front" if facts.several else "New bests"]
-    return Fold(
-        f"{span}, by “{renewal.source}”: {words.cut(renewal.hypothesis, 300)}".removesuffix(": "), [Table(head, rows)]
-    )
+    summary = f"{span}, by “{renewal.source}”: {prose(cut(renewal.hypothesis, 300))}"
+    return Fold(summary.removesuffix(": "), [Table(head, rows)])
 
 
 def _described(renewal: Renewal, region: Region) -> Cell:
-    centre = words.setting(renewal.space, renewal.space.decode(np.array(region.centre)), 20)
-    return Cell(words.cut(region.rationale, 1_000) or "No reason was given.", note=centre)
+    point = Rounding(renewal.space, []).values(renewal.space.decode(np.array(region.centre)))
+    centre = words.setting(renewal.space, point, 20)
+    return Cell(prose(cut(region.rationale, 1_000)) or "No reason was given.", note=centre)

@@ -6,16 +6,17 @@ import numpy as np
 
 from gasbfo.arrays import Floats
 from gasbfo.report import words
-from gasbfo.report.blocks import Block, Cell, Chart, Row, Section, Table
+from gasbfo.report.blocks import Block, Cell, Chart, Fold, Row, Section, Table, Verbatim
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import goals as figures
 from gasbfo.report.sections import trials
-from gasbfo.space.constraints import Text
 from gasbfo.space.goals import Goals
+from gasbfo.store.trial import Trial
 
 TIGHT = 0.02  # a margin below this share of a typical one holds the best back
 MOST_PANELS = 6
 MOST_CONSTRAINTS = 50
+PROBES = 20  # trials, which tell a constraint's typical margin well enough to rank it
 
 
 def balanced(facts: Facts) -> int:
@@ -32,7 +33,7 @@ def front(facts: Facts) -> Section | None:
         return None
     values = facts.values[[facts.row(trial) for trial in pareto]]
     spans = (
-        f"{name} from {each.min():.4g} to {each.max():.4g}"
+        f"{name} from {' to '.join(words.distinct([float(each.min()), float(each.max())]))}"
         for name, each in zip(facts.goals.names, values.T, strict=True)
     )
     answer = f"{len(pareto):,} trials are on the Pareto front, with {words.series(spans)}."
@@ -44,17 +45,17 @@ def front(facts: Facts) -> Section | None:
         "No trial beats one on the front in every objective. Those far behind it are out of view.",
         partial(figures.front, facts, middle),
     )
-    return Section(
-        "pareto", "What are the trade-offs?", answer, [chart, *trials.table(facts, pareto, [facts.done[middle]])]
-    )
+    settings = ",\n".join(f'"{trial.number}": {words.to_copy(facts.space, trial.point)}' for trial in pareto)
+    whole = Fold("The whole front in full precision, by trial", [Verbatim(f"{{\n{settings}\n}}", copyable=True)])
+    blocks = [chart, *trials.table(facts, pareto, [facts.done[middle]]), whole]
+    return Section("pareto", "What are the trade-offs?", answer, blocks)
 
 
 def constraints(facts: Facts) -> Section | None:
-    texts = [*facts.goals.constraints, *(each.label for each in facts.space.constraints if isinstance(each, Text))]
-    functions = facts.space.to_plain()["functions"]
+    texts, functions = facts.constraints, facts.space.to_plain()["functions"]
     if not (texts or functions) or not facts.complete.any():
         return None
-    margins = {text: _margins(facts, text) for text in texts[:MOST_CONSTRAINTS]}
+    margins = {text: _margins(facts, text, facts.done) for text in _listed(facts)}
     leaders, total = [facts.row(trial) for trial in facts.result.pareto], int(facts.complete.sum())
     rows: list[Row] = []
     tight, costly, never = [], [], []
@@ -63,7 +64,7 @@ def constraints(facts: Facts) -> Section | None:
         # Rounding may leave a constraint on parameters a hair's breadth below 0.
         met = int(((known >= 0) | facts.feasible[facts.complete]).sum())
         room = max(float(margin[leaders].min()), 0.0) if leaders else float(known.max())
-        binds = bool(leaders) and room <= TIGHT * float(np.median(np.abs(known)))
+        binds = bool(leaders) and room <= TIGHT * _typical(known)
         beaten = not facts.several and bool(leaders) and bool((facts.loss[margin < 0, 0] < facts.record[-1]).any())
         status = "at its limit" if binds else "broken by better trials" if beaten else "" if met else "never met"
         tight += [text] * binds
@@ -79,20 +80,40 @@ def constraints(facts: Facts) -> Section | None:
     elif never:
         answer += f"No trial has met {words.series(never, 3)}."
     elif leaders and texts:
-        answer += f"The {subject} is not right at any limit."
+        answer += f"The {subject} is not right at any limit{' that is given as text' * bool(functions)}."
     heading = f"Margin at the {subject}" if leaders else "Best margin so far"
     blocks: list[Block] = [Table(["Constraint", "Met by", heading, ""], rows)] if rows else []
     if unlisted := functions + len(texts[MOST_CONSTRAINTS:]):
         blocks.append(
-            f"Not listed: {words.count(unlisted, 'constraint')} (functions, or past the first {MOST_CONSTRAINTS})."
+            f"Not listed: {words.count(unlisted, 'constraint')} (functions, or past the {MOST_CONSTRAINTS} tightest)."
         )
-    if drawn := {text: margins[text] for text in facts.goals.constraints[:MOST_PANELS]}:
+    on_metrics = [text for text in margins if text in facts.goals.constraints]
+    if drawn := {text: margins[text] for text in on_metrics[:MOST_PANELS]}:
         caption = "Good values in the shaded part show what loosening that constraint could gain."
         blocks.append(Chart("constraints", caption, partial(figures.margins, facts, drawn)))
     return Section("constraints", "Do the constraints bind?", answer.strip(), blocks, "plain" if leaders else "heed")
 
 
-def _margins(facts: Facts, text: str) -> Floats:
-    """(n,) by how much each trial met the constraint; below 0 if it did not."""
+def _listed(facts: Facts) -> list[str]:
+    """The constraints. Of too many, those that leave the best the least room."""
+    if len(facts.constraints) <= MOST_CONSTRAINTS:
+        return facts.constraints
+    complete = [trial for trial in facts.done if trial.state == "complete"]
+    probes = complete[:: 1 + len(complete) // PROBES]
+
+    def room(text: str) -> float:
+        typical = _margins(facts, text, probes)
+        left = _margins(facts, text, facts.result.pareto).min() if facts.result.pareto else typical.max()
+        return float(left) / (_typical(typical) or 1)
+
+    return sorted(facts.constraints, key=room)[:MOST_CONSTRAINTS]
+
+
+def _typical(margins: Floats) -> float:
+    return 2 * float(np.median(np.abs(margins) / 2))  # the sum of two may overflow
+
+
+def _margins(facts: Facts, text: str, among: list[Trial]) -> Floats:
+    """By how much each trial met the constraint; below 0 if it did not."""
     alone = Goals(None, [text]).bind(facts.space)
-    return np.array([-alone.violations(trial.point, trial.metrics).max() for trial in facts.done])
+    return np.array([-alone.violations(trial.point, trial.metrics).max() for trial in among])

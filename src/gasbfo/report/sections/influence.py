@@ -51,7 +51,7 @@ def _answer(facts: Facts, model: Model, ranked: list[int]) -> str:
         answer = f"{opening} {words.series(named[:leading])}"
     slight = [name for name, share in zip(names, shares, strict=True) if share < min(SLIGHT, 0.2 / len(ranked))]
     if slight and not facts.several:
-        answer += f"; {words.series(slight, 3)} hardly {'matter' if len(slight) > 1 else 'matters'}"
+        answer += f"; {words.series(slight, 3)} hardly {words.plural(len(slight), 'matters', 'matter')}"
     return answer
 
 
@@ -74,6 +74,8 @@ def _evidence(facts: Facts, k: int, model: Model, ranked: list[int]) -> list[Blo
     shown = [j for j in ranked if active[j]][: 4 if facts.several else MOST_SLICES]
     if len(ranked) > MOST_SLICES:
         shown = [j for j in shown if model.importance[j] >= IDLE]
+    centre = facts.done[facts.leader(k)]
+    held = "the best trial" if centre.feasible else f"trial {centre.number}, which is not feasible"
     blocks: list[Block] = [
         text,
         Chart(
@@ -83,11 +85,11 @@ def _evidence(facts: Facts, k: int, model: Model, ranked: list[int]) -> list[Blo
         ),
     ]
     if shown:
-        caption = "Slices: what the model expects if one parameter moves and the others stay at the best trial."
+        caption = f"Slices: what the model expects if one parameter moves and the others stay at {held}."
         caption += " Only those that matter most are shown." * (len(shown) < int(active[ranked].sum()))
         blocks.append(Chart(f"slices{suffix}", caption, partial(figures.slices, facts, k, model, shown)))
     if not facts.several and len(facts.plane) == 2 and model.trusted and active[facts.plane].all():
-        caption = "The model over two parameters; darker is better."
-        caption += " The others stay at the best trial, but every trial is drawn." * (len(ranked) > 2)
+        caption = "The model over two parameters; the stronger the blue, the better."
+        caption += f" Every trial is drawn, but the model's other parameters stay at {held}." * (len(ranked) > 2)
         blocks.append(Chart("landscape", caption, partial(figures.landscape, facts, model)))
     return blocks

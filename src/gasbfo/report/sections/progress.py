@@ -1,6 +1,7 @@
 """Whether the search is still improving."""
 
 from functools import partial
+from statistics import median_low
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from gasbfo.report.figures import history
 QUESTION = "Is it still improving?"
 NOTABLE = 0.01  # a share of the whole gain, or of the value itself
 STEADY = 5  # recent records that make a trend
+# A gain counts as none below either of these shares:
+OF_THE_WHOLE = 1e-9  # of the way from a typical early result to the best; no instrument or solver resolves that
+OF_THE_VALUE = 1e-11  # of the value itself, which is what a long sum's rounding errors come to
+EARLY = 10  # results
 SAMPLES = 20_000
 
 
@@ -40,16 +45,18 @@ def section(facts: Facts) -> Section | None:
     else:
         going, answer = _verdict(facts, recent)
     caption = "Results in the order in which they came in."
-    if (facts.tamed < facts.loss).any():
+    if (facts.capped < facts.loss).any():
         caption += " Values far beyond all others, such as penalties, are drawn just behind the worst of the rest."
     chart = Chart("progress", caption, partial(history.progress, facts, recent, volume))
     return Section("progress", QUESTION, answer, [chart], "heed" if going else "good")
 
 
 def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
-    record, sign, name = facts.record, facts.goals.signs[0], facts.goals.names[0]
+    sign, name, unit = facts.goals.signs[0], facts.goals.names[0], float(facts.units[0])
+    record = facts.record / unit
     before, now = float(record[-recent - 1]), float(record[-1])
-    noise = facts.result.interval[1] - facts.result.interval[0] if facts.result.interval else 0.0
+    low, high = facts.result.interval or (0.0, 0.0)
+    noise = high / unit - low / unit
     if before - now < noise:
         return False, (
             f"Not clearly: the last {recent} evaluations gained nothing that noise could not explain. "
@@ -58,10 +65,12 @@ def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
     if before == now:
         idle = words.count(int((record == now).sum()) - 1, "evaluation")
         return False, f"No: the last {idle} found nothing better. More budget would be a bet on another region."
-    then, today = words.distinct([float(sign * before), float(sign * now)])
+    then, today = words.distinct((sign * facts.record[[-recent - 1, -1]]).tolist())
     moved = f"the last {recent} evaluations took the best {name} from {then} to {today}"
+    if before - now <= _negligible(facts, 0):
+        return False, f"No: {moved}, which is as good as no change. More budget would be a bet on another region."
     # From a typical early result, as the very first may be lucky or absurd.
-    start = max(float(np.median(facts.tamed[facts.feasible, 0][:10])), before)
+    start = max(float(np.median(facts.tamed[facts.feasible, 0][:EARLY])), before)
     share = (before - now) / (start - now)
     if share >= NOTABLE:
         return True, f"Yes: {moved}, which is {words.percent(share)} of the whole gain. More budget is likely to pay."
@@ -72,12 +81,20 @@ def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
     return False, f"Hardly: {moved}. At this pace, more budget adds only digits."
 
 
+def _negligible(facts: Facts, k: int) -> float:
+    """The largest change in an objective that means nothing, in its unit."""
+    losses = (facts.loss[facts.feasible, k] / facts.units[k]).tolist()
+    early = list(dict.fromkeys(losses))[:EARLY]  # each once, so that neither a plateau nor a penalty is typical
+    return max(OF_THE_WHOLE * (median_low(early) - min(losses)), OF_THE_VALUE * abs(min(losses)))
+
+
 def hypervolume(facts: Facts) -> Floats:
     """(n,) the share of today's hypervolume that each row had reached, by sampling the box around the front."""
     front = facts.tamed[[facts.row(trial) for trial in facts.result.pareto]]
     low, span = front.min(0), np.ptp(front, axis=0)
-    span = np.where(span > 0, span, np.ptp(facts.tamed[facts.feasible], axis=0))
-    points = (facts.tamed - low) / np.where(span > 0, 1.1 * span, 1)
+    least = np.array([_negligible(facts, k) for k in range(len(low))])
+    span = np.where(span > least, span, np.ptp(facts.tamed[facts.feasible], axis=0))
+    points = (facts.tamed - low) / np.where(span > least, 1.1 * span, np.inf)
     left, taken = np.random.default_rng(0).random((SAMPLES, len(low))), np.zeros(len(points))
     for row in np.flatnonzero(facts.feasible & (points < 1).all(1)):
         beaten = (left >= points[row]).all(1)

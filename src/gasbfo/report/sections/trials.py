@@ -4,20 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gasbfo.report import words
-from gasbfo.report.blocks import Block, Section, Table
+from gasbfo.report.blocks import Block, Cell, Section, Table
 from gasbfo.report.facts import Facts
+from gasbfo.report.text import prose
 from gasbfo.store.table_out import columns_of, headings
 from gasbfo.store.trial import Trial
 
 MOST_ROWS = 5_000
 MOST_CELLS = 120_000
+_MARKS = frozendict(failed="failed", infeasible="infeasible")
 
 
 def section(facts: Facts) -> Section | None:
     if not facts.trials:
         return None
-    states = Counter(trial.state for trial in facts.trials)
-    answer = f"{words.series(f'{count:,} {state}' for state, count in states.most_common())}. Click a heading to sort."
+    states = Counter(_state(facts, trial) for trial in facts.trials)
+    answer = f"{words.series(f'{count:,} {state}' for state, count in states.most_common())}."
     leaders = [facts.result.recommended] if facts.result.recommended else facts.result.pareto
     return Section("trials", "What was tried?", answer, table(facts, facts.trials, leaders))
 
@@ -31,28 +33,54 @@ def table(facts: Facts, trials: Sequence[Trial], leaders: Sequence[Trial]) -> li
         ranked = sorted((t for t in trials if t.feasible), key=lambda t: (t.number not in best, sign * t.metrics[name]))
         kept = {trial.number for trial in [*ranked[: room // 2], *trials[-(room // 2) :]]}
         trials = [trial for trial in trials if trial.number in kept]
-    columns, names = columns_of(facts.definition, trials), headings(facts.definition, ())
-    columns[names.own["finished"]] = [
-        at and f"{at.astimezone():%Y-%m-%d %H:%M:%S}" for at in columns[names.own["finished"]]
-    ]
-    if all(trial.feasible == (trial.state == "complete") for trial in trials):
-        del columns[names.own["feasible"]]
-    if not any(trial.message for trial in trials):
-        del columns[names.own["message"]]
-    first = [names.own["trial"], *names.metrics.values(), names.own["state"], names.own["source"]]
-    cells = {
-        words.heading(space, name): [
-            words.cell(value) if value is not None or name in trial.point else ""  # None may be a choice
-            for value, trial in zip(columns[name], trials, strict=True)
-        ]
-        for name in dict.fromkeys([*first, *columns])
-    }
+    cells = _columns(facts, trials)
     marks = {
-        row: "best" if trial.number in best else "failed" if trial.state == "failed" else "faint"
+        row: "best" if trial.number in best else _MARKS.get(_state(facts, trial), "faint")
         for row, trial in enumerate(trials)
         if trial.number in best or not trial.feasible
     }
-    blocks: list[Block] = [Table(list(cells), list(zip(*cells.values(), strict=True)), sortable=True, marks=marks)]
+    picks = [words.to_copy(space, trial.point) for trial in trials]
+    rows = list(zip(*cells.values(), strict=True))
+    blocks: list[Block] = [Table(list(cells), rows, sortable=True, marks=marks, picks=picks)]
     if total > room:
         blocks.append(f"These are the best and the latest {len(trials):,} of {total:,}. gasbfo export writes them all.")
     return blocks
+
+
+def _state(facts: Facts, trial: Trial) -> str:
+    if trial.number in facts.outages:
+        return "lost to an outage"
+    return "infeasible" if trial.state == "complete" and not trial.feasible else trial.state
+
+
+def _columns(facts: Facts, trials: Sequence[Trial]) -> dict[str, list[Cell | str]]:
+    """The cells under each heading."""
+    space, definition, front = facts.space, facts.definition, {trial.number for trial in facts.result.pareto}
+    names, rounding = headings(definition, ()), facts.rounding
+    rounded = [(rounding.recommended if t.number in front else rounding.trial)(t, words.DIGITS) for t in trials]
+    exact, shown = columns_of(definition, trials), columns_of(definition, rounded)
+    ours: dict[str, list[Cell | str]] = {
+        "state": [_state(facts, trial) for trial in trials],
+        "finished": [f"{at.astimezone():%Y-%m-%d %H:%M:%S}" if at else "" for at in exact[names.own["finished"]]],
+        "message": [_message(trial) for trial in trials],
+    }
+    written = {names.own[name]: column for name, column in ours.items()}
+    del exact[names.own["feasible"]]  # the state says it
+    if not any(trial.message for trial in trials):
+        del exact[names.own["message"]]
+
+    def cells(name: str) -> list[Cell | str]:
+        return [
+            words.cell(value, words.level(space, name, near, words.LONGEST_CELL))
+            if value is not None or name in trial.point  # None may be a choice
+            else ""
+            for value, near, trial in zip(exact[name], shown[name], trials, strict=True)
+        ]
+
+    first = [names.own["trial"], *names.metrics.values(), names.own["state"], names.own["source"]]
+    return {words.heading(space, name): written.get(name) or cells(name) for name in dict.fromkeys([*first, *exact])}
+
+
+def _message(trial: Trial) -> Cell:
+    cell = words.cell(trial.message)
+    return cell._replace(text=prose(cell.text))
