@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 import msgspec
 
+from gasbfo.files import whole_file
+
 
 class Key(NamedTuple):
     problem: str
@@ -58,9 +60,8 @@ class Results:
     def save(self, cell: Cell) -> None:
         path = self._path(cell.key)
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}.tmp")
-        draft.write_bytes(msgspec.json.encode(cell))
-        draft.replace(path)
+        with whole_file(path, replace=self.load(cell.key) is not None) as draft:
+            draft.write_bytes(msgspec.json.encode(cell))
 
     def load(self, key: Key, *, anytime: bool = False) -> Cell | None:
         """The stored cell. For an `anytime` method, the start of the newest run that is long enough."""

@@ -44,8 +44,8 @@ def plan(wanted: Iterable[Key], results: Results, *, rerun: bool = False) -> lis
     todo: dict[Key, Key] = {}
     for key in wanted:
         anytime = get_method(key.method).anytime and not _is_noisy(key.problem)
-        cell = None if rerun else results.load(key, anytime=anytime)
-        if cell is None or cell.error:
+        cell = results.load(key, anytime=anytime)  # also for a rerun: another's file is refused before any cost
+        if rerun or cell is None or cell.error:
             run = key._replace(budget=0) if anytime else key
             todo[run] = max(key, todo.get(run, key))
     return list(todo.values())
