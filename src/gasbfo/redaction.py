@@ -32,27 +32,33 @@ def keep_secrets_of(variables: Mapping[str, Any]) -> None:
 
 def blank(text: str) -> str:
     """`text` without the secrets of this process's environment, and without those that were named."""
-    if len(text) < _SHORTEST:
-        return text
-    # The environment is read anew, since programs load keys as they go.
-    pieces = _named.union(*(_pieces_in(name, value) for name, value in os.environ.items()))
-    spans = sorted(found.span() for piece in pieces if piece in text for found in re.finditer(re.escape(piece), text))
-    kept: list[str] = []
-    position = 0
-    for start, end in spans:
-        if start > position or not kept:
-            kept += [text[position:start], BLANK]
-        position = max(position, end)
-    return "".join([*kept, text[position:]])
+    return Secrets().blank(text)
 
 
-def blank_within(data: Any) -> Any:
-    """Plain data with each of its texts blanked."""
-    if isinstance(data, dict):
-        return {key: blank_within(value) for key, value in data.items()}
-    if type(data) in (list, tuple):
-        return type(data)(map(blank_within, data))
-    return blank(data) if isinstance(data, str) else data
+class Secrets:
+    """Those that are known now. The environment is read for each job anew, since programs load keys as they go."""
+
+    def __init__(self) -> None:
+        self._pieces = _named.union(*(_pieces_in(name, value) for name, value in os.environ.items()))
+
+    def blank(self, text: str) -> str:
+        present = (piece for piece in self._pieces if piece in text)
+        spans = sorted(found.span() for piece in present for found in re.finditer(re.escape(piece), text))
+        kept: list[str] = []
+        position = 0
+        for start, end in spans:
+            if start > position or not kept:
+                kept += [text[position:start], BLANK]
+            position = max(position, end)
+        return "".join([*kept, text[position:]])
+
+    def blank_within(self, data: Any) -> Any:
+        """Plain data with each of its texts blanked."""
+        if isinstance(data, dict):
+            return {key: self.blank_within(value) for key, value in data.items()}
+        if type(data) in (list, tuple):
+            return type(data)(map(self.blank_within, data))
+        return self.blank(data) if isinstance(data, str) else data
 
 
 @lru_cache(maxsize=4096)

@@ -154,6 +154,13 @@ def test_a_result_that_can_fit_nowhere_costs_one_evaluation(returned, objectives
     assert hint in result.message
 
 
+def test_a_metric_that_a_constraint_would_take_for_arithmetic_is_refused():
+    returned = {"value": 1.0, "peak": 5.0, "load": 4.0, "peak-load": 9.0}
+    result = run(returned, budget=20, constraints=["peak-load <= 3"])
+    assert (result.nfev, result.fun) == (1, None)
+    assert "backticks" in result.message
+
+
 def test_other_metrics_than_the_named_one_cost_two_evaluations():
     assert run({"f1": 0.5}, {"f1": 0.6}, budget=20, objectives={"accuracy": "max"}).nfev == 2
 

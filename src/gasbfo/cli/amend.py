@@ -67,7 +67,7 @@ def change(args: argparse.Namespace) -> None:
         else:
             study.budget = args.budget
         trials, definition = study.trials, study.definition
-        outside = [t.number for t in trials if t.state != "dropped" and not definition.allows(t.point)]
+        outside = [t.number for t in trials if t.state != "dropped" and not definition.admits(t)]
         if args.json:
             lab.print_json({"budget": definition.budget, "trials": len(trials), "outside": outside})
         else:

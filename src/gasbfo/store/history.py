@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
+from functools import cached_property
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from gasbfo.redaction import blank, blank_within
+from gasbfo.redaction import Secrets
 from gasbfo.store.definition import Definition, Unstorable
 from gasbfo.store.file import DAMAGED, Database
 from gasbfo.store.trial import Event, Trial
@@ -31,6 +32,10 @@ class Change:
         self.next_number = len(history.trials)
         self.next_order = history.last_order + 1
 
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets()
+
     def get(self, number: int) -> Trial:
         trial = self.trials.get(number) or self._history.trials.get(number)
         if trial is None:
@@ -42,7 +47,7 @@ class Change:
 
     def put(self, trial: Trial) -> Trial:
         if trial.message:
-            trial = replace(trial, message=_storable(trial.message))
+            trial = replace(trial, message=_storable(self._secrets.blank(trial.message)))
         self.trials[trial.number] = trial
         self.next_number = max(self.next_number, trial.number + 1)
         self.next_order = max(self.next_order, (trial.order or 0) + 1)
@@ -50,7 +55,7 @@ class Change:
 
     def record(self, kind: str, data: dict[str, Any], trial: int | None = None) -> None:
         settings = {name: data[name] for name in _SETTINGS if name in data}
-        self.events.append(Event(kind, blank_within(data) | settings, trial, time.time()))
+        self.events.append(Event(kind, self._secrets.blank_within(data) | settings, trial, time.time()))
 
     def precedent(self) -> Trial | None:
         """The first result that was asked for and told, which shows what the objective's results look like."""
@@ -59,7 +64,7 @@ class Change:
 
 
 def _storable(message: str) -> str:
-    message = blank(message).encode(errors="backslashreplace").decode()
+    message = message.encode(errors="backslashreplace").decode()
     if len(message) <= MAX_MESSAGE:
         return message
     half = (MAX_MESSAGE - len(" [...] ")) // 2

@@ -61,7 +61,7 @@ def merge(change: Change, history: History, rows: list[Row], notes: list[str], *
         more = f" and {len(wheres) - 1} more" * (len(wheres) > 1)
         report.notes.append(f"{wheres[0].capitalize()}{more}: {remark}.")
     stored = [change.get(number) for number in report.told + report.added + report.corrected]
-    if outside := [trial.number for trial in stored if not history.definition.allows(trial.point)]:
+    if outside := [trial.number for trial in stored if not history.definition.admits(trial)]:
         report.notes.append(
             f"{len(outside)} outside the bounds or the constraints on parameters (the first is trial {outside[0]}): "
             "kept, and learned from, but never recommended."

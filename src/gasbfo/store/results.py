@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gasbfo.space.goals import VALUE
+from gasbfo.space.grammar import refuse_bare_names
 from gasbfo.space.messages import listed, shown, suggestion
 from gasbfo.store.definition import Definition
 from gasbfo.store.trial import Trial
@@ -85,6 +86,11 @@ def read_metrics(definition: Definition, value: Any, precedent: Precedent | None
     for name in names:
         if name not in metrics:
             raise _refusal(definition, returned, name, metrics)
+    for constraint in definition.goals.constraints:
+        try:
+            refuse_bare_names(constraint, (), metrics)
+        except ValueError as error:
+            raise Misfit(str(error)) from None
     if all(math.isfinite(metrics[name]) for name in names):
         for name in definition.metrics:
             if name not in metrics:

@@ -297,12 +297,7 @@ class Study(StudyView):
         with self._search.transaction() as change:
             if orphan := self._left_behind(held):
                 return change.put(replace(orphan, owner=owner, asked_at=time.time()))
-            if self._spent_out():
-                refusal = self.progress
-            else:
-                refusal = (
-                    f"The space is exhausted: every feasible point{' with these values held' * bool(held)} was tried."
-                )
+            if not (spent_out := self._spent_out()):
                 start = next((point for point in self._search.starts() if holds(point, held)), None)
                 found = self._search.step(change, held) if start is None else (start, "x0")
                 while isinstance(found, Digest):
@@ -312,10 +307,17 @@ class Study(StudyView):
                 if found:
                     trial = outcomes.begin(change, self._history.definition, *found, owner=owner, asked_at=time.time())
         if trial is None:
-            raise StudyFinished(refusal)
+            raise StudyFinished(self.progress if spent_out else self._dead_end(held))
         if self._consultant and unanswered:
             self._consultant.submit(unanswered, self._brief(), wait=False)
         return trial
+
+    def _dead_end(self, held: Point) -> str:
+        """Why the search has no point to offer."""
+        which = f"feasible point{' with these values held' * bool(held)}"
+        if self.space.box(held or None).listed.complete:
+            return f"The space is exhausted: every {which} was tried."
+        return f"No untried {which} was found, but the space is too large to rule one out. Narrow the bounds to go on."
 
     def _left_behind(self, held: Point) -> Trial | None:
         """The first orphan that may be issued again."""

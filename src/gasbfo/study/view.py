@@ -234,7 +234,7 @@ class StudyView:
 def _obstacle(definition: Definition, finished: list[Trial]) -> str:
     """What keeps every complete trial from being feasible."""
     goals = definition.goals
-    allowed = [trial for trial in finished if trial.state == "complete" and definition.allows(trial.point)]
+    allowed = [trial for trial in finished if trial.state == "complete" and definition.admits(trial)]
     broken = np.array([goals.violations(trial.point, trial.metrics) > 0 for trial in allowed])
     if not allowed or not broken.any(1).all():
         return "none is inside the bounds and meets every constraint"
