@@ -66,6 +66,11 @@ def test_sigterm_ends_the_program_and_a_stored_study_needs_no_copy():
     assert os.listdir() == ["s.db"]
 
 
+def test_sigterm_can_be_made_to_act_as_ctrl_c():
+    done = script("SIGTERM", setup="signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))")
+    assert (done.returncode, done.stdout) == (0, "before\n3\n")
+
+
 def test_a_handler_that_exits_ends_the_program_and_blames_no_point():
     done = script("SIGTERM", setup="signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))")
     assert done.returncode == 7

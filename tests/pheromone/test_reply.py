@@ -63,7 +63,7 @@ def test_the_complaint_names_the_fault(text, complaint):
 
 def test_a_models_sentences_are_short_and_cannot_steer_a_terminal():
     hypothesis = read_reply(advice(hypothesis="\x1b[2Jred\n\u202eflag " + "x" * 10_000), PLANE).hypothesis
-    assert hypothesis.startswith("[2Jred flag x")
+    assert hypothesis.startswith("red flag x")
     assert len(hypothesis) == 300
 
 

@@ -15,6 +15,7 @@ lazy from gasbfo.store.sheets import csv_text, plain_text
 lazy from gasbfo.store.table_out import grid_of
 lazy from gasbfo.store.trial import Trial
 lazy from gasbfo.study.study import Study
+lazy from gasbfo.wording import count
 
 MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}  # an option that takes several values
 
@@ -101,7 +102,7 @@ def output_trials(
         unseen()
         raise
     if args.out:
-        say(f"Wrote {len(trials)} trial{'s' * (len(trials) != 1)} to {args.out}.", aside=True)
+        say(f"Wrote {count(len(trials), 'trial')} to {args.out}.", aside=True)
         _print_trials(args, study, trials)
 
 

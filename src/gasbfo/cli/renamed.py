@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gasbfo.study.study import Study
+from gasbfo.wording import count
 
 
 def refuse_if_renamed(path: Path, names: Collection[str], storage_of: Callable[[Path], Path]) -> None:
@@ -17,7 +18,7 @@ def refuse_if_renamed(path: Path, names: Collection[str], storage_of: Callable[[
     for stored in sorted(set(path.parent.glob("*.db")) - claimed):
         if trials := _trials_in(stored, names):
             raise ValueError(
-                f"{path.name} has no study yet, but {stored.name} beside it has {trials} trial(s) of the same "
+                f"{path.name} has no study yet, but {stored.name} beside it has {count(trials, 'trial')} of the same "
                 f"parameters and no study file. To go on with it, rename {path.name} to {stored.stem}.toml, or put "
                 f'storage = "{stored.name}" at its top. To start afresh, put storage = "{path.stem}.db" there.'
             )

@@ -17,6 +17,7 @@ from gasbfo.store.file import StorageError
 from gasbfo.store.trial import CONTROL, Trial
 from gasbfo.study.result import Result
 from gasbfo.study.study import Study, StudyFinished
+from gasbfo.wording import count
 
 _log = logging.getLogger("gasbfo")
 _TICK_SECONDS = 1.0  # How often a waiting run redraws its bar and looks for new machines.
@@ -178,7 +179,7 @@ class Run:
         signals, presses = self.signals, self.signals.presses
         if self._flight.running and not signals.fatal:
             self._bar.clear()
-            waiting = f"Waiting for {len(self._flight.running)} running evaluation(s); Ctrl-C gives them up."
+            waiting = f"Waiting for {count(len(self._flight.running), 'running evaluation')}; Ctrl-C gives them up."
             _log.error("%s\n%s", printable(cause), waiting)
         with suppress(KeyboardInterrupt):
             while self._flight.running and not signals.fatal and signals.presses == presses:

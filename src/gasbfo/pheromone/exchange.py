@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from gasbfo.wording import without_terminal_codes
+
 Fault = Literal[
     "",
     "truncated",  # the reply reached its token limit
@@ -50,5 +52,5 @@ class Reply(Struct, frozen=True):
 
 def one_line(text: str, limit: int) -> str:
     """`text` on one line of at most `limit` printable characters, so that it cannot steer a terminal."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * limit]).split())
+    line = " ".join("".join(c if c.isprintable() else " " for c in without_terminal_codes(text[: 4 * limit])).split())
     return line if len(line) <= limit else line[: limit - 3] + "..."

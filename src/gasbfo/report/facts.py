@@ -31,7 +31,12 @@ class Facts:
     def __init__(self, study: StudyView) -> None:
         with study._history.reading():
             self.definition, self.result, self.events = study.definition, study.result(), study.events()
-            self.spent, self.running, self.path, archive = study.spent, running(study), study.path, study.archive()
+            self.progress, self.running, self.path, archive = (
+                study.progress,
+                running(study),
+                study.path,
+                study.archive(),
+            )
         self.space, self.goals, self.trials = self.definition.space, self.definition.goals, self.result.trials
         self.done = [self.trials[number] for number in archive.number]
         self.number, self.x, self.loss = archive.number, archive.x, archive.y

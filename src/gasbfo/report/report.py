@@ -13,6 +13,7 @@ import jinja2
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
+from gasbfo import wording
 from gasbfo.report import blocks, standing, text, words
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import picture
@@ -88,6 +89,7 @@ class Report:
             facts=self._facts,
             words=words,
             standing=standing,
+            wording=wording,
             sections=self._sections,
             images=self._images,
             reload=reload,

@@ -1,7 +1,8 @@
-"""Where a study stands: whether it runs, what it has spent, and whether its objective has changed."""
+"""Where a study stands: whether it runs, and whether its objective has changed."""
 
 from itertools import pairwise
 
+from gasbfo import wording
 from gasbfo.report import words
 from gasbfo.report.facts import Facts
 from gasbfo.report.text import cut, prose
@@ -11,21 +12,8 @@ MOST_CHANGES = 3  # of the objective, in a sentence
 
 def activity(facts: Facts) -> str:
     if facts.running:
-        return f"live: {words.count(len(facts.running), 'trial is', 'trials are')} running"
+        return f"live: {wording.count(len(facts.running), 'trial is', 'trials are')} running"
     return "no trial is running"
-
-
-def progress(facts: Facts) -> str:
-    budget, finished = facts.definition.budget, facts.result.nfev
-    pending = sum(trial.state == "pending" for trial in facts.trials)
-    waiting = f"; {pending:,} pending" * bool(pending)
-    if budget is None:
-        return f"{words.count(finished, 'evaluation is', 'evaluations are')} finished{waiting}."
-    if facts.spent >= budget:
-        return f"The budget of {words.count(budget, 'evaluation')} is spent{waiting}. Raise it to go on."
-    return (
-        f"{finished:,} of {words.count(budget, 'evaluation')} {words.plural(finished, 'is', 'are')} finished{waiting}."
-    )
 
 
 def changes(facts: Facts) -> str:
@@ -38,5 +26,5 @@ def changes(facts: Facts) -> str:
     if not told:
         return ""
     if len(told) > MOST_CHANGES:
-        told = [f"changed {words.count(len(told), 'time')}, and last {told[-1]}"]
+        told = [f"changed {wording.count(len(told), 'time')}, and last {told[-1]}"]
     return f"The objective was {words.series(told)}, so earlier results may not compare with later ones."

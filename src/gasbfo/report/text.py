@@ -12,10 +12,7 @@ from gasbfo.store.sheets import plain_text
 
 _OPEN, _CLOSE, _LEFT_TO_RIGHT = "\u2068", "\u2069", "\u200e"  # Unicode's isolate, its end, and its mark
 _CODES = re.compile(
-    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"  # colours, and moves of the cursor
-    r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?"  # titles and links
-    r"|\x1b[ -/]*[0-~]"  # character sets and the like
-    r"|\\(?:x1b|033|u001b)\[[\d;]*[mK]"  # colours again, as repr and JSON spell them
+    r"\\(?:x1b|033|u001b)\[[\d;]*[mK]"  # colours, as repr and JSON spell them
     r"|[\u202a-\u202e]"  # overrides, which would reverse the rest of our line
 )
 _ISOLATES = re.compile("[\u2066-\u2069]")

@@ -11,6 +11,7 @@ from gasbfo.report.text import cut, shortened
 from gasbfo.space.parameters import Choice
 from gasbfo.space.space import Space
 from gasbfo.store.table_out import spell
+from gasbfo.wording import count
 
 DIGITS = 6  # in tables
 FEW_DIGITS = 4  # in sentences
@@ -44,16 +45,6 @@ def cell(of: Any, shown: str | None = None) -> Cell:
         return Cell(shown or value(of), repr(of), True)
     text, whole = shown or cut(value(of), LONGEST_CELL), cut(value(of), 10 * LONGEST_CELL)
     return Cell(text, whole if whole != text else "", isinstance(of, int | float) and not isinstance(of, bool))
-
-
-def plural(number: int, one: str, several: str = "") -> str:
-    """The form that agrees with the number. By default the plural adds an s."""
-    return one if number == 1 else several or f"{one}s"
-
-
-def count(number: int, one: str, several: str = "") -> str:
-    """As in "1 trial" and "2 trials are"."""
-    return f"{number:,} {plural(number, one, several)}"
 
 
 def percent(share: float) -> str:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
+from gasbfo import wording
 from gasbfo.store import outcomes
 from gasbfo.store.history import Change, History
 from gasbfo.store.origins import Origin, another_occasion, fingerprint, in_place
@@ -40,7 +41,7 @@ class Imported:
         ]
         new = len(self.told) + len(self.added)
         rest = "".join(f", {len(numbers)} {label}" for numbers, label in counts if numbers)
-        return " ".join([f"{new} new result{'s' * (new != 1)}{rest}.", *self.notes])
+        return " ".join([f"{wording.count(new, 'new result')}{rest}.", *self.notes])
 
 
 def merge(change: Change, history: History, rows: list[Row], notes: list[str], *, correct: bool) -> Imported:

@@ -15,6 +15,7 @@ lazy from openpyxl import Workbook, load_workbook
 lazy from openpyxl.cell import WriteOnlyCell
 
 from gasbfo.files import whole_file
+from gasbfo.wording import without_terminal_codes
 
 MAX_BYTES = 200_000_000  # of a CSV file, or of a workbook once unpacked
 MAX_ROWS = 200_000
@@ -89,7 +90,7 @@ def csv_text(rows: Iterable[Sequence[Cell]], decimal: str = ".") -> str:
 
 def plain_text(text: str) -> str:
     """Text without the control characters that a terminal would obey and a workbook cannot hold."""
-    return _CONTROL.sub(" ", text)
+    return _CONTROL.sub(" ", without_terminal_codes(text))
 
 
 def _is_workbook(path: Path) -> bool:

@@ -13,6 +13,7 @@ from gasbfo.pheromone.tip import MODEL
 from gasbfo.store.history import History
 from gasbfo.study.advice import Suggestion, stored
 from gasbfo.study.consult_usage import spend, summarise
+from gasbfo.wording import count
 
 
 class Account(Struct, frozen=True):
@@ -31,8 +32,8 @@ class Account(Struct, frozen=True):
         gained = f", gaining {self.gain:.4g}" if self.gain else ""
         cost = f"; {spend(self.tokens, self.cost)}{', price unknown' * (self.cost is None)}" if self.tokens else ""
         return (
-            f"{self.source}: {_count(len(self.suggestions), 'suggestion')}, {_count(self.evaluations, 'evaluation')}, "
-            f"{_count(self.wins, 'new best')}{gained}; allowance {self.allowance}{cost}"
+            f"{self.source}: {count(len(self.suggestions), 'suggestion')}, {count(self.evaluations, 'evaluation')}, "
+            f"{count(self.wins, 'new best')}{gained}; allowance {self.allowance}{cost}"
         )
 
 
@@ -56,7 +57,3 @@ def accounts(history: History, archive: Callable[[], Archive]) -> list[Account]:
             )
         )
     return found
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

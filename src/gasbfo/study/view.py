@@ -23,6 +23,7 @@ from gasbfo.store.trial import Event, Trial
 from gasbfo.study import revise
 from gasbfo.study.result import Result
 from gasbfo.study.search import Search
+from gasbfo.wording import count, plural
 lazy from gasbfo.colony.estimate import estimate_best
 lazy from gasbfo.pheromone.brief import Brief
 lazy from gasbfo.report import Report
@@ -227,8 +228,10 @@ class StudyView:
             budget, pending, spent_out = history.definition.budget, len(history.pending), self._spent_out()
         waiting = f"; {pending} pending" if pending else ""
         if spent_out:
-            return f"The budget of {budget} evaluations is spent{waiting}. Raise it to go on."
-        return f"{len(history.finished)}{f' of {budget}' if budget else ''} evaluations are finished{waiting}."
+            return f"The budget of {count(budget or 0, 'evaluation')} is spent{waiting}. Raise it to go on."
+        finished = len(history.finished)
+        amount = f"{finished:,} of {count(budget, 'evaluation')}" if budget else count(finished, "evaluation")
+        return f"{amount} {plural(finished, 'is', 'are')} finished{waiting}."
 
 
 def _obstacle(definition: Definition, finished: list[Trial]) -> str:

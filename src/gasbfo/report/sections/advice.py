@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from gasbfo import wording
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Cell, Fold, Heading, Row, Section, Table, Tone
 from gasbfo.report.facts import Facts
@@ -85,9 +86,9 @@ def guards(facts: Facts) -> Section | None:
 def _verdict(facts: Facts, account: Account) -> str:
     if not any(trial.source == account.source for trial in facts.done):
         return f"“{account.source}” has no finished trial yet."
-    found = words.count(account.wins, "new best") if account.wins else "no new best"
+    found = wording.count(account.wins, "new best") if account.wins else "no new best"
     gained = f", gaining {account.gain:.4g}" if account.gain else ""
-    return f"“{account.source}” bought {words.count(account.evaluations, 'trial')} and found {found}{gained}."
+    return f"“{account.source}” bought {wording.count(account.evaluations, 'trial')} and found {found}{gained}."
 
 
 def _suggestions(facts: Facts, account: Account) -> Table:
@@ -116,5 +117,5 @@ def _spend(usage: Usage) -> list[Block]:
         cost,
     ]
     row = [Cell(usage.model, note=", ".join(usage.versions)), *(Cell(str(each), numeric=True) for each in numbers)]
-    unmetered = f"{words.count(usage.unmetered, 'request')} may have cost tokens that are not counted here."
+    unmetered = f"{wording.count(usage.unmetered, 'request')} may have cost tokens that are not counted here."
     return [Table(head, [row]), *[unmetered] * bool(usage.unmetered)]

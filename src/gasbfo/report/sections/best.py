@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gasbfo import wording
 from gasbfo.report import standing, words
 from gasbfo.report.blocks import Block, Cell, Fold, Gauge, Row, Section, Table, Verbatim
 from gasbfo.report.facts import Facts
@@ -53,7 +54,7 @@ def _single(facts: Facts) -> Section:
 def _nothing(facts: Facts) -> Section:
     if facts.complete.any():
         finished = facts.result.nfev
-        verdict = words.plural(
+        verdict = wording.plural(
             finished, "the one finished trial is not", f"none of the {finished:,} finished trials is"
         )
         answer = f"None yet: {verdict} feasible."
@@ -85,7 +86,7 @@ def _certainty(facts: Facts, trial: Trial) -> str:
         return repeats.strip()
     if scatter := _scatter(facts, facts.row(trial)):
         close = int((facts.tamed[facts.feasible, 0] <= facts.tamed[facts.row(trial), 0] + 2 * scatter).sum()) - 1
-        others = f", and {words.count(close, 'other trial')} could be as good" * bool(close)
+        others = f", and {wording.count(close, 'other trial')} could be as good" * bool(close)
         size = scatter * float(facts.units[0])
         return (
             f"This value was observed once, and results scatter by about {size:.2g} around a smooth model. If that "
@@ -131,7 +132,7 @@ def _setting(facts: Facts, trial: Trial, peers: list[int], kind: str) -> list[Bl
         at, spread = facts.x[facts.row(trial), j], facts.x[[facts.row(trial), *among], j]
         if isinstance(parameter, Choice):
             alike = int((spread[1:] == at).sum())
-            agreement = f"; {alike} of the {len(peers)} {kind} {words.plural(alike, 'has', 'have')} this one"
+            agreement = f"; {alike} of the {len(peers)} {kind} {wording.plural(alike, 'has', 'have')} this one"
             place = Cell(note=_range(facts, name) + agreement * (len(peers) > 1))
         elif parameter.low == parameter.high:
             place = Cell(note="held at this value")
@@ -146,7 +147,7 @@ def _setting(facts: Facts, trial: Trial, peers: list[int], kind: str) -> list[Bl
     blocks: list[Block] = [Table(["Parameter", "Value", f"Its place in the range{stretch}"], rows)]
     metrics = facts.rounding.trial(trial, words.FEW_DIGITS).metrics
     if others := {name: each for name, each in metrics.items() if name not in facts.goals.names}:
-        blocks.append(f"Its other {words.plural(len(others), 'metric')}: {words.setting(space, others, 30)}.")
+        blocks.append(f"Its other {wording.plural(len(others), 'metric')}: {words.setting(space, others, 30)}.")
     exact = Verbatim(words.to_copy(space, trial.point, indent=2), copyable=True)
     return [*blocks, Fold("The setting in full precision, to copy", [exact])]
 

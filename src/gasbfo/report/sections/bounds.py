@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gasbfo import wording
 from gasbfo.report import words
 from gasbfo.report.blocks import Row, Section, Table
 from gasbfo.report.facts import Facts
@@ -27,7 +28,7 @@ def section(facts: Facts) -> Section | None:
             against = int((np.abs(places - end) <= NEAR).sum())
             if 2 * against > len(leaders) and facts.box.levels[j] != 2:  # one of two levels is always at an end
                 found.append(f"{name} ({side})")
-                share = f"{against} of the front's {words.count(len(leaders), 'trial')}"
+                share = f"{against} of the front's {wording.count(len(leaders), 'trial')}"
                 how = share if facts.several else _pressure(facts, j, end)
                 rows.append([name, f"{side}, {words.exact(bound)}{words.unit(facts.space, name)}", how])
     subject = "most of the front" if facts.several else "the best setting"

@@ -6,6 +6,7 @@ from itertools import cycle
 
 import numpy as np
 
+from gasbfo import wording
 from gasbfo.colony.loop import STRAINS
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Cell, Chart, Row, Section, Table
@@ -62,10 +63,10 @@ def _about(source: str) -> str:
 
 def _answer(facts: Facts, counts: Counter[str], wins: Counter[str]) -> str:
     searched = Counter({name: count for name, count in counts.items() if name not in GIVEN})
-    answer = f"It proposed {words.count(searched.total(), 'trial')}"
+    answer = f"It proposed {wording.count(searched.total(), 'trial')}"
     if won := Counter({name: wins[name] for name in searched if wins[name]}):
         name, most = won.most_common(1)[0]
-        what = f"{won.total():,} on the front" if facts.several else words.count(won.total(), "new best")
+        what = f"{won.total():,} on the front" if facts.several else wording.count(won.total(), "new best")
         answer += f" and found {what}, {'all' if most == won.total() else most} by “{name}”"
     if (best := facts.result.recommended) and best.source not in dict(won.most_common(1)):
         answer += f". The best setting came from “{best.source}”"

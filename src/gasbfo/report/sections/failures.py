@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy.special import xlogy
 
+from gasbfo import wording
 from gasbfo.arrays import Bools, Floats
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Fold, Row, Section, Table, Verbatim
@@ -33,7 +34,7 @@ def section(facts: Facts) -> Section | None:
 
 
 def _failures(facts: Facts) -> tuple[str, list[Block]]:
-    failed, evaluations = facts.result.failures, words.count(facts.result.nfev, "evaluation")
+    failed, evaluations = facts.result.failures, wording.count(facts.result.nfev, "evaluation")
     if not failed:
         return f"Nothing failed in {evaluations}.", []
     alike: dict[str, list[Trial]] = defaultdict(list)
@@ -55,7 +56,7 @@ def _failures(facts: Facts) -> tuple[str, list[Block]]:
             logs.append(Fold(f"The whole message of trial {numbers[0]}", [Verbatim(prose(log))]))
     blocks: list[Block] = [Table(["Cause", "Count", "Where", "Trials"], rows), *logs]
     if rest := causes[MOST_CAUSES:]:
-        blocks.append(f"The table of trials has {words.count(len(rest), 'rarer cause')}.")
+        blocks.append(f"The table of trials has {wording.count(len(rest), 'rarer cause')}.")
     return answer, blocks
 
 
@@ -66,7 +67,7 @@ def _outages(facts: Facts) -> tuple[str, list[Block]]:
     for error, count in Counter(errors.values()).most_common(MOST_CAUSES):
         numbers = (str(number) for number in errors if errors[number] == error)
         rows.append([prose(short[error]), words.cell(count), words.series(numbers, 4)])
-    answer = f"{words.count(len(errors), 'trial was', 'trials were')} lost to an outage, and not charged."
+    answer = f"{wording.count(len(errors), 'trial was', 'trials were')} lost to an outage, and not charged."
     about = "An outage says nothing about the settings that it struck, so the search does not avoid them."
     return answer, [about, Table(["Outage", "Count", "Trials"], rows)]
 
@@ -104,7 +105,7 @@ def _where(facts: Facts, hit: Bools) -> str:
                 shown = words.level(facts.space, name, facts.rounding.values({name: edge})[name])
                 rule = f"{name} {sign} {shown}{words.unit(facts.space, name)}"
                 hits, of = int(inside[i]), int(size[i])
-                rates = f"{hits} of {words.count(of, 'trial')}, against {total - hits} of {n - of} elsewhere"
+                rates = f"{hits} of {wording.count(of, 'trial')}, against {total - hits} of {n - of} elsewhere"
                 best, found = gain[i], f"At {rule}: {rates}"
     return found
 

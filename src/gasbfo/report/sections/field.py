@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from gasbfo import wording
 from gasbfo.arrays import Bools, Ints
 from gasbfo.pheromone.emission import Region
 from gasbfo.report import words
@@ -38,7 +39,7 @@ def section(facts: Facts) -> Section | None:
         caption = "The mutual information between a step's following the field and its beating the prediction."
         blocks.append(Chart("information", caption, partial(history.information, *zip(*told, strict=True))))
     writer = "" if facts.result.usage else ", with no language model and at no cost"
-    answer = f"The field was drawn {words.count(len(fields), 'time')}{writer}. {payoff(facts, fields)}"
+    answer = f"The field was drawn {wording.count(len(fields), 'time')}{writer}. {payoff(facts, fields)}"
     return Section("field", "Where did the pheromone lead?", answer, blocks)
 
 
@@ -57,7 +58,8 @@ def payoff(facts: Facts, fields: list[Renewal]) -> str:
         if outside.any()
         else "and no trial fell outside them"
     )
-    return f"{won} of {words.count(int(inside.sum()), 'trial')} inside its regions {words.plural(won, *forms)}, {rest}."
+    trials = wording.count(int(inside.sum()), "trial")
+    return f"{won} of {trials} inside its regions {wording.plural(won, *forms)}, {rest}."
 
 
 def _members(facts: Facts, renewal: Renewal) -> tuple[Ints, Bools]:

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from gasbfo import wording
 from gasbfo.arrays import Floats
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Cell, Chart, Fold, Row, Section, Table, Verbatim
@@ -72,7 +73,7 @@ def constraints(facts: Facts) -> Section | None:
         never += [text] * (not met)
         rows.append([text, f"{met:,} of {total:,}", Cell(words.value(room + 0.0, 3), numeric=True), status])
     subject = "front" if facts.several else "best"
-    answer = f"{facts.feasible.sum():,} of {words.count(total, 'result')} met them all. "
+    answer = f"{facts.feasible.sum():,} of {wording.count(total, 'result')} met them all. "
     if tight:
         answer += f"The {subject} is at the limit of {words.series(tight, 3)}."
     elif costly:
@@ -85,7 +86,7 @@ def constraints(facts: Facts) -> Section | None:
     blocks: list[Block] = [Table(["Constraint", "Met by", heading, ""], rows)] if rows else []
     if unlisted := functions + len(texts[MOST_CONSTRAINTS:]):
         blocks.append(
-            f"Not listed: {words.count(unlisted, 'constraint')} (functions, or past the {MOST_CONSTRAINTS} tightest)."
+            f"Not listed: {wording.count(unlisted, 'constraint')} (functions, or past the {MOST_CONSTRAINTS} tightest)."
         )
     on_metrics = [text for text in margins if text in facts.goals.constraints]
     if drawn := {text: margins[text] for text in on_metrics[:MOST_PANELS]}:

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from gasbfo import wording
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Chart, Heading, Section
 from gasbfo.report.facts import Facts
@@ -51,7 +52,7 @@ def _answer(facts: Facts, model: Model, ranked: list[int]) -> str:
         answer = f"{opening} {words.series(named[:leading])}"
     slight = [name for name, share in zip(names, shares, strict=True) if share < min(SLIGHT, 0.2 / len(ranked))]
     if slight and not facts.several:
-        answer += f"; {words.series(slight, 3)} hardly {words.plural(len(slight), 'matters', 'matter')}"
+        answer += f"; {words.series(slight, 3)} hardly {wording.plural(len(slight), 'matters', 'matter')}"
     return answer
 
 

@@ -5,6 +5,7 @@ from statistics import median_low
 
 import numpy as np
 
+from gasbfo import wording
 from gasbfo.arrays import Floats
 from gasbfo.report import words
 from gasbfo.report.blocks import Chart, Section
@@ -32,7 +33,7 @@ def section(facts: Facts) -> Section | None:
     elif not facts.feasible.any():
         going, answer = True, "It is still looking for a feasible setting. Give it more budget, or loosen a constraint."
     elif not recent:
-        going, answer = True, f"It is too early to say, after {words.count(n, 'evaluation')}. Keep going."
+        going, answer = True, f"It is too early to say, after {wording.count(n, 'evaluation')}. Keep going."
     elif not facts.feasible[:-recent].any():
         going, answer = True, f"Yes: the first feasible result came in the last {recent} evaluations. Keep going."
     elif volume is not None:
@@ -63,7 +64,7 @@ def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
             "More budget would mainly firm up the estimate."
         )
     if before == now:
-        idle = words.count(int((record == now).sum()) - 1, "evaluation")
+        idle = wording.count(int((record == now).sum()) - 1, "evaluation")
         return False, f"No: the last {idle} found nothing better. More budget would be a bet on another region."
     then, today = words.distinct((sign * facts.record[[-recent - 1, -1]]).tolist())
     moved = f"the last {recent} evaluations took the best {name} from {then} to {today}"
