@@ -148,6 +148,15 @@ def test_a_choice_has_a_unit_like_any_parameter(imported, tmp_path):
     assert "volume [mL]" in (tmp_path / "out.csv").read_text()
 
 
+def test_a_units_case_counts_unless_the_whole_heading_was_put_in_capitals(imported):
+    study = Study({"volume": Choice([5, 10], unit="mL"), "P": Float(0, 9, unit="mW")})
+    for header in ("volume [ML],P [mW]", "VOLUME [L],P [mW]", "VOLUME [ML],P [MW]"):
+        with pytest.raises(ValueError, match="but the study's unit"):
+            imported(study, f"{header},value\n5,2,1\n")
+    imported(study, "VOLUME [ML],P,VALUE\n5,2,1\n")
+    assert results(study) == [(5, 2, 1)]
+
+
 def test_dakotas_table(imported):
     text = (
         "%eval_id interface             x1             x2         obj_fn \n"

@@ -131,6 +131,9 @@ class _Finder:
     def _agreed(self, where: str, heading: str, column: Column, stated: tuple[str, ...]) -> str:
         """The unit among those stated for a column, or "" if none is. It must be the study's."""
         expected = self.columns.unit(column.role)
+        was_capitalised = heading.isupper() and not column.role[1].isupper()  # VOLUME [ML] is no megalitres
+        if was_capitalised and expected and expected.upper() in stated:
+            return expected
         agreeing = [unit for unit in stated if not expected or same_unit(unit, expected)]
         if stated and not agreeing:
             raise ValueError(f"{where}: the column {heading!r} is in {stated[0]}, but the study's unit is {expected}.")
