@@ -2,9 +2,9 @@
 
 import argparse
 import shlex
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
+lazy from importlib.resources import files
 
 from gasbfo.files import whole_file
 

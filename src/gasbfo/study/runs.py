@@ -11,14 +11,14 @@ lazy import tempfile
 import msgspec
 from msgspec.structs import replace
 
-from gasbfo.files import whole_file
 from gasbfo.store import outcomes
 from gasbfo.store.file import Database
 from gasbfo.store.history import Change, History
 from gasbfo.store.owners import Owners, Slots
-from gasbfo.store.table_out import write_table
 from gasbfo.store.trial import CONTROL, Trial
-from gasbfo.study.identity import Identity
+lazy from gasbfo.files import whole_file
+lazy from gasbfo.store.table_out import write_table
+lazy from gasbfo.study.identity import Identity
 
 
 class Runs:

@@ -20,12 +20,12 @@ from gasbfo.store.owners import RELEASED, Owners
 from gasbfo.store.targets import awaiting, holds, stored
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study import advice, revise, setup
-from gasbfo.study.identity import Identity
 from gasbfo.study.runs import Runs
 from gasbfo.study.view import StudyView
 lazy from gasbfo.store.importing import Imported, merge
 lazy from gasbfo.store.table_in import read_rows
 lazy from gasbfo.study.consult import Consultant
+lazy from gasbfo.study.identity import Identity
 
 
 class StudyFinished(RuntimeError):

@@ -18,7 +18,6 @@ from gasbfo.space.messages import listed
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import History
-from gasbfo.store.table_out import columns_of, write_table
 from gasbfo.store.trial import Event, Trial
 from gasbfo.study import revise
 from gasbfo.study.result import Result
@@ -27,6 +26,7 @@ from gasbfo.wording import count, plural
 lazy from gasbfo.colony.estimate import estimate_best
 lazy from gasbfo.pheromone.brief import Brief
 lazy from gasbfo.report import Report
+lazy from gasbfo.store.table_out import columns_of, write_table
 lazy from gasbfo.study.accounts import accounts
 lazy from gasbfo.study.consult import Consultant, preview
 lazy from gasbfo.study.consult_usage import Usage, usage
