@@ -10,6 +10,7 @@ import pytest
 
 import gasbfo
 from gasbfo.cli import main
+from gasbfo.report import Report
 
 BOX = [(-1, 1)] * 2
 
@@ -52,6 +53,11 @@ def test_an_outage_that_lasts_costs_nothing_on_resuming_either():
         result = gasbfo.minimize(objective, BOX, budget=30, storage="s.db")
         assert (result.success, result.nfev) == (False, 5)
         assert "licence server down" in result.message
+
+
+def test_the_report_tells_of_an_outage():
+    result = gasbfo.minimize(Licensed(5), BOX, budget=30)
+    assert "outage" in Report(result.study).answers["What failed, and why?"]
 
 
 def test_an_outage_under_several_workers():

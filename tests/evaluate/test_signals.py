@@ -6,7 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -136,6 +137,21 @@ def test_threads_that_finish_after_ctrl_c_are_stored_unless_it_comes_again(caplo
         over.set()
     assert not result.success
     assert states("s.db") == ["complete" if presses == 1 else "pending"] * 2
+
+
+def test_what_a_process_pools_worker_returns_after_catching_ctrl_c_is_no_result():
+    driver = os.getpid()
+
+    def objective(x):
+        with suppress(KeyboardInterrupt):  # A terminal sends it to every process.
+            os.kill(driver, signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
+        return -99.0
+
+    handler = signal.SIGINT, signal.default_int_handler
+    with ProcessPoolExecutor(1, initializer=signal.signal, initargs=handler) as executor:
+        gasbfo.minimize(objective, BOX, budget=3, executor=executor, storage="s.db")
+    assert states("s.db") == ["pending"]
 
 
 def test_a_lost_terminal_leaves_the_programs_running_for_the_next_run():
