@@ -34,10 +34,10 @@ def open_run(file: StudyFile, workers: int | None, scheduler: str | None) -> Ite
             f"{file.path.name}: [run] needs either a command or a function. "
             f"To evaluate by hand, use gasbfo ask and gasbfo tell"
         )
-    objective = (_function if table.command is None else _command)(file, is_local=not scheduler)
+    objective = _objective(file, is_local=not scheduler)
     with ExitStack() as stack:
         executor = stack.enter_context(dask_client(scheduler)) if scheduler else None
-        study = stack.enter_context(file.study(consult=True, objective=identity(file)))
+        study = stack.enter_context(file.study(consult=True, objective=_identity(objective)))
         timeout, slot_of = table.timeout, None
         if isinstance(objective, Command):
             runs = file.path.parent / (table.directory or f"{file.path.stem}-runs")
@@ -53,10 +53,17 @@ def open_run(file: StudyFile, workers: int | None, scheduler: str | None) -> Ite
 
 def identity(file: StudyFile) -> Identity:
     """What the file's [run] table evaluates."""
-    if file.run.command is None:
-        return Identity.of_function(_function(file, is_local=True))
-    command = _command(file, is_local=False)
-    return Identity.of_command(command.parts, command.contents)
+    return _identity(_objective(file, is_local=False))
+
+
+def _identity(objective: Command | Callable[[Any], Any]) -> Identity:
+    if isinstance(objective, Command):
+        return Identity.of_command(objective.parts, objective.contents)
+    return Identity.of_function(objective.load() if isinstance(objective, NamedFunction) else objective)
+
+
+def _objective(file: StudyFile, *, is_local: bool) -> Command | Callable[[Any], Any]:
+    return _function(file, is_local=is_local) if file.run.command is None else _command(file, is_local=is_local)
 
 
 def _command(file: StudyFile, *, is_local: bool) -> Command:

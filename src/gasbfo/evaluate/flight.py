@@ -106,9 +106,10 @@ class Flight:
             metrics = dict(returned.named)
             value, error = returned._replace(named=metrics), metrics.pop(STANDARD_ERROR)
         try:
-            judged = self._study.runs.judge(value, error)
-            if judged.state == "failed" and (trial.source == CONTROL or self._signals.received):
-                return self._fail(trial, outcome, judged.message)
+            if trial.source == CONTROL or self._signals.received:  # Then `tell` must not charge a NaN as a failure.
+                judged = self._study.runs.judge(value, error)
+                if judged.state == "failed":
+                    return self._fail(trial, outcome, judged.message)
             self.landed.append(Landed(self._study.tell(trial, value, error=error), outcome))
         except OSError:  # A full disk is not the point's fault.
             self._rescue(trial, value, error)

@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 from gasbfo.evaluate.flight import Flight, Landed
 from gasbfo.evaluate.outage import NOTHING_WORKED, OutageTest
@@ -116,8 +116,8 @@ class Run:
         """Fill the free slots, or say why not. Results that come in meanwhile are seen first."""
         flight, width = self._flight, self._backend.slots
         while len(flight.running) < width and not flight.landed:
-            if flight.breakdown or self._outage.error:
-                return self._cut_short(f"Stopped because {flight.breakdown}")
+            if cause := flight.breakdown or self._outage.error:
+                return self._cut_short(f"Stopped because {cause}")
             is_testing = any(trial.source == CONTROL for trial in flight.running.values())
             if is_testing and self._outage.is_undecided:
                 return None
@@ -153,7 +153,7 @@ class Run:
             self._watch.refused(landed.refusal, landed.outcome.value)
         self._watch.see(trial)
         if self._limits.callback is not None:
-            with self._flight.collecting():
+            with self._flight.collecting() if self._flight.running else nullcontext():
                 self.signals.allow(self._watch.call_back, trial)
 
     def _verdict(self, stop: Stop) -> Stop:
