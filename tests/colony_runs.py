@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.loop import Colony
 from gasbfo.colony.settings import PAPER
 from gasbfo.colony.state import dump, load
 from gasbfo.pheromone.digest import Digest
+from gasbfo.surrogate.archive import Archive
 
 
 def bowl(x):

@@ -4,9 +4,9 @@
 lazy from gasbfo.colony.settings import Settings
 lazy from gasbfo.evaluate.context import current_trial
 lazy from gasbfo.evaluate.minimize import minimize
+lazy from gasbfo.llm.model import LLM
 lazy from gasbfo.pheromone.digest import Digest
 lazy from gasbfo.pheromone.emission import Emission, Region
-lazy from gasbfo.pheromone.llm import LLM
 lazy from gasbfo.space.parameters import Choice, Float, Int
 lazy from gasbfo.store.trial import Trial
 lazy from gasbfo.study.advice import Guess

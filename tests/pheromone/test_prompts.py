@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from gasbfo.pheromone.brief import Brief
+from gasbfo.advice.brief import Brief
 from gasbfo.pheromone.digest import Digest, Post
 from gasbfo.space.goals import define
 from gasbfo.space.parameters import Choice, Float, Int

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from provider_mocks import advice
 
+from gasbfo.advice.named import NamedPoints
 from gasbfo.pheromone.emission import Emission, Region
-from gasbfo.pheromone.named import NamedPoints
 from gasbfo.pheromone.reply import InvalidReply, read_reply, reply_schema, unit_form
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.space.space import Space

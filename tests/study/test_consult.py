@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from provider_mocks import DROP, HANG, Fail, MockProvider, Say, advice
 
-from gasbfo.pheromone.brief import Brief
+from gasbfo.advice.brief import Brief
+from gasbfo.llm.ledger import MemoryLog
+from gasbfo.llm.model import LLM
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission, Region
-from gasbfo.pheromone.ledger import MemoryLog
-from gasbfo.pheromone.llm import LLM
 from gasbfo.space.goals import define
 from gasbfo.study import consult
 from gasbfo.study.consult import Consultant, usage

@@ -116,7 +116,7 @@ def test_the_token_cap_covers_earlier_runs(mock, tmp_path):
 KILLED = """
 import os, sys, gasbfo
 from gasbfo.study.consult import Consultant
-from gasbfo.colony.counsel import Counsel
+from gasbfo.advice.counsel import Counsel
 
 def die(self, *_):
     os._exit(9)

@@ -7,7 +7,7 @@ import pytest
 
 import gasbfo
 from gasbfo import Choice, Float, Guess, Int, Study
-from gasbfo.colony.trust import FIRST
+from gasbfo.advice.trust import FIRST
 
 SPACE = {"x": Float(-5, 5), "y": Float(-5, 5), "z": Float(-5, 5)}
 OPTIMUM = {"x": 1.0, "y": -2.0, "z": 3.0}

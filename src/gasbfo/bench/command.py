@@ -20,7 +20,7 @@ from gasbfo.bench.runner import estimate_tokens, execute, keys, plan
 from gasbfo.counts import check_count
 from gasbfo.evaluate.executor import dask_client
 from gasbfo.evaluate.outcome import printable
-from gasbfo.pheromone.llm import LLM
+from gasbfo.llm.model import LLM
 
 MOST_SEEDS, MOST_EVALUATIONS = 1000, 100_000
 

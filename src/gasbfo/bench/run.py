@@ -10,7 +10,7 @@ import numpy as np
 
 from gasbfo.arrays import Floats
 from gasbfo.bench.problems.problem import Metrics, Params, Problem
-from gasbfo.pheromone.llm import LLM
+from gasbfo.llm.model import LLM
 from gasbfo.space.space import Space
 
 DESIGN_SIZE = 10

@@ -16,7 +16,7 @@ from gasbfo.bench.problems.catalogue import get_problem
 from gasbfo.bench.run import BudgetSpent, Run
 from gasbfo.evaluate.backends import open_backend, run_jobs
 from gasbfo.evaluate.outcome import describe
-from gasbfo.pheromone.llm import LLM
+from gasbfo.llm.model import LLM
 
 
 def stored_names(methods: Iterable[str], model: str | None) -> dict[str, str]:

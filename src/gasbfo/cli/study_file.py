@@ -15,7 +15,7 @@ from gasbfo.counts import check_count
 from gasbfo.evaluate.external.command import CommandOptions
 from gasbfo.evaluate.options import check_workers, suggest
 from gasbfo.evaluate.stopping import Limits
-from gasbfo.pheromone.llm import LLM
+from gasbfo.llm.model import LLM
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.study.advice import Guess
 from gasbfo.study.identity import Identity

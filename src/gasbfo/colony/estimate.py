@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import chdtri, stdtrit
 
 from gasbfo.arrays import Bools, Floats, Ints
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.magnitudes import moderated
 from gasbfo.colony.noise import Noise, noise_in
 from gasbfo.colony.response import WILD, Response, readings
 from gasbfo.colony.values import modelled
+from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.kernel import Kernel, Prior
 
 PRIOR = Prior(length=0.5, nugget=-3.0, trend=-2.0, additive=-6.0, warp=2.0, evenness=3.0, firmness=0.05)

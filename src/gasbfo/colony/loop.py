@@ -12,7 +12,6 @@ from threadpoolctl import ThreadpoolController
 from gasbfo.arrays import Floats
 from gasbfo.colony import channel
 from gasbfo.colony.additive import Additive
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.averager import Averager
 from gasbfo.colony.coarse import Coarse
 from gasbfo.colony.design import latin_hypercube, spread, untried
@@ -34,8 +33,9 @@ from gasbfo.pheromone import memory
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.pheromone.numeric import numeric_draws, random_draw
-from gasbfo.pheromone.tip import GUESS, MODEL
 from gasbfo.space.box import Box
+from gasbfo.store.trial import GUESS, MODEL
+from gasbfo.surrogate.archive import Archive
 
 STRAINS: dict[str, type[Strain]] = {
     "forager": Forager,

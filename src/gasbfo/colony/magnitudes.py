@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gasbfo.arrays import Floats
-from gasbfo.colony.archive import Archive
+from gasbfo.surrogate.archive import Archive
 
 EXTREME = 1e80  # beyond this size, or its inverse, a product of a few values leaves the range of floats
 STRIDE = 2.0**256  # a power of two changes no digit, and so large a one seldom changes from one ask to the next

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
-from gasbfo.colony.archive import Archive
+from gasbfo.surrogate.archive import Archive
 
 ROUND_OFF = 1e-12  # results that agree to this share of their size are the same
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gasbfo.arrays import Floats, Ints
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.models import abridged, kernel_of, relative
 from gasbfo.colony.noise import Noise
 from gasbfo.colony.state import Fit
 from gasbfo.colony.strain import Scene
 from gasbfo.colony.values import without_penalties
+from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.fitting import converged
 from gasbfo.surrogate.gp import GP
 from gasbfo.surrogate.kernel import Kernel, Prior

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Bools, Floats, Ints
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.chemotaxis import step_length
 from gasbfo.colony.noise import Noise, noise_in
 from gasbfo.colony.settings import Settings
 from gasbfo.colony.state import Bet, ColonyState
 from gasbfo.colony.values import Values
 from gasbfo.space.box import Box
+from gasbfo.surrogate.archive import Archive
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.colony.archive import Archive
+from gasbfo.surrogate.archive import Archive
 
 CLIFF = 1e4  # a jump by this factor in the sorted values marks penalties
 FEWEST = 3  # with fewer successes than this, models need the failures' stand-in values too

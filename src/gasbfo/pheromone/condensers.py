@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gasbfo.pheromone.client import Client
+from gasbfo.llm.client import Client
+from gasbfo.llm.exchange import Reply, Request, one_line
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
-from gasbfo.pheromone.exchange import Reply, Request, one_line
 from gasbfo.pheromone.prompt import retry_prompt
 from gasbfo.pheromone.reply import Form, InvalidReply, read_reply, reply_schema, unit_form, validate
 

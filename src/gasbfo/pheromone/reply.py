@@ -7,8 +7,8 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
+from gasbfo.llm.exchange import one_line
 from gasbfo.pheromone.emission import MAX_REGIONS, Emission, Region
-from gasbfo.pheromone.exchange import one_line
 
 _NUMBER = {"type": "number"}
 _SENTENCE = {"type": "string", "maxLength": 200}

@@ -11,6 +11,7 @@ State = Literal["pending", "complete", "failed", "dropped"]
 Point = dict[str, Any]
 
 CONTROL = "control"  # the source of a setting that is run again, to tell an outage from a failing region
+MODEL, GUESS = "model:", "guess"  # how the sources of the trials that advice bought begin
 
 
 class Trial(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):

@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from gasbfo.advice.tip import NARROWEST, WIDEST, Tip
+from gasbfo.llm.exchange import one_line
 from gasbfo.pheromone.emission import Emission
-from gasbfo.pheromone.exchange import one_line
-from gasbfo.pheromone.tip import GUESS, MODEL, NARROWEST, WIDEST, Tip
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
 from gasbfo.store.history import Change, History
-from gasbfo.store.trial import Point, point_key
+from gasbfo.store.trial import GUESS, MODEL, Point, point_key
 
 MOST_GUESSES = 1000
 

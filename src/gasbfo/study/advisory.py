@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from gasbfo.advice.counsel import Counsel
 from gasbfo.arrays import Floats
-from gasbfo.colony.archive import Archive
-from gasbfo.colony.counsel import Counsel
 from gasbfo.colony.loop import Colony, Proposal
 from gasbfo.pheromone.digest import Digest
 from gasbfo.space.box import Box
 from gasbfo.space.space import Space
 from gasbfo.store.history import Change, History
 from gasbfo.study import advice
+from gasbfo.surrogate.archive import Archive
 
 
 class Advisory:

@@ -9,14 +9,14 @@ from threading import Thread
 
 import msgspec
 
-from gasbfo.pheromone.brief import Brief
-from gasbfo.pheromone.client import Client, Closed, fingerprint
+from gasbfo.advice.brief import Brief
+from gasbfo.llm.client import Client, Closed, fingerprint
+from gasbfo.llm.ledger import Ledger, Log
+from gasbfo.llm.model import LLM
 from gasbfo.pheromone.condensers import ModelCondenser, Outcome, call_condenser
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
-from gasbfo.pheromone.ledger import Ledger, Log
-from gasbfo.pheromone.llm import LLM
-from gasbfo.pheromone.tip import MODEL
+from gasbfo.store.trial import MODEL
 from gasbfo.study.consult_usage import Consultation, Usage, consultations, summarise, usage
 
 __all__ = ["Consultant", "Usage", "preview", "usage"]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec import Struct
 
+from gasbfo.llm.ledger import Entry, Ledger, Log
 from gasbfo.pheromone.emission import Emission
-from gasbfo.pheromone.ledger import Entry, Ledger, Log
 
 
 class Consultation(Struct, frozen=True):

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 lazy import pandas as pd
 
-from gasbfo.pheromone.tip import MODEL
 from gasbfo.store.sheets import plain_text
-from gasbfo.store.trial import Point, Trial
+from gasbfo.store.trial import MODEL, Point, Trial
 lazy from gasbfo.study.accounts import Account
 lazy from gasbfo.study.consult_usage import Usage
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Floats
-from gasbfo.colony.archive import Archive
 from gasbfo.store.history import History
 from gasbfo.store.trial import Trial
+from gasbfo.surrogate.archive import Archive
 
 
 class Rows:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from gasbfo.colony import state as states
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.settings import resolve
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
@@ -14,6 +13,7 @@ from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point, point_key
 from gasbfo.study import advice
 from gasbfo.study.rows import Rows
+from gasbfo.surrogate.archive import Archive
 lazy from gasbfo.colony.loop import Colony
 lazy from gasbfo.study.advisory import Advisory
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 lazy import pandas as pd
 
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.settings import Settings, resolve
 from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
@@ -22,9 +21,10 @@ from gasbfo.store.trial import Event, Trial
 from gasbfo.study import revise
 from gasbfo.study.result import Result
 from gasbfo.study.search import Search
+from gasbfo.surrogate.archive import Archive
 from gasbfo.wording import count, plural
+lazy from gasbfo.advice.brief import Brief
 lazy from gasbfo.colony.estimate import estimate_best
-lazy from gasbfo.pheromone.brief import Brief
 lazy from gasbfo.report import Report
 lazy from gasbfo.store.table_out import columns_of, write_table
 lazy from gasbfo.study.accounts import accounts

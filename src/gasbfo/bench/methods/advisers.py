@@ -13,8 +13,8 @@ from gasbfo.arrays import Floats
 from gasbfo.bench.methods.ours import colony
 from gasbfo.bench.run import Run
 from gasbfo.colony.settings import Settings
+from gasbfo.llm.model import LLM
 from gasbfo.pheromone.emission import MAX_REGIONS
-from gasbfo.pheromone.llm import LLM
 
 ERROR = 0.05  # a standard deviation, as a share of each range
 SILENCE = 0.4  # the share of the budget for which the late adviser has nothing to say

@@ -64,11 +64,11 @@ def _own_design(about: str, tokens: Callable[[int], float] | None = None) -> Met
 def _simulated(adviser: str, about: str) -> Method:
     options = {"settings": resolve("default"), "adviser": adviser}
     about = f"the default strategy with a simulated adviser: {about}"
-    return replace(_method("advisers:advised", about, "gasbfo.pheromone.provider", **options), anytime=False)
+    return replace(_method("advisers:advised", about, "gasbfo.llm.provider", **options), anytime=False)
 
 
 def _rival(target: str, about: str, tokens: Callable[[int], float]) -> Method:
-    return replace(_method(target, about, "gasbfo.pheromone.provider"), anytime=False, tokens=tokens, needs_model=True)
+    return replace(_method(target, about, "gasbfo.llm.provider"), anytime=False, tokens=tokens, needs_model=True)
 
 
 def _condensing(d: int) -> float:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from gasbfo.bench.run import Run
-from gasbfo.pheromone.client import Client
-from gasbfo.pheromone.exchange import Request
-from gasbfo.pheromone.ledger import Ledger, Log, MemoryLog
+from gasbfo.llm.client import Client
+from gasbfo.llm.exchange import Request
+from gasbfo.llm.ledger import Ledger, Log, MemoryLog
 from gasbfo.study.consult_usage import usage
 
 TEMPERATURE = 1.0

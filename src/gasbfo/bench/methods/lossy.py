@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from gasbfo.advice.brief import Brief
 from gasbfo.bench.methods.conversation import account
 from gasbfo.bench.methods.link import Link
 from gasbfo.bench.run import Run
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.loop import Colony, Proposal
 from gasbfo.colony.settings import PAPER
-from gasbfo.pheromone.brief import Brief
+from gasbfo.llm.ledger import MemoryLog
 from gasbfo.pheromone.digest import Digest
-from gasbfo.pheromone.ledger import MemoryLog
 from gasbfo.space.box import Box
 from gasbfo.space.goals import Goals
 from gasbfo.study.consult import Consultant
+from gasbfo.surrogate.archive import Archive
 
 
 def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from gasbfo.arrays import Floats, Ints
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.loop import Colony, Proposal
 from gasbfo.colony.magnitudes import moderated
 from gasbfo.colony.values import modelled
 from gasbfo.space.box import Box
+from gasbfo.surrogate.archive import Archive
 
 NEAR = 0.15  # points within this distance count as one neighbourhood
 WINDOW = 8  # a window is the latest d + WINDOW results

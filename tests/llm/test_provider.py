@@ -7,10 +7,10 @@ import traceback
 import pytest
 from provider_mocks import DROP, HANG, HOSTED, KEY, VERSION, Fail, MockProvider, Raw, Say
 
-from gasbfo.pheromone.client import Client
-from gasbfo.pheromone.exchange import Request
-from gasbfo.pheromone.ledger import MemoryLog
-from gasbfo.pheromone.llm import LLM
+from gasbfo.llm.client import Client
+from gasbfo.llm.exchange import Request
+from gasbfo.llm.ledger import MemoryLog
+from gasbfo.llm.model import LLM
 from gasbfo.pheromone.reply import reply_schema, unit_form
 
 pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gasbfo.colony.archive import Archive
+from gasbfo.surrogate.archive import Archive
 
 FIRST = 3  # evaluations that a new source may buy
 PRIZE = 2  # evaluations that a win earns

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gasbfo.advice.named import NamedPoints
+from gasbfo.llm.exchange import one_line
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import MAX_REGIONS
-from gasbfo.pheromone.exchange import one_line
-from gasbfo.pheromone.named import NamedPoints
 from gasbfo.pheromone.prompt import anonymous_prompt, digits_for, in_sections
 from gasbfo.pheromone.reply import Form, unit_form
-from gasbfo.pheromone.tip import MODEL
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.space import Space
-from gasbfo.store.trial import Trial
+from gasbfo.store.trial import MODEL, Trial
 
 # Rows of the digest, however long the study: the best, the latest, the latest that the model advised, a sample of
 # the rest, and the latest failures.

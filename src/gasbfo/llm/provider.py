@@ -13,8 +13,8 @@ lazy from pydantic_ai.models.openai import OpenAIChatModel
 lazy from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from gasbfo.extras import needs_extra
-from gasbfo.pheromone.exchange import Fault, Reply, Request, one_line
-from gasbfo.pheromone.llm import LLM, read_key
+from gasbfo.llm.exchange import Fault, Reply, Request, one_line
+from gasbfo.llm.model import LLM, read_key
 from gasbfo.redaction import blank, keep_secret
 
 with needs_extra("llm"):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gasbfo.pheromone.exchange import one_line
+from gasbfo.llm.exchange import one_line
 from gasbfo.pheromone.prompt import digits_for
 from gasbfo.pheromone.reply import Form, object_schema
 from gasbfo.space.axes import Categorical

@@ -11,10 +11,10 @@ from queue import Empty, SimpleQueue
 
 import msgspec
 
-from gasbfo.pheromone.exchange import Reply, Request
-from gasbfo.pheromone.ledger import Charge, Entry, Ledger, Log
-from gasbfo.pheromone.llm import LLM
-lazy from gasbfo.pheromone.provider import Provider
+from gasbfo.llm.exchange import Reply, Request
+from gasbfo.llm.ledger import Charge, Entry, Ledger, Log
+from gasbfo.llm.model import LLM
+lazy from gasbfo.llm.provider import Provider
 
 CHECK_SECONDS = 20.0
 UNLISTED_PRICES = (15.0, 75.0)  # what max_cost assumes of a hosted model with no list price: the dearest class

@@ -8,7 +8,7 @@ from uuid import uuid4
 import msgspec
 from msgspec import Struct
 
-from gasbfo.pheromone.exchange import Reply
+from gasbfo.llm.exchange import Reply
 
 
 class Log(Protocol):

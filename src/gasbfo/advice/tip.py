@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from gasbfo.arrays import Floats
 
-MODEL, GUESS = "model:", "guess"  # how the names of sources begin
 NARROWEST, WIDEST = 0.02, 0.25  # a tip's radius, as a share of each range
 
 

@@ -6,16 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
+from gasbfo.advice import focus
+from gasbfo.advice.leads import NEAR, Terrain, distances
+from gasbfo.advice.tip import Tip
+from gasbfo.advice.trust import Trust, trust
 from gasbfo.arrays import Bools, Floats
-from gasbfo.colony import focus
-from gasbfo.colony.archive import Archive
 from gasbfo.colony.design import untried
-from gasbfo.colony.leads import NEAR, Terrain, distances
 from gasbfo.colony.loop import Colony, Proposal, horizon
 from gasbfo.colony.state import Focus
-from gasbfo.colony.trust import Trust, trust
 from gasbfo.pheromone.digest import Digest, Post
-from gasbfo.pheromone.tip import MODEL, Tip
+from gasbfo.store.trial import MODEL
+from gasbfo.surrogate.archive import Archive
 
 PAUSE = 10  # results between two consultations, at least
 GROWTH = 0.4  # and as a share of the trials before the earlier one, so that their number grows with log n

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from gasbfo.advice.leads import NEAR, Terrain, distances, part
+from gasbfo.advice.tip import Tip
+from gasbfo.advice.trust import RIVALS
 from gasbfo.arrays import Bools, Floats
-from gasbfo.colony.archive import Archive
-from gasbfo.colony.leads import NEAR, Terrain, distances, part
 from gasbfo.colony.loop import Colony, Proposal
 from gasbfo.colony.state import ChannelState, ColonyState, Focus
-from gasbfo.colony.trust import RIVALS
 from gasbfo.pheromone import memory
-from gasbfo.pheromone.tip import Tip
 from gasbfo.space.box import Box
+from gasbfo.surrogate.archive import Archive
 
 PROOFS = 3  # trials of a source in the region that must beat every result outside it
 REACH = 0.1  # the region reaches this far on each side, and half of a tip's radius more

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from gasbfo.colony.archive import Archive
-from gasbfo.colony.trust import FIRST, MOST, RIVALS, Trust, trust
+from gasbfo.advice.trust import FIRST, MOST, RIVALS, Trust, trust
+from gasbfo.surrogate.archive import Archive
 
 
 def archive(*rows, pending=0):

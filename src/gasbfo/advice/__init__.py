@@ -1,0 +1,1 @@
+"""Advice from people and models: the prompt, what it may buy, trust and accounts."""

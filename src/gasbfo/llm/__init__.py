@@ -1,0 +1,1 @@
+"""Language models: providers, caps and the ledger. It knows nothing of optimisation."""
