@@ -13,10 +13,10 @@ from scipy.optimize import LinearConstraint
 
 import gasbfo
 from gasbfo import Choice, Float, Int, Study
-from gasbfo.space.expression import Expression
+from gasbfo.space.expressions.expression import Expression
+from gasbfo.space.expressions.spans import may_hold, widened
 from gasbfo.space.goals import define
 from gasbfo.space.space import Space
-from gasbfo.space.spans import may_hold, widened
 
 AWKWARD = ["feed-rate", "a/b", "T (°C)", "flow rate", "x[0]", "2x", "C++", "log(x)", "true", "item#2", "a\xa0b", "T≤"]
 

@@ -11,7 +11,7 @@ from gasbfo.report.magnitude import unit_of
 from gasbfo.report.model import Model, learn
 from gasbfo.report.rounding import Rounding
 from gasbfo.space.box import Box
-from gasbfo.space.constraints import Text
+from gasbfo.space.constraints.forms import Text
 from gasbfo.space.space import Space
 from gasbfo.store.trial import Trial
 from gasbfo.study.study import Study

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from gasbfo.report import words
-from gasbfo.space.constraints import parse
+from gasbfo.space.constraints.forms import parse
 from gasbfo.space.goals import Goals
 from gasbfo.space.parameters import Choice
 from gasbfo.space.space import Space

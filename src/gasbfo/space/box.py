@@ -2,32 +2,28 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.space.axes import Axis, Categorical, Continuous, Stepped
+from gasbfo.space.axes import Axis, Continuous, Stepped
 from gasbfo.space.conditions import Conditions
-from gasbfo.space.constraints import Text
-from gasbfo.space.feasibility import Feasibility
+from gasbfo.space.constraints.feasibility import Feasibility
+from gasbfo.space.constraints.forms import Text
+from gasbfo.space.constraints.repair import Projector
 from gasbfo.space.messages import listed
 from gasbfo.space.parameters import Float
-from gasbfo.space.repair import Projector
-lazy from gasbfo.space.sieve import Levels, Sieve, Sifted
+from gasbfo.space.unconstrained import MOST_LEVELS, UnconstrainedBox
+lazy from gasbfo.space.constraints.sieve import Levels, Sieve, Sifted
 
 LARGEST_GRID = 200_000
 EFFORT = 20_000_000  # the sieve's cells times their axes: a few seconds
 CALL = 5  # a call of a constraint function costs about as much as so many of those
 FEW = 8  # feasible points; a search that has met no more may have missed whole regions
-MOST_LEVELS = 2**53  # `levels` says no more than this: doubles tell no more positions apart
 
 
-class Box:
-    """Methods take (m, d) arrays; `snap` and `active` also take one point, (d,).
-
-    Level i of k lies at (i + 0.5) / k, except on a log scale, where levels crowd towards 1.
-    """
+class Box(UnconstrainedBox):
+    """The box under the space's constraints. Methods take (m, d) arrays."""
 
     def __init__(
         self,
@@ -36,20 +32,9 @@ class Box:
         feasibility: Feasibility | None = None,
         held: Mapping[int, float] | None = None,
     ) -> None:
-        self._names = list(axes)
-        self._axes: list[Any] = list(axes.values())
-        self._conditions = conditions
-        self._held = dict(held or {})
+        super().__init__(axes, conditions, held)
         self.feasibility = feasibility
         self.constrained = feasibility is not None
-        self.d = len(axes)
-        self.levels = np.array([min(axis.levels, MOST_LEVELS) for axis in self._axes], dtype=np.intp)
-        self.categorical = np.array([isinstance(axis, Categorical) for axis in self._axes])
-        self.free = np.array([axis.levels != 1 and j not in self._held for j, axis in enumerate(self._axes)])
-        self._uneven = [j for j, axis in enumerate(self._axes) if isinstance(axis, Stepped) and axis.parameter.log]
-        self._even = np.array([j for j in np.flatnonzero(self.levels) if j not in self._uneven], dtype=np.intp)
-        self._counts = np.array([float(self._axes[j].levels) for j in self._even])
-        self.resting = self._round(np.full(self.d, 0.5))  # where an inactive axis lies
         if feasibility:
             self._projector = Projector(self, feasibility)
             self._witnesses = self._find_feasible(feasibility)
@@ -59,36 +44,12 @@ class Box:
         axes = {f"x{j}": Continuous(Float(0.0, 1.0)) for j in range(d)}
         return cls(axes, Conditions(axes))
 
-    @cached_property
-    def size(self) -> float:
-        """The number of distinct points, feasible or not; inf if an axis is continuous."""
-        return self._conditions.count(self._held)
-
-    def snap(self, u: Floats) -> Floats:
-        """The nearest point that the space holds, whether or not it is feasible."""
-        u = self._round(u)
-        if self._held:
-            u[..., list(self._held)] = list(self._held.values())
-        return np.where(self.active(u), u, self.resting) if self._conditions.rules else u
-
-    def _round(self, u: Floats) -> Floats:
-        u = np.fmin(np.fmax(u, 0.0), 1.0)
-        if len(self._even):
-            level = np.minimum(np.floor(u[..., self._even] * self._counts), self._counts - 1)
-            u[..., self._even] = (level + 0.5) / self._counts
-        for j in self._uneven:
-            u[..., j] = self._axes[j].position(self._axes[j].level(u[..., j]))
-        return u
-
-    def active(self, u: Floats) -> Bools:
-        return self._conditions.active(np.asarray(u))
-
     def feasible(self, u: Floats) -> Bools:
         """(m,)"""
         u = np.atleast_2d(u)
         if self.feasibility is None:
             return np.ones(len(u), dtype=bool)
-        return self.feasibility.all_met(self.feasibility.residuals(u))
+        return self.feasibility.holds(u)
 
     def repair(self, u: Floats, anchor: Floats | None = None) -> Floats:
         """Snapped and feasible rows, in order; those that cannot be repaired cheaply are left out.
@@ -132,11 +93,6 @@ class Box:
             tries, repaired = self.repair_rows(np.where(loose, rng.random(u.shape), tries), u)
             u = np.where(repaired[:, None], tries, u)
         return u
-
-    def shifted(self, u: Floats, j: int, levels: Floats | float) -> Floats:
-        """Positions on discrete axis j, that many levels from the positions u, and within the axis."""
-        axis = self._axes[j]
-        return axis.position(np.minimum(np.maximum(axis.level(u) + levels, 0.0), float(axis.levels - 1)))
 
     def neighbours(self, u: Floats) -> Floats:
         """The feasible points one level up or down an ordered axis from u, or at another level of a categorical one."""

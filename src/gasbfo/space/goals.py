@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.space.constraints import as_list, parse
-from gasbfo.space.expression import Expression
-from gasbfo.space.grammar import refuse_bare_names
+from gasbfo.space.constraints.forms import as_list, parse
+from gasbfo.space.constraints.rounding import leeway
+from gasbfo.space.expressions.expression import Expression
+from gasbfo.space.expressions.grammar import refuse_bare_names
 from gasbfo.space.messages import shown
-from gasbfo.space.rounding import leeway
 from gasbfo.space.space import Space
 
 MOST_OBJECTIVES = 4

@@ -11,12 +11,12 @@ from gasbfo.arrays import Floats
 from gasbfo.space.axes import Axis, Categorical, make_axis
 from gasbfo.space.box import Box
 from gasbfo.space.conditions import Conditions
-from gasbfo.space.constraints import Function, Text, read_constraints
-from gasbfo.space.feasibility import Feasibility
+from gasbfo.space.constraints.feasibility import Feasibility
+from gasbfo.space.constraints.forms import Function, Text, read_constraints
 from gasbfo.space.messages import listed, naming, shown, suggestion
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
 from gasbfo.space.plain import from_plain, to_plain
-lazy from gasbfo.space.narrowing import narrowed
+lazy from gasbfo.space.constraints.narrowing import narrowed
 
 MOST_PARAMETERS = 1_000
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from gasbfo.space.constraints import parse
+from gasbfo.space.constraints.forms import parse
 from gasbfo.space.goals import Goals
 from gasbfo.space.marks import Mark, Marks, first_changed
 from gasbfo.space.parameters import Choice

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gasbfo.space.expressions.grammar import refuse_bare_names
 from gasbfo.space.goals import VALUE
-from gasbfo.space.grammar import refuse_bare_names
 from gasbfo.space.messages import listed, shown, suggestion
 from gasbfo.store.definition import Definition
 from gasbfo.store.trial import Trial

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from gasbfo.space import goals as problems
-from gasbfo.space.constraints import Function
+from gasbfo.space.constraints.forms import Function
 from gasbfo.space.marks import marks_of
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from gasbfo.colony.settings import Settings
 from gasbfo.pheromone.digest import Digest
-from gasbfo.space.constraints import as_list
+from gasbfo.space.constraints.forms import as_list
 from gasbfo.space.goals import define
 from gasbfo.store import outcomes
 from gasbfo.store.definition import Unstorable

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from gasbfo.arrays import Bools
 from gasbfo.space.axes import Axis, Categorical, Continuous, Listed, Stepped
-from gasbfo.space.expression import Expression
-from gasbfo.space.grammar import names_in
-from gasbfo.space.sieve import Sieve
-from gasbfo.space.spans import Span, may_hold
+from gasbfo.space.constraints.sieve import Sieve
+from gasbfo.space.expressions.expression import Expression
+from gasbfo.space.expressions.grammar import names_in
+from gasbfo.space.expressions.spans import Span, may_hold
 
 RARE = 0.01  # values that fill more of their axis than this are found by sampling
 SLIVER = 1e-6  # on less of an axis than this, the search's finest steps and tolerances are too coarse

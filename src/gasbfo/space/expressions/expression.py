@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.space import grammar
-from gasbfo.space.arithmetic import MANY_ARGUMENTS, ONE_ARGUMENT, OPERATORS, exactly, function_name
 from gasbfo.space.axes import Axis
+from gasbfo.space.expressions import grammar
+from gasbfo.space.expressions.arithmetic import MANY_ARGUMENTS, ONE_ARGUMENT, OPERATORS, exactly, function_name
 from gasbfo.space.messages import naming, shown, suggestion
 from gasbfo.space.parameters import Int
 

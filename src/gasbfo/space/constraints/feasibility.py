@@ -10,9 +10,9 @@ import numpy as np
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.space.axes import Axis
 from gasbfo.space.conditions import Conditions
-from gasbfo.space.constraints import Columns, Constraint, Function
+from gasbfo.space.constraints.forms import Columns, Constraint, Function
+from gasbfo.space.constraints.rounding import leeway
 from gasbfo.space.parameters import Float, Int
-from gasbfo.space.rounding import leeway
 
 PROBES = 256
 TYPED = 1e4  # an equality holds this much less exactly in a point that a person gives: to seven digits
@@ -81,6 +81,10 @@ class Feasibility:
     def met(self, residuals: Floats) -> Bools:
         """(m, k)"""
         return np.where(self.rows.equality, np.abs(residuals) <= self.rows.rounding, residuals <= 0)
+
+    def holds(self, u: Floats) -> Bools:
+        """(m,) whether the points u (m, d) meet every constraint."""
+        return self.all_met(self.residuals(u))
 
     def all_met(self, residuals: Floats) -> Bools:
         """(m,)"""

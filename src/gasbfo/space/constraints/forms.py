@@ -7,8 +7,8 @@ import numpy as np
 
 from gasbfo.arrays import Bools, Floats
 from gasbfo.space.axes import Axis, Categorical
-from gasbfo.space.expression import Expression
-from gasbfo.space.grammar import spelled
+from gasbfo.space.expressions.expression import Expression
+from gasbfo.space.expressions.grammar import spelled
 from gasbfo.space.messages import listed, naming, shown, suggestion
 
 MOST_CONSTRAINTS = 1_000

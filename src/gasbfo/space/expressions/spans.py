@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gasbfo.space.arithmetic import MANY_ARGUMENTS, ONE_ARGUMENT, OPERATORS, function_name
-from gasbfo.space.grammar import names_in
+from gasbfo.space.expressions.arithmetic import MANY_ARGUMENTS, ONE_ARGUMENT, OPERATORS, function_name
+from gasbfo.space.expressions.grammar import names_in
 
 SLACK = 2e-15  # each result is widened by this share, which covers rounding and the sums that count as on paper
 

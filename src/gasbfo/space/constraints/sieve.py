@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gasbfo.arrays import Bools
 from gasbfo.space.axes import Stepped
-from gasbfo.space.spans import may_hold, widened
+from gasbfo.space.expressions.spans import may_hold, widened
 
 BATCH = 32_768  # levels, over all axes, in the cells that are judged at once: enough to hide NumPy's overhead
 

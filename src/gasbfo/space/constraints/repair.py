@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
-from gasbfo.space.feasibility import PROBES, Feasibility
+from gasbfo.space.constraints.feasibility import PROBES, Feasibility
 from gasbfo.space.moves import level_moves, shortest_move
-lazy from gasbfo.space.box import Box
+from gasbfo.space.unconstrained import UnconstrainedBox
 
 MARGIN = 1e-11  # how far inside an inequality to aim, in the unit box
 ON_BOUNDARY = 1e-8  # a point further inside than this is brought back
@@ -25,7 +25,7 @@ MOST_CELLS = 500_000
 class Projector:
     """Gauss-Newton on the broken constraints, for a batch of snapped rows."""
 
-    def __init__(self, box: Box, feasibility: Feasibility) -> None:
+    def __init__(self, box: UnconstrainedBox, feasibility: Feasibility) -> None:
         self._box, self._feasibility = box, feasibility
         self._axes = np.flatnonzero(feasibility.involved & box.free & ~box.categorical)
         self._discrete = box.levels[self._axes] > 0
@@ -160,11 +160,11 @@ class Projector:
         inwards = np.where(loose | box.categorical, 0.0, middle - anchors)
         share = np.linalg.norm(u - anchors, axis=1) / np.maximum(np.linalg.norm(inwards, axis=1), 1e-300)
         deeper = box.snap(anchors + np.minimum(share, 1.0)[:, None] * inwards)
-        found = np.where(box.feasible(deeper)[:, None], deeper, anchors)
+        found = np.where(self._feasibility.holds(deeper)[:, None], deeper, anchors)
         start, inside, moved = found.copy(), np.zeros((len(u), 1)), np.zeros(len(u), dtype=bool)
         for halvings in range(1, 15):
             halfway = box.snap(start + (inside + 0.5**halvings) * (u - start))
-            feasible = box.feasible(halfway)
+            feasible = self._feasibility.holds(halfway)
             found[feasible] = halfway[feasible]
             inside[feasible] += 0.5**halvings
             moved |= feasible

@@ -1,0 +1,1 @@
+"""Constraints on parameters: reading them, judging points, and finding points that meet them."""
