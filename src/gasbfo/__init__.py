@@ -1,16 +1,16 @@
 """An optimizer for expensive black-box functions. Start with `minimize` or `Study`."""
 
 # Names load on first use, so that the command answers without importing SciPy.
+lazy from gasbfo.advice.suggestions import Guess
 lazy from gasbfo.colony.settings import Settings
 lazy from gasbfo.evaluate.context import current_trial
 lazy from gasbfo.evaluate.minimize import minimize
 lazy from gasbfo.llm.model import LLM
 lazy from gasbfo.pheromone.digest import Digest
 lazy from gasbfo.pheromone.emission import Emission, Region
+lazy from gasbfo.result import Result
 lazy from gasbfo.space.parameters import Choice, Float, Int
 lazy from gasbfo.store.trial import Trial
-lazy from gasbfo.study.advice import Guess
-lazy from gasbfo.study.result import Result
 lazy from gasbfo.study.study import Study, StudyFinished
 
 __version__ = "0.1.0"

@@ -4,11 +4,11 @@ import argparse
 from typing import Any
 
 from gasbfo.cli import lab
+lazy from gasbfo.advice.accounts import Account
+lazy from gasbfo.advice.suggestions import Suggestion
 lazy from gasbfo.cli.study_file import open_study
+lazy from gasbfo.result import describe
 lazy from gasbfo.space.space import Space
-lazy from gasbfo.study.accounts import Account
-lazy from gasbfo.study.advice import Suggestion
-lazy from gasbfo.study.result import describe
 
 
 def add_parser(subparsers: Any) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 from gasbfo.cli import lab
 lazy from gasbfo.evaluate.signals import Interruptions
 lazy from gasbfo.report import Report
-lazy from gasbfo.report.facts import running
 lazy from gasbfo.study.study import Study
 
 POLL = 1.0  # seconds between looks at the study
@@ -41,7 +40,7 @@ def _watch(study: Study, out: Path | None) -> None:
     shown, written = None, 0.0
     with Interruptions() as signals, suppress(KeyboardInterrupt):
         while True:
-            start, state = time.monotonic(), (study.definition, study.trials, len(study.events()), running(study))
+            start, state = time.monotonic(), (study.definition, study.trials, len(study.events()), study.running())
             if state != shown:
                 page = Report(study)
             if state != shown or start - written > PULSE:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gasbfo.cli import lab
 from gasbfo.cli.advice import plain_account
-lazy from gasbfo.study.result import aligned
+lazy from gasbfo.result import aligned
 
 SHOWN = 20  # pending trials
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import msgspec
 
+from gasbfo.advice.suggestions import Guess
 from gasbfo.cli.renamed import refuse_if_renamed
 from gasbfo.cli.toml_tables import convert, load
 from gasbfo.counts import check_count
@@ -17,7 +18,6 @@ from gasbfo.evaluate.options import check_workers, suggest
 from gasbfo.evaluate.stopping import Limits
 from gasbfo.llm.model import LLM
 from gasbfo.space.parameters import Choice, Float, Int
-from gasbfo.study.advice import Guess
 from gasbfo.study.identity import Identity
 from gasbfo.study.study import Study
 

@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from gasbfo.cli import lab
+lazy from gasbfo.result import describe
 lazy from gasbfo.store.cells import TYPED, read_metric
 lazy from gasbfo.store.trial import Trial
-lazy from gasbfo.study.result import describe
 lazy from gasbfo.study.study import Study
 
 

@@ -13,9 +13,9 @@ from gasbfo.evaluate.outcome import Backend, BackendBroken, describe, printable
 from gasbfo.evaluate.progress import Progress
 from gasbfo.evaluate.signals import Interruptions, came_from_handler
 from gasbfo.evaluate.stopping import Limits, Stop, Watch
+from gasbfo.result import Result
 from gasbfo.store.file import StorageError
 from gasbfo.store.trial import CONTROL, Trial
-from gasbfo.study.result import Result
 from gasbfo.study.study import Study, StudyFinished
 from gasbfo.wording import count
 
@@ -49,7 +49,7 @@ class Run:
         self._orphans = len(study.orphans())
         self._warned = False
 
-    def finish(self) -> Result:
+    def finish(self) -> Result[Study]:
         """Evaluate until something stops the run. After a fatal signal, it is for the caller to end the process.
 
         Trials that are left unfinished lose their owner, so the next run is given them first.

@@ -14,8 +14,8 @@ from gasbfo.evaluate.stopping import Limits
 from gasbfo.study.identity import Identity
 from gasbfo.study.study import Study
 lazy from gasbfo.colony.settings import Settings
+lazy from gasbfo.result import Result
 lazy from gasbfo.store.trial import Trial
-lazy from gasbfo.study.result import Result
 
 # What other optimizers' keywords are called here.
 _ELSEWHERE = {
@@ -50,7 +50,7 @@ def minimize(
     callback: Callable[[Study, Trial], Any] | None = None,
     progress: bool | None = None,
     **study_options: Any,
-) -> Result:
+) -> Result[Study]:
     """Search `space` for the point at which `objective` is lowest.
 
     Args:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
-from gasbfo.report.figures.picture import Picture
+from gasbfo.report.picture import Picture
 
 
 class Cell(NamedTuple):

@@ -10,33 +10,18 @@ from gasbfo.colony.values import without_penalties
 from gasbfo.report.magnitude import unit_of
 from gasbfo.report.model import Model, learn
 from gasbfo.report.rounding import Rounding
+from gasbfo.result import Readable
 from gasbfo.space.box import Box
 from gasbfo.space.constraints.forms import Text
 from gasbfo.space.space import Space
 from gasbfo.store.trial import Trial
-from gasbfo.study.study import Study
-from gasbfo.study.view import StudyView
-
-
-def running(study: StudyView) -> set[int]:
-    """The numbers of the trials that a live run holds."""
-    with study._history.reading():
-        held = {trial.number for trial in study.pending if trial.owner}
-        return held - {trial.number for trial in study.orphans()} if isinstance(study, Study) else held
 
 
 class Facts:
     """Arrays have a row for each of `done`: the finished trials that have a place in today's space, in order."""
 
-    def __init__(self, study: StudyView) -> None:
-        with study._history.reading():
-            self.definition, self.result, self.events = study.definition, study.result(), study.events()
-            self.progress, self.running, self.path, archive = (
-                study.progress,
-                running(study),
-                study.path,
-                study.archive(),
-            )
+    def __init__(self, study: Readable) -> None:
+        self.definition, self.result, self.events, archive, self.progress, self.running, self.path = study.snapshot()
         self.space, self.goals, self.trials = self.definition.space, self.definition.goals, self.result.trials
         self.done = [self.trials[number] for number in archive.number]
         self.number, self.x, self.loss = archive.number, archive.x, archive.y

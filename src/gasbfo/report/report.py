@@ -14,13 +14,12 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from gasbfo import wording
-from gasbfo.report import blocks, standing, text, words
+from gasbfo.report import blocks, picture, standing, text, words
 from gasbfo.report.facts import Facts
-from gasbfo.report.figures import picture
 from gasbfo.report.saving import save_page
 from gasbfo.report.sections import advice, best, bounds, colony, failures, field, goals, influence, progress, trials
+from gasbfo.result import Readable
 from gasbfo.store.sheets import plain_text
-from gasbfo.study.view import StudyView
 
 QUESTIONS = (
     best.section,
@@ -41,8 +40,8 @@ QUESTIONS = (
 class Report:
     """What a study has found at this moment. In a notebook it displays as the page."""
 
-    def __init__(self, study: StudyView) -> None:
-        if not isinstance(study, StudyView):
+    def __init__(self, study: Readable) -> None:
+        if not isinstance(study, Readable):
             raise TypeError(f"Report takes a Study, such as Study.open(path) or result.study, not {study!r:.80}")
         self._facts = Facts(study)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gasbfo.advice import suggestions
 from gasbfo.advice.counsel import Counsel
 from gasbfo.arrays import Floats
 from gasbfo.colony.loop import Colony, Proposal
@@ -12,7 +13,6 @@ from gasbfo.pheromone.digest import Digest
 from gasbfo.space.box import Box
 from gasbfo.space.space import Space
 from gasbfo.store.history import Change, History
-from gasbfo.study import advice
 from gasbfo.surrogate.archive import Archive
 
 
@@ -21,7 +21,7 @@ class Advisory:
 
     def __init__(self, history: History, expert: str | None) -> None:
         self.epoch = history.epoch
-        self._definition, self._expert, self._tips = history.definition, expert, advice.tips(history)
+        self._definition, self._expert, self._tips = history.definition, expert, suggestions.tips(history)
         self._boxes: dict[bytes, Box | None] = {}
 
     def step(self, change: Change, colony: Colony, archive: Archive, *, held: bool) -> Proposal | Digest | None:

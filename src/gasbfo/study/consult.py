@@ -10,6 +10,7 @@ from threading import Thread
 import msgspec
 
 from gasbfo.advice.brief import Brief
+from gasbfo.advice.usage import Consultation, Usage, consultations, summarise, usage
 from gasbfo.llm.client import Client, Closed, fingerprint
 from gasbfo.llm.ledger import Ledger, Log
 from gasbfo.llm.model import LLM
@@ -17,7 +18,6 @@ from gasbfo.pheromone.condensers import ModelCondenser, Outcome, call_condenser
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.store.trial import MODEL
-from gasbfo.study.consult_usage import Consultation, Usage, consultations, summarise, usage
 
 __all__ = ["Consultant", "Usage", "preview", "usage"]
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
+from gasbfo.advice import suggestions
 from gasbfo.colony import state as states
 from gasbfo.colony.settings import resolve
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point, point_key
-from gasbfo.study import advice
 from gasbfo.study.rows import Rows
 from gasbfo.surrogate.archive import Archive
 lazy from gasbfo.colony.loop import Colony
@@ -73,7 +73,9 @@ class Search:
             if self._model and self._replies and not resolve(history.definition.strategy).anonymous:
                 with history.writing() as change:
                     draws = [draw for _, draws in self._replies for draw in draws]
-                    advice.record(change, history, advice.from_draws(history.definition.space, self._model, draws))
+                    suggestions.record(
+                        change, history, suggestions.from_draws(history.definition.space, self._model, draws)
+                    )
                 self._replies = []
 
     def step(self, change: Change, fixed: Point) -> tuple[Point, str] | Digest | None:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
+from gasbfo.advice.suggestions import Guess, Suggestion, add_guesses, from_guesses
 from gasbfo.colony.settings import Settings
 from gasbfo.pheromone.digest import Digest
 from gasbfo.space.constraints.forms import as_list
@@ -16,10 +17,10 @@ from gasbfo.store import outcomes
 from gasbfo.store.definition import Unstorable
 from gasbfo.store.file import DAMAGED, Database, StorageError
 from gasbfo.store.history import Change, History
-from gasbfo.store.owners import RELEASED, Owners
+from gasbfo.store.owners import RELEASED
 from gasbfo.store.targets import awaiting, holds, stored
 from gasbfo.store.trial import Point, Trial
-from gasbfo.study import advice, revise, setup
+from gasbfo.study import revise, setup
 from gasbfo.study.runs import Runs
 from gasbfo.study.view import StudyView
 lazy from gasbfo.store.importing import Imported, merge
@@ -83,13 +84,13 @@ class Study(StudyView):
             x0=x0,
             description=description,
         )
-        suggestions = advice.from_guesses(wanted.space, guesses)
+        suggestions = from_guesses(wanted.space, guesses)
         self._start(
             History(None if storage is None else Database(storage, create=True), revise.unstorable(wanted.space)), llm
         )
         with self._history.writing() as change:
             revise.establish(change, self._history, wanted, seed_given=seed is not None)
-            advice.add_guesses(change, self._history, suggestions)
+            add_guesses(change, self._history, suggestions)
             if self._objective:
                 self.runs.declare(change, *self._objective)
 
@@ -124,7 +125,6 @@ class Study(StudyView):
 
     def _start(self, history: History, llm: Any) -> None:
         super().__init__(history, None if llm is None else Consultant(llm, history))
-        self._owners = Owners(history.file)
         self.runs = Runs(history, self._owners)
 
     def ask(
@@ -155,12 +155,12 @@ class Study(StudyView):
             self._consultant.submit(found, self._brief(), wait=True)
         return found
 
-    def guess(self, values: Any, confidence: float = 0.5, *, by: str = "", note: str = "") -> advice.Suggestion:
+    def guess(self, values: Any, confidence: float = 0.5, *, by: str = "", note: str = "") -> Suggestion:
         """Say where you expect good results. It applies from the next ask, in every process. See `Guess`."""
         with self._history.writing() as change:
-            guess = values if isinstance(values, advice.Guess) else advice.Guess(values, confidence, by=by, note=note)
-            (suggestion,) = advice.from_guesses(self._history.definition.space, guess)
-            advice.add_guesses(change, self._history, [suggestion])
+            guess = values if isinstance(values, Guess) else Guess(values, confidence, by=by, note=note)
+            (suggestion,) = from_guesses(self._history.definition.space, guess)
+            add_guesses(change, self._history, [suggestion])
             return replace(suggestion, since=change.next_number)
 
     def begin(self, params: Any) -> Trial:

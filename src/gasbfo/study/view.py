@@ -3,7 +3,7 @@
 from collections import Counter
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 lazy import pandas as pd
@@ -11,25 +11,26 @@ lazy import pandas as pd
 from gasbfo.colony.settings import Settings, resolve
 from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
+from gasbfo.result import Result, Snapshot
 from gasbfo.space.axes import Categorical
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.messages import listed
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import History
+from gasbfo.store.owners import Owners
 from gasbfo.store.trial import Event, Trial
 from gasbfo.study import revise
-from gasbfo.study.result import Result
 from gasbfo.study.search import Search
 from gasbfo.surrogate.archive import Archive
 from gasbfo.wording import count, plural
+lazy from gasbfo.advice.accounts import accounts
 lazy from gasbfo.advice.brief import Brief
+lazy from gasbfo.advice.usage import Usage, usage
 lazy from gasbfo.colony.estimate import estimate_best
 lazy from gasbfo.report import Report
 lazy from gasbfo.store.table_out import columns_of, write_table
-lazy from gasbfo.study.accounts import accounts
 lazy from gasbfo.study.consult import Consultant, preview
-lazy from gasbfo.study.consult_usage import Usage, usage
 
 
 class StudyView:
@@ -38,6 +39,7 @@ class StudyView:
     def __init__(self, history: History, consultant: Consultant | None) -> None:
         self._history = history
         self._consultant = consultant
+        self._owners = Owners(history.file)
         self._search = Search(history, consultant.source if consultant else None)
 
     def __repr__(self) -> str:
@@ -145,6 +147,19 @@ class StudyView:
         with self._history.reading():
             return self._search.archive()
 
+    def running(self) -> set[int]:
+        """The numbers of the trials that a live run holds."""
+        with self._history.reading() as history:
+            held = {trial.number for trial in history.pending.values() if trial.owner}
+            return held - {trial.number for trial in self._owners.orphans(history.pending.values())}
+
+    def snapshot(self) -> Snapshot:
+        """All that a report shows, read at one moment."""
+        with self._history.reading():
+            return Snapshot(
+                self.definition, self.result(), self.events(), self.archive(), self.progress, self.running(), self.path
+            )
+
     def prompt(self) -> str:
         """The text that a language model would be sent now. Nothing is sent."""
         with self._history.reading() as history:
@@ -154,7 +169,7 @@ class StudyView:
         """Write the study as one HTML page that needs no network, and return its path."""
         return Report(self).write(path)
 
-    def result(self, message: str = "", *, success: bool | None = None, estimate: bool = True) -> Result:
+    def result(self, message: str = "", *, success: bool | None = None, estimate: bool = True) -> Result[Self]:
         """What the study has found so far. `message` is why a run stopped; `estimate=False` fits no model."""
         with self._history.reading() as history:
             definition, trials, best, pareto = history.definition, self.trials, history.best, self.pareto

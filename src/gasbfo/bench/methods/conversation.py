@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from gasbfo.advice.usage import usage
 from gasbfo.bench.run import Run
 from gasbfo.llm.client import Client
 from gasbfo.llm.exchange import Request
 from gasbfo.llm.ledger import Ledger, Log, MemoryLog
-from gasbfo.study.consult_usage import usage
 
 TEMPERATURE = 1.0
 FATAL = ("denied", "quota", "unreachable")

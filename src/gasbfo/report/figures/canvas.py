@@ -11,8 +11,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from gasbfo.arrays import Floats
 from gasbfo.report import text, words
 from gasbfo.report.facts import Facts
-from gasbfo.report.figures.picture import INK, SOFT
 from gasbfo.report.magnitude import unit_of
+from gasbfo.report.picture import INK, SOFT
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.space.space import Space
 

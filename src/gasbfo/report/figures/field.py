@@ -10,7 +10,7 @@ from gasbfo.pheromone.field import Field
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
 from gasbfo.report.figures.canvas import dots, star
-from gasbfo.report.figures.picture import GREY, INK, Picture
+from gasbfo.report.picture import GREY, INK, Picture
 from gasbfo.report.renewals import Renewal
 
 SCENT = LinearSegmentedColormap.from_list("scent", ["#ffffff", "#d8f3e6", "#6fcfa6"])

@@ -9,8 +9,8 @@ from gasbfo.arrays import Floats
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
 from gasbfo.report.figures.canvas import BLUE, RED, RING, dots, star
-from gasbfo.report.figures.picture import GREY, Picture
 from gasbfo.report.magnitude import unit_of
+from gasbfo.report.picture import GREY, Picture
 
 
 def front(facts: Facts, balanced: int) -> Picture:

@@ -9,7 +9,7 @@ from gasbfo.arrays import Bools, Floats
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
 from gasbfo.report.figures.canvas import BLUE, CROSS, GOLD, RING, dots, star
-from gasbfo.report.figures.picture import GREY, INK, Picture, margin_for
+from gasbfo.report.picture import GREY, INK, Picture, margin_for
 
 
 def progress(facts: Facts, recent: int, volume: Floats | None) -> Picture:

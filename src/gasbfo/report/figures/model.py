@@ -11,8 +11,8 @@ from gasbfo.report import words
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
 from gasbfo.report.figures.canvas import BLUE, CROSS, RING, dots, star
-from gasbfo.report.figures.picture import GREY, INK, LINE, SOFT, Picture, margin_for
 from gasbfo.report.model import IDLE, Model
+from gasbfo.report.picture import GREY, INK, LINE, SOFT, Picture, margin_for
 
 MOST_BARS = 20
 MOST_LEVELS = 24  # up to which a discrete parameter is drawn level by level

@@ -3,14 +3,14 @@
 from collections import Counter
 
 from gasbfo import wording
+from gasbfo.advice.accounts import Account
+from gasbfo.advice.usage import Usage
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Cell, Fold, Heading, Row, Section, Table, Tone
 from gasbfo.report.facts import Facts
 from gasbfo.report.renewals import renewals
 from gasbfo.report.sections import field
 from gasbfo.report.text import cut, prose
-from gasbfo.study.accounts import Account
-from gasbfo.study.consult_usage import Usage
 
 MOST_LISTED = 200
 GUARDS = {

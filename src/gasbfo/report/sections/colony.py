@@ -8,10 +8,10 @@ import numpy as np
 
 from gasbfo import wording
 from gasbfo.colony.loop import STRAINS
-from gasbfo.report import words
+from gasbfo.report import picture, words
 from gasbfo.report.blocks import Block, Cell, Chart, Row, Section, Table
 from gasbfo.report.facts import Facts
-from gasbfo.report.figures import canvas, field, history, picture
+from gasbfo.report.figures import canvas, field, history
 from gasbfo.store.trial import CONTROL
 
 GIVEN = {

@@ -4,24 +4,34 @@ import html
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 lazy import pandas as pd
 
 from gasbfo.store.sheets import plain_text
-from gasbfo.store.trial import MODEL, Point, Trial
-lazy from gasbfo.study.accounts import Account
-lazy from gasbfo.study.consult_usage import Usage
-
-if TYPE_CHECKING:  # A dataclass reads its annotations at once, and the view imports this file.
-    from gasbfo.study.view import StudyView
+from gasbfo.store.trial import MODEL, Event, Point, Trial
+lazy from gasbfo.advice.accounts import Account
+lazy from gasbfo.advice.usage import Usage
+lazy from gasbfo.store.definition import Definition
+lazy from gasbfo.surrogate.archive import Archive
 
 SHOWN = 5  # Pareto points in a summary
 SUGGESTIONS = 3  # of each source in a summary
 
 
+@runtime_checkable
+class Readable(Protocol):
+    """A `Study`, as its result and its report know it."""
+
+    def snapshot(self) -> Snapshot: ...
+
+    def report(self, path: str | PathLike[str] | None = None) -> Path: ...
+
+    def to_frame(self) -> pd.DataFrame: ...
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result[S: Readable = Any]:
     """A snapshot of a study. `x` and `fun` are None if nothing is feasible or there are several objectives."""
 
     x: Any  # the recommended point, in the form that the objective takes
@@ -38,7 +48,7 @@ class Result:
     usage: Usage | None  # the language model's spend and guard counts, if one was consulted
     guards: dict[str, int] = field(default_factory=dict)  # how often each guard acted
     advice: list[Account] = field(default_factory=list)  # for each model or person: advice, gain and cost
-    study: "StudyView | None" = None  # the study as it is now; None in a pickled copy  # noqa: UP037
+    study: S | None = None  # the study as it is now; None in a pickled copy
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"study": None}
@@ -51,7 +61,7 @@ class Result:
         """One row per trial of the study."""
         return self._live().to_frame()
 
-    def _live(self) -> StudyView:
+    def _live(self) -> S:
         if self.study is None:
             raise ValueError(
                 "A copied or pickled result has no study. Run with storage=PATH, and use Study.open(PATH)."
@@ -118,6 +128,18 @@ class Result:
         row = '<tr><th>{}</th><td style="text-align:left">{}</td></tr>'
         rows = "".join(row.format(*map(html.escape, line)) for line in self.summary())
         return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
+
+
+class Snapshot(NamedTuple):
+    """One consistent reading of a study: all that a report is made from."""
+
+    definition: Definition
+    result: Result
+    events: list[Event]
+    archive: Archive
+    progress: str
+    running: set[int]  # the numbers of the trials that a live run holds
+    path: Path | None
 
 
 def describe(point: Point) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gasbfo.advice.suggestions import Suggestion, stored
 from gasbfo.advice.trust import trust
+from gasbfo.advice.usage import spend, summarise
 from gasbfo.llm.ledger import Ledger
 from gasbfo.store.history import History
 from gasbfo.store.trial import MODEL
-from gasbfo.study.advice import Suggestion, stored
-from gasbfo.study.consult_usage import spend, summarise
 from gasbfo.surrogate.archive import Archive
 from gasbfo.wording import count
 
