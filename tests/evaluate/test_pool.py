@@ -7,7 +7,7 @@ import pytest
 from evaluate.waiting import is_gone, wait_until
 
 from gasbfo.evaluate.backends import open_backend, run_jobs
-from gasbfo.evaluate.outcome import BackendBroken
+from gasbfo.evaluate.jobs import BackendBroken
 
 
 def test_a_crash_costs_only_its_own_job(tmp_path):

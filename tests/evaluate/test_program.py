@@ -15,7 +15,7 @@ from gasbfo import Choice, Float, Int
 from gasbfo.evaluate.context import Evaluation, RunningTrial
 from gasbfo.evaluate.external.command import Command, CommandOptions
 from gasbfo.evaluate.external.program import Program
-from gasbfo.evaluate.outcome import BackendBroken, JobFailed
+from gasbfo.evaluate.jobs import BackendBroken, JobFailed
 
 PYTHON = shlex.quote(sys.executable)
 CRASH = "sh -c 'echo 0.5; kill -SEGV $$'"

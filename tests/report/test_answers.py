@@ -11,7 +11,7 @@ from gasbfo.report import Report
 from gasbfo.report.facts import Facts
 from gasbfo.report.renewals import renewals
 from gasbfo.report.sections.progress import hypervolume
-from gasbfo.store import outcomes
+from gasbfo.store import lifecycle
 
 BEST, IMPROVING, MATTER = "What is the best setting?", "Is it still improving?", "Which parameters matter?"
 BOUND, FAILED, BIND = "Is the best against a bound?", "What failed, and why?", "Do the constraints bind?"
@@ -252,7 +252,7 @@ def test_a_control_is_not_the_colonys_proposal():
     study = gasbfo.minimize(lambda p: p["a"], SQUARE, 12, seed=0).study
     before = Report(study).answers["What did the colony do?"]
     with study._history.writing() as change:
-        control = outcomes.begin(change, study.definition, study.best.point, "control")
+        control = lifecycle.begin(change, study.definition, study.best.point, "control")
     study.tell(control, study.best.value)
     report = Report(study)
     assert report.answers["What did the colony do?"] == before

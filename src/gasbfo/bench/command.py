@@ -19,7 +19,7 @@ from gasbfo.bench.problems.catalogue import COCO_SUITES, NAMED, get_problem
 from gasbfo.bench.runner import estimate_tokens, execute, keys, plan
 from gasbfo.counts import check_count
 from gasbfo.evaluate.executor import dask_client
-from gasbfo.evaluate.outcome import printable
+from gasbfo.evaluate.jobs import printable
 from gasbfo.llm.model import LLM
 
 MOST_SEEDS, MOST_EVALUATIONS = 1000, 100_000

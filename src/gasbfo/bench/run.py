@@ -92,8 +92,8 @@ class Run:
 
     def measure(self, params: Params) -> Metrics | None:
         """The true metrics, free of charge: for scoring, never for a method."""
-        outcome = self.problem.function(params)
-        named = outcome if isinstance(outcome, Mapping) else {"value": outcome}
+        returned = self.problem.function(params)
+        named = returned if isinstance(returned, Mapping) else {"value": returned}
         metrics = {name: float(value) for name, value in named.items()}
         return metrics if np.isfinite(list(metrics.values())).all() else None
 

@@ -15,7 +15,7 @@ from gasbfo.bench.methods.catalogue import get_method
 from gasbfo.bench.problems.catalogue import get_problem
 from gasbfo.bench.run import BudgetSpent, Run
 from gasbfo.evaluate.backends import open_backend, run_jobs
-from gasbfo.evaluate.outcome import describe
+from gasbfo.evaluate.jobs import describe
 from gasbfo.llm.model import LLM
 
 
@@ -62,8 +62,8 @@ def execute(
     """Run cells, and yield each once it is saved. One whose process dies is saved as a failure."""
     job = partial(run_cell, llm=llm)
     with open_backend(job, workers=workers, executor=executor) as backend:
-        for key, outcome in run_jobs(backend, todo):
-            cell = Cell(*key, error=outcome.error) if outcome.error else outcome.value
+        for key, result in run_jobs(backend, todo):
+            cell = Cell(*key, error=result.error) if result.error else result.value
             results.save(cell)
             yield cell
 

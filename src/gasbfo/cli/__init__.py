@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from gasbfo import __version__
-lazy from gasbfo.evaluate.outcome import printable
+lazy from gasbfo.evaluate.jobs import printable
 lazy from gasbfo.study.study import StudyFinished
 
 COMMANDS = ("init", "run", "ask", "tell", "import_", "export", "status", "amend", "advice", "report", "bench")

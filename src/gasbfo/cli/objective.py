@@ -15,9 +15,9 @@ from gasbfo.evaluate.backends import open_backend
 from gasbfo.evaluate.context import Evaluation
 from gasbfo.evaluate.executor import dask_client
 from gasbfo.evaluate.external.command import Command, CommandOptions
+from gasbfo.evaluate.jobs import describe
 from gasbfo.evaluate.loop import Run
 from gasbfo.evaluate.options import check_workers
-from gasbfo.evaluate.outcome import describe
 from gasbfo.redaction import keep_secrets_of
 from gasbfo.study.identity import Identity
 lazy from gasbfo.evaluate.external.program import Program

@@ -7,7 +7,7 @@ lazy import signal
 
 lazy from gasbfo.cli.objective import open_run
 lazy from gasbfo.cli.study_file import StudyFile
-lazy from gasbfo.evaluate.outcome import printable
+lazy from gasbfo.evaluate.jobs import printable
 lazy from gasbfo.evaluate.signals import end_by
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import count
 from typing import Any
 
-from gasbfo.evaluate.outcome import Backend, BackendBroken, Outcome, attempt
+from gasbfo.evaluate.jobs import Backend, BackendBroken, JobResult, attempt
 lazy from gasbfo.evaluate.executor import ExecutorBackend
 lazy from gasbfo.evaluate.pool import Pool
 
@@ -22,7 +22,7 @@ class Inline:
     def submit(self, slot: int, argument: Any) -> None:
         self._waiting[slot] = argument
 
-    def wait(self, seconds: float) -> dict[int, Outcome]:
+    def wait(self, seconds: float) -> dict[int, JobResult]:
         if not (seconds and self._waiting):
             return {}
         slot, argument = self._waiting.popitem()
@@ -47,8 +47,8 @@ def open_backend(
     return closing(Inline(function))
 
 
-def run_jobs[T](backend: Backend, arguments: Iterable[T]) -> Iterator[tuple[T, Outcome]]:
-    """Run a job for each argument, and yield each argument with its outcome as it ends."""
+def run_jobs[T](backend: Backend, arguments: Iterable[T]) -> Iterator[tuple[T, JobResult]]:
+    """Run a job for each argument, and yield each argument with its result as it ends."""
     waiting = list(arguments)[::-1]
     running: dict[int, T] = {}
     while waiting or running:
@@ -56,7 +56,7 @@ def run_jobs[T](backend: Backend, arguments: Iterable[T]) -> Iterator[tuple[T, O
             slot = next(slot for slot in count() if slot not in running)
             running[slot] = waiting.pop()
             backend.submit(slot, running[slot])
-        for slot, outcome in backend.wait(1.0).items():
-            if outcome.blameless:
-                raise BackendBroken(outcome.error)
-            yield running.pop(slot), outcome
+        for slot, result in backend.wait(1.0).items():
+            if result.blameless:
+                raise BackendBroken(result.error)
+            yield running.pop(slot), result

@@ -14,7 +14,7 @@ lazy from asyncio import CancelledError
 lazy from distributed import Client
 lazy from loky import wrap_non_picklable_objects
 
-from gasbfo.evaluate.outcome import BackendBroken, Outcome, attempt, describe
+from gasbfo.evaluate.jobs import BackendBroken, JobResult, attempt, describe
 from gasbfo.evaluate.signals import Interruptions
 from gasbfo.extras import needs_extra
 lazy from gasbfo.evaluate.pool import Pool
@@ -79,7 +79,7 @@ class ExecutorBackend:
         if hasattr(future, "add_done_callback"):
             future.add_done_callback(lambda _: self._wake.set())
 
-    def wait(self, seconds: float) -> dict[int, Outcome]:
+    def wait(self, seconds: float) -> dict[int, JobResult]:
         end = time.monotonic() + seconds
         while True:
             self._wake.clear()
@@ -102,8 +102,8 @@ class ExecutorBackend:
             with suppress(Exception):  # The executor may be gone already.
                 self._jobs.popitem()[1].future.cancel()
 
-    def _collect(self, *, resubmit: bool) -> dict[int, Outcome]:
-        ended: dict[int, Outcome] = {}
+    def _collect(self, *, resubmit: bool) -> dict[int, JobResult]:
+        ended: dict[int, JobResult] = {}
         for slot, job in sorted(self._jobs.items()):
             if not job.future.done():
                 continue
@@ -111,15 +111,15 @@ class ExecutorBackend:
             if fetched.error is None:
                 ended[slot] = fetched.value
             elif job.submissions >= _SUBMISSIONS:
-                ended[slot] = Outcome(error=f"the executor lost this job {_SUBMISSIONS} times ({fetched.error})")
+                ended[slot] = JobResult(error=f"the executor lost this job {_SUBMISSIONS} times ({fetched.error})")
             elif not self._resubmits:
-                ended[slot] = Outcome(error=fetched.error, blameless=True)
+                ended[slot] = JobResult(error=fetched.error, blameless=True)
             elif resubmit:
                 try:
                     self.submit(slot, job.argument, job.submissions + 1)
                     _log.warning("The executor lost a job, which was submitted again (%s)", fetched.error)
                 except BackendBroken as error:
-                    ended[slot] = Outcome(error=str(error), blameless=True)
+                    ended[slot] = JobResult(error=str(error), blameless=True)
         for slot in ended:
             del self._jobs[slot]
         return ended
@@ -137,14 +137,14 @@ class _Call:
         return _Call, (self.function, self.argument, self.timeout)
 
 
-def _fetch(future: Any) -> Outcome:
+def _fetch(future: Any) -> JobResult:
     try:
         return future.result()
     except (CancelledError, KeyboardInterrupt, SystemExit) as error:  # as a signal to its worker leaves it
         raise RuntimeError("the job was cancelled") from error
 
 
-def _run(call: _Call) -> Outcome:
+def _run(call: _Call) -> JobResult:
     """A job on its worker. No executor can stop a running call, so one with a timeout gets its own process."""
     if call.timeout is None:
         # Ctrl-C reaches a process pool's workers too, and what an objective returns after catching it is no result.

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from gasbfo.evaluate.context import RunningTrial
-from gasbfo.evaluate.outcome import Backend, BackendBroken, Outcome, printable
+from gasbfo.evaluate.jobs import Backend, BackendBroken, JobResult, printable
 from gasbfo.evaluate.processes import SHUTDOWN_SECONDS, tells_of_sigterm
 from gasbfo.evaluate.signals import Interruptions
 from gasbfo.store.results import STANDARD_ERROR, Returned
@@ -24,7 +24,7 @@ class Landed(NamedTuple):
     """An evaluation that has ended, and is stored."""
 
     trial: Trial
-    outcome: Outcome
+    result: JobResult
     refusal: Exception | None = None
     """Why what it returned is no result."""
 
@@ -48,11 +48,11 @@ class Flight:
 
     def collect(self, seconds: float) -> None:
         """Wait for evaluations to end, and store them: each that can be, whatever becomes of the others."""
-        ended = [(self.running.pop(slot), outcome) for slot, outcome in self._backend.wait(seconds).items()]
+        ended = [(self.running.pop(slot), result) for slot, result in self._backend.wait(seconds).items()]
         faults = []
-        for trial, outcome in sorted(ended, key=lambda pair: pair[1].error is not None):
+        for trial, result in sorted(ended, key=lambda pair: pair[1].error is not None):
             try:
-                self._land(trial, outcome)
+                self._land(trial, result)
             except Exception as fault:
                 faults.append(fault)
         if faults:
@@ -84,23 +84,23 @@ class Flight:
         if faults:
             raise faults[0]
 
-    def _land(self, trial: Trial, outcome: Outcome) -> None:
-        if outcome.blameless:
-            self.breakdown = self.breakdown or outcome.error
+    def _land(self, trial: Trial, result: JobResult) -> None:
+        if result.blameless:
+            self.breakdown = self.breakdown or result.error
             return
-        if outcome.error is None:
-            return self._tell(trial, outcome)
-        if tells_of_sigterm(outcome.error):
+        if result.error is None:
+            return self._tell(trial, result)
+        if tells_of_sigterm(result.error):
             self._await_signal()
-        self._fail(trial, outcome, outcome.error)
+        self._fail(trial, result, result.error)
 
     def _await_signal(self) -> None:
         end = time.monotonic() + SHUTDOWN_SECONDS
         while not self._signals.received and time.monotonic() < end:
             time.sleep(_POLL_SECONDS)
 
-    def _tell(self, trial: Trial, outcome: Outcome) -> None:
-        returned: Returned = outcome.value
+    def _tell(self, trial: Trial, result: JobResult) -> None:
+        returned: Returned = result.value
         value, error = returned, None
         if returned.named and STANDARD_ERROR in returned.named:
             metrics = dict(returned.named)
@@ -109,23 +109,23 @@ class Flight:
             if trial.source == CONTROL or self._signals.received:  # Then `tell` must not charge a NaN as a failure.
                 judged = self._study.runs.judge(value, error)
                 if judged.state == "failed":
-                    return self._fail(trial, outcome, judged.message)
-            self.landed.append(Landed(self._study.tell(trial, value, error=error), outcome))
+                    return self._fail(trial, result, judged.message)
+            self.landed.append(Landed(self._study.tell(trial, value, error=error), result))
         except OSError:  # A full disk is not the point's fault.
             self._rescue(trial, value, error)
             raise
         except (TypeError, ValueError) as refusal:  # It was paid for, so it is at least kept as text.
             kept = "" if returned.text in str(refusal) else f" (It returned {returned.text}.)"
-            self._fail(trial, outcome, f"{refusal}{kept}", refusal)
+            self._fail(trial, result, f"{refusal}{kept}", refusal)
 
-    def _fail(self, trial: Trial, outcome: Outcome, message: str, refusal: Exception | None = None) -> None:
+    def _fail(self, trial: Trial, result: JobResult, message: str, refusal: Exception | None = None) -> None:
         if self._signals.received:  # The failure may be the signal's doing, so the trial runs again.
             return
         if trial.source == CONTROL:  # Its setting has been judged already.
             stored = self._study.runs.write_off([trial], message)
         else:
             stored = [self._study.fail(trial, message)]
-        self.landed += (Landed(each, outcome, refusal) for each in stored)
+        self.landed += (Landed(each, result, refusal) for each in stored)
 
     def _rescue(self, trial: Trial, value: Returned, error: Any) -> None:
         remedy = ""

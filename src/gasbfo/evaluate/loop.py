@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
 
 from gasbfo.evaluate.flight import Flight, Landed
+from gasbfo.evaluate.jobs import Backend, BackendBroken, describe, printable
 from gasbfo.evaluate.outage import NOTHING_WORKED, OutageTest
-from gasbfo.evaluate.outcome import Backend, BackendBroken, describe, printable
 from gasbfo.evaluate.progress import Progress
 from gasbfo.evaluate.signals import Interruptions, came_from_handler
 from gasbfo.evaluate.stopping import Limits, Stop, Watch
@@ -147,10 +147,10 @@ class Run:
         if trial.state == "failed" and not self._warned:
             self._warned = True
             self._bar.clear()
-            cause = printable(landed.outcome.details.rstrip() or trial.message)
+            cause = printable(landed.result.details.rstrip() or trial.message)
             _log.warning("Trial %d failed; later failures are recorded without a warning.\n%s", trial.number, cause)
         if landed.refusal:
-            self._watch.refused(landed.refusal, landed.outcome.value)
+            self._watch.refused(landed.refusal, landed.result.value)
         self._watch.see(trial)
         if self._limits.callback is not None:
             with self._flight.collecting() if self._flight.running else nullcontext():

@@ -14,7 +14,7 @@ import loky
 import psutil
 from loky.backend import get_context
 
-from gasbfo.evaluate.outcome import BackendBroken, Outcome, attempt, describe
+from gasbfo.evaluate.jobs import BackendBroken, JobResult, attempt, describe
 from gasbfo.evaluate.processes import describe_exit, end_group, guard_group
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -51,11 +51,11 @@ class Pool:
         self._workers[slot].give(argument)
         self._busy.add(slot)
 
-    def wait(self, seconds: float) -> dict[int, Outcome]:
+    def wait(self, seconds: float) -> dict[int, JobResult]:
         end = time.monotonic() + seconds
         while True:
             polled = {slot: self._workers[slot].poll() for slot in sorted(self._busy)}
-            ended = {slot: outcome for slot, outcome in polled.items() if outcome is not None}
+            ended = {slot: result for slot, result in polled.items() if result is not None}
             if ended or time.monotonic() >= end:
                 break
             busy = [self._workers[slot] for slot in self._busy]
@@ -98,18 +98,18 @@ class _Worker:
         self._timeout = timeout
         self._ready = False
         self._job = b""
-        self._outcome: Outcome | None = None
+        self._result: JobResult | None = None
 
     def give(self, argument: Any) -> None:
-        self._job, self._outcome = cloudpickle.dumps(argument), None
+        self._job, self._result = cloudpickle.dumps(argument), None
         if self._ready:
             self._start_job()
 
-    def poll(self) -> Outcome | None:
-        """The outcome of the job, if it has ended."""
-        if self._outcome is None:
-            self._outcome = self._advance()
-        return self._outcome
+    def poll(self) -> JobResult | None:
+        """The result of the job, if it has ended."""
+        if self._result is None:
+            self._result = self._advance()
+        return self._result
 
     def end(self) -> None:
         if not self.pipe.closed or self.process.is_alive():
@@ -124,7 +124,7 @@ class _Worker:
             self.pipe.send_bytes(self._job)
         self.deadline = time.monotonic() + (self._timeout or float("inf"))
 
-    def _advance(self) -> Outcome | None:
+    def _advance(self) -> JobResult | None:
         alive = self.process.is_alive()
         try:
             if self.pipe.poll():
@@ -136,22 +136,22 @@ class _Worker:
             return None
         self.end()
         if alive:
-            return Outcome(error=f"timed out after {self._timeout:g} s")
+            return JobResult(error=f"timed out after {self._timeout:g} s")
         error = f"the worker process {describe_exit(self.process.exitcode)}"
         if not self._ready:
-            return Outcome(error=f"{error} while starting", blameless=True)
-        return Outcome(error=error)
+            return JobResult(error=f"{error} while starting", blameless=True)
+        return JobResult(error=error)
 
-    def _receive(self, message: bytes) -> Outcome | None:
+    def _receive(self, message: bytes) -> JobResult | None:
         if not message:
             self.pipe.send_bytes(self._function)
             return None
         loaded = attempt(cloudpickle.loads, message)
-        outcome: Outcome = loaded if loaded.error else loaded.value
+        result: JobResult = loaded if loaded.error else loaded.value
         if self._ready:
-            return outcome
-        if outcome.error:
-            return Outcome(error=f"a worker process could not load the objective ({outcome.error})", blameless=True)
+            return result
+        if result.error:
+            return JobResult(error=f"a worker process could not load the objective ({result.error})", blameless=True)
         self._ready = True
         self._start_job()
         return None
@@ -165,11 +165,11 @@ def _serve(pipe: connection.Connection, driver: int) -> None:
     with suppress(EOFError, OSError):
         pipe.send_bytes(b"")
         loaded = attempt(cloudpickle.loads, pipe.recv_bytes())
-        pipe.send_bytes(cloudpickle.dumps(Outcome(error=loaded.error)))
+        pipe.send_bytes(cloudpickle.dumps(JobResult(error=loaded.error)))
         while True:
-            outcome = attempt(lambda job: loaded.value(cloudpickle.loads(job)), pipe.recv_bytes())
+            result = attempt(lambda job: loaded.value(cloudpickle.loads(job)), pipe.recv_bytes())
             sys.stdout.flush()
-            packed = attempt(cloudpickle.dumps, outcome)
+            packed = attempt(cloudpickle.dumps, result)
             pipe.send_bytes(packed.value or cloudpickle.dumps(packed))
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Trend = Literal["improving", "flat", "worsening"]
+PostTrend = Literal["improving", "flat", "worsening"]
 
 
 class Post(Struct, frozen=True):
@@ -15,7 +15,7 @@ class Post(Struct, frozen=True):
     evaluated: bool  # False: the value is the surrogate's estimate
     agent: int = 0
     iteration: int = 0
-    trend: Trend = "flat"
+    trend: PostTrend = "flat"
     confidence: float = 1.0
     note: str = ""
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gasbfo.arrays import Floats
-from gasbfo.pheromone.digest import Post, Trend
+from gasbfo.pheromone.digest import Post, PostTrend
 
 # The columns. The position fills the rest of the row.
 VALUE, EVALUATED, AGENT, ITERATION, CONFIDENCE, PREVIOUS, USUAL, BAND, HEADING, POSITION = range(10)
@@ -14,7 +14,7 @@ RECENT = 60
 SALIENT = 40
 FLAT = 0.02  # in standard deviations of the values
 FENCE = 3  # outliers lie this many inter-decile ranges above the ninth decile
-TRENDS: tuple[Trend, ...] = ("improving", "flat", "worsening")
+TRENDS: tuple[PostTrend, ...] = ("improving", "flat", "worsening")
 
 
 def empty(d: int) -> Floats:

@@ -10,10 +10,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from gasbfo import wording
-from gasbfo.store import outcomes
+from gasbfo.store import lifecycle
 from gasbfo.store.history import Change, History
+from gasbfo.store.lifecycle import TrialResult
 from gasbfo.store.origins import Origin, another_occasion, fingerprint, in_place
-from gasbfo.store.outcomes import Outcome
 from gasbfo.store.table_in import Row
 from gasbfo.store.trial import Point, Trial, point_key
 
@@ -55,7 +55,7 @@ def merge(change: Change, history: History, rows: list[Row], notes: list[str], *
                     left.append(row)
             except (ValueError, TypeError) as error:
                 raise ValueError(f"Nothing was imported. {row.where.capitalize()}: {error}") from None
-        rows = sorted(left, key=lambda row: row.outcome is None)
+        rows = sorted(left, key=lambda row: row.result is None)
     report = merger.report
     report.notes += notes
     for remark, wheres in merger.remarks.items():
@@ -106,7 +106,7 @@ class _Merger:
 
     def unchanged(self, row: Row) -> bool:
         """The very row was imported earlier, whatever has become of its trial since."""
-        trial = row.outcome and self._claim(row, self._by_row[self._origin(row, row.outcome)[:2]])
+        trial = row.result and self._claim(row, self._by_row[self._origin(row, row.result)[:2]])
         if trial:
             self.report.known.append(trial.number)
             self._files.add(self._origins[trial.number].file)
@@ -114,12 +114,12 @@ class _Merger:
 
     def seen_before(self, row: Row) -> bool:
         """Its settings and its numbers were, with other remarks or another state."""
-        if row.outcome and (trial := self._recall(row, self._by_content[self._origin(row, row.outcome).content])):
+        if row.result and (trial := self._recall(row, self._by_content[self._origin(row, row.result).content])):
             self.report.known.append(trial.number)
             return True
         trial = row.overruled and self._recall(row, self._by_content[self._origin(row, row.overruled).content])
         if not trial:
-            if row.overruled and row.outcome is None:
+            if row.overruled and row.result is None:
                 self.remarks["its numbers wait until its state says that it has finished"].append(row.where)
             return False
         if trial.state == "complete" and self._correct:
@@ -135,7 +135,7 @@ class _Merger:
     def by_number(self, row: Row) -> bool:
         if row.number not in self._before or row.number in self._claimed:
             return False
-        trial, outcome = self._before[row.number], row.outcome
+        trial, result = self._before[row.number], row.result
         self._take(row, trial)
         point = self._point(row)
         if trial.state == "pending" and not self._correct and self._unrelated(trial.point, point):
@@ -143,11 +143,11 @@ class _Merger:
                 f"most of its parameters are far from those asked as trial {trial.number}. If the numbers are another "
                 "study's, ignore them with --new; if this is what was done instead, confirm it with --correct."
             )
-        if outcome is None:
+        if result is None:
             (self.report.pending if trial.state == "pending" else self.report.known).append(trial.number)
-        elif trial.state == "pending" and outcome.state != "dropped":
+        elif trial.state == "pending" and result.state != "dropped":
             self._finish(trial, row, point, self.report.told)
-        elif point == trial.point and self._agrees(trial, outcome):
+        elif point == trial.point and self._agrees(trial, result):
             self.report.known.append(trial.number)
         elif not self._correct:
             raise ValueError(
@@ -160,11 +160,11 @@ class _Merger:
 
     def by_values(self, row: Row) -> bool:
         """The row names no trial, or one that another row took, but the study has its result or waits for it."""
-        if row.outcome and row.outcome.state == "dropped":
+        if row.result and row.result.state == "dropped":
             self.remarks["left out, as its state says"].append(row.where)
             return True
         if not row.values and row.number not in self._before:
-            if row.outcome is None:
+            if row.result is None:
                 return True  # a remark, or a number prepared for later
             if not row.exported:
                 raise ValueError(
@@ -173,18 +173,18 @@ class _Merger:
         try:
             point = self._point(row)
         except ValueError:
-            if not row.exported or (row.outcome and row.outcome.state == "complete"):
+            if not row.exported or (row.result and row.result.state == "complete"):
                 raise
             self.remarks["left out, as it has neither a result nor all of its parameters"].append(row.where)
             return True
-        if row.outcome is None:
+        if row.result is None:
             return False
         key = point_key(point)
-        if same := self._recall(row, self._by_result[key, self._result_key(row.outcome)]):
+        if same := self._recall(row, self._by_result[key, self._result_key(row.result)]):
             self.report.known.append(same.number)
         elif waiting := self._claim(row, self._waiting[key]):
             self._finish(waiting, row, waiting.point, self.report.told)
-        elif same := self._recall(row, self._by_former[self._origin(row, row.outcome).content]):
+        elif same := self._recall(row, self._by_former[self._origin(row, row.result).content]):
             self.report.known.append(same.number)
         return row.where in self._trial_of
 
@@ -205,7 +205,7 @@ class _Merger:
 
     def mends(self, row: Row) -> bool:
         """With `correct`: the row is much like one that the table no longer has. A copied row is a replicate."""
-        if row.outcome is None or row.number in self._before or not self._correct:
+        if row.result is None or row.number in self._before or not self._correct:
             return False
         point = self._point(row)
         candidates = self._mendable(row, point)
@@ -221,7 +221,7 @@ class _Merger:
     def new(self, row: Row) -> bool:
         """The row is an experiment of the user's own. Those with results must come first."""
         point = self._point(row)
-        if row.outcome:
+        if row.result:
             self._finish(self._begin(point), row, point, self.report.added)
             return True
         key = point_key(point)
@@ -241,16 +241,16 @@ class _Merger:
         """Those whose rows are gone, by the place of the row that stands there now."""
         if not any(map(self._is_vacant, self._table.values())):
             return {}
-        rows = [row for row in self._rows if row.outcome]
+        rows = [row for row in self._rows if row.result]
         old = [number for number, trial in self._table.items() if number in self._claimed or self._is_vacant(trial)]
         pairs = in_place(old, [self._trial_of.get(row.where) for row in rows])
         return {rows[position].where: self._before[number] for position, number in pairs if number not in self._claimed}
 
     def _mendable(self, row: Row, point: Point) -> list[Trial]:
         """The trials that a row may correct, wherever it stands."""
-        assert row.outcome
+        assert row.result
         at_point = self._by_point[point_key(point)]
-        near = {trial.number: trial for trial in [*at_point, *self._by_result_alone[self._result_key(row.outcome)]]}
+        near = {trial.number: trial for trial in [*at_point, *self._by_result_alone[self._result_key(row.result)]]}
         in_table = [trial for number, trial in near.items() if number in self._table]
         # In a batch sheet, a row without a number is an addition. Elsewhere its settings are all that names a trial.
         for trials in (in_table, () if self._is_batch_sheet else at_point):
@@ -263,30 +263,30 @@ class _Merger:
 
     def _resembles(self, row: Row, point: Point, trial: Trial) -> bool:
         """Whether they differ only in the result, or only in one setting."""
-        assert row.outcome
+        assert row.result
         changed = [
             name for name in point.keys() | trial.point.keys() if not _near(point.get(name), trial.point.get(name))
         ]
-        same_result = trial.state == "complete" and self._agrees(trial, row.outcome)
+        same_result = trial.state == "complete" and self._agrees(trial, row.result)
         return len(changed) <= same_result and not another_occasion(row, trial, same_table=True)
 
     def _begin(self, point: Point) -> Trial:
-        return outcomes.begin(self._change, self._definition, point, "import")
+        return lifecycle.begin(self._change, self._definition, point, "import")
 
     def _finish(self, trial: Trial, row: Row, point: Point, tally: list[int]) -> None:
-        assert row.outcome
-        marked = replace(trial, origin=str(self._origin(row, row.outcome)))
-        outcomes.finish(self._change, self._definition, marked, row.outcome, point)
+        assert row.result
+        marked = replace(trial, origin=str(self._origin(row, row.result)))
+        lifecycle.finish(self._change, self._definition, marked, row.result, point)
         tally.append(trial.number)
 
     def _replace(self, trial: Trial, row: Row, point: Point) -> None:
         self.report.corrected.append(trial.number)
-        if row.outcome is None or row.outcome.state == "dropped":
-            outcomes.drop(self._change, self._definition, trial)
+        if row.result is None or row.result.state == "dropped":
+            lifecycle.drop(self._change, self._definition, trial)
             return
         old = self._origins[trial.number]
-        origin = self._origin(row, row.outcome)._replace(formers=(*old.formers, old.content))
-        outcomes.correct(self._change, self._definition, replace(trial, origin=str(origin)), row.outcome, point)
+        origin = self._origin(row, row.result)._replace(formers=(*old.formers, old.content))
+        lifecycle.correct(self._change, self._definition, replace(trial, origin=str(origin)), row.result, point)
 
     def _take(self, row: Row, trial: Trial) -> Trial:
         self._claimed.add(trial.number)
@@ -336,19 +336,19 @@ class _Merger:
         first, second = space.encode([asked, point])
         return bool(np.sum(abs(first - second) > FAR) > len(point) / 2)
 
-    def _agrees(self, trial: Trial, outcome: Outcome) -> bool:
-        if outcome.state != "complete":
-            return outcome.state == trial.state
-        told = [(outcome.metrics[name], trial.metrics.get(name)) for name in self._definition.metrics]
-        return all(_near(*pair) for pair in [*told, *((e, trial.errors.get(n)) for n, e in outcome.errors.items())])
+    def _agrees(self, trial: Trial, result: TrialResult) -> bool:
+        if result.state != "complete":
+            return result.state == trial.state
+        told = [(result.metrics[name], trial.metrics.get(name)) for name in self._definition.metrics]
+        return all(_near(*pair) for pair in [*told, *((e, trial.errors.get(n)) for n, e in result.errors.items())])
 
-    def _result_key(self, result: Trial | Outcome) -> str:
+    def _result_key(self, result: Trial | TrialResult) -> str:
         if result.state in ("pending", "failed"):
             return result.state
         return point_key({name: result.metrics.get(name) for name in self._definition.metrics})
 
-    def _origin(self, row: Row, outcome: Outcome) -> Origin:
-        content = (row.number, point_key(row.values), self._result_key(outcome), point_key(outcome.errors))
+    def _origin(self, row: Row, result: TrialResult) -> Origin:
+        content = (row.number, point_key(row.values), self._result_key(result), point_key(result.errors))
         return Origin(fingerprint(content), fingerprint(row.details), fingerprint(row.file))
 
 

@@ -1,4 +1,4 @@
-"""A table's rows as points and outcomes. A bad cell is named by row and column."""
+"""A table's rows as points and results. A bad cell is named by row and column."""
 
 import math
 import re
@@ -26,7 +26,7 @@ from gasbfo.store.cells import (
 from gasbfo.store.columns import is_note, is_state
 from gasbfo.store.definition import Definition
 from gasbfo.store.header import Table, find_table
-from gasbfo.store.outcomes import Outcome, failure, read_outcome
+from gasbfo.store.lifecycle import TrialResult, failure, read_result
 from gasbfo.store.sheets import Cell, Uncalculated
 from gasbfo.store.table_out import check_decimal, spell
 from gasbfo.store.trial import Point, State, Trial
@@ -43,8 +43,8 @@ class Row(NamedTuple):
     where: str
     number: int | None  # the trial that it names
     values: Point  # of the parameters whose cells are filled
-    outcome: Outcome | None  # None: no result yet
-    overruled: Outcome | None  # what its numbers would be, if its state did not say that they are no result
+    result: TrialResult | None  # None: no result yet
+    overruled: TrialResult | None  # what its numbers would be, if its state did not say that they are no result
     details: dict[str, Cell]  # its further cells, by heading; no notes
 
 
@@ -125,7 +125,7 @@ class _Reader:
                 elif self._table.exported and any(choice is None for choice in getattr(axis.parameter, "choices", ())):
                     values[name] = None  # as pandas writes it
         details = {self._table.header[i]: self._detail(i, cells[i]) for i in self._details if cells[i] != ""}
-        return Row(self._file, self._table.exported, where, number, values, *self._outcomes(where, cells), details)
+        return Row(self._file, self._table.exported, where, number, values, *self._results(where, cells), details)
 
     def _number(self, where: str, cells: list[Cell]) -> int | None:
         with self._cell(where, cells, "own", "trial") as (cell, marks, _):
@@ -139,17 +139,17 @@ class _Reader:
                 raise ValueError(f"{cell!r} is not a trial number. To ignore this column, use --new")
             return int(number)
 
-    def _outcomes(self, where: str, cells: list[Cell]) -> tuple[Outcome | None, Outcome | None]:
-        """The row's outcome, and the one that its state overruled."""
+    def _results(self, where: str, cells: list[Cell]) -> tuple[TrialResult | None, TrialResult | None]:
+        """The row's result, and the one that its state overruled."""
         state, word = self._state(where, cells)
         with self._cell(where, cells, "own", "message") as (message, _, _):
             texts = [str(message), *(self._remark(i, cells[i]) for i in self._remarks if cells[i] != "")]
             note = "; ".join(filter(None, texts))
         # We export "pending" beside a trial's number, and people fill in the result without changing it.
         if state in (None, "complete") or (word.casefold() == "pending" and ("own", "trial") in self._table.columns):
-            outcome = self._result(where, cells, note)
+            result = self._result(where, cells, note)
             has_ended = self._table.exported and state != "pending"  # pandas writes NaN as an empty cell
-            return outcome or (failure("; ".join(filter(None, ["no result", note]))) if has_ended else None), None
+            return result or (failure("; ".join(filter(None, ["no result", note]))) if has_ended else None), None
         try:
             written = self._result(where, cells, note, quietly=True)
         except ValueError:  # whatever stands there, it is not used
@@ -158,7 +158,7 @@ class _Reader:
         if state == "pending":
             return None, overruled
         if state == "dropped":
-            return Outcome("dropped", {}, {}, note), None if word == "dropped" else overruled
+            return TrialResult("dropped", {}, {}, note), None if word == "dropped" else overruled
         if word != "failed":
             return failure("; ".join(filter(None, [word, note]))), overruled
         if overruled and "state" in self._table.header:  # as we export it, so the result was added since
@@ -179,8 +179,8 @@ class _Reader:
                 )
         return next(((state, said[state]) for state in _GRAVEST_FIRST if state in said), (None, ""))
 
-    def _result(self, where: str, cells: list[Cell], note: str, *, quietly: bool = False) -> Outcome | None:
-        """The outcome that the row's numbers give."""
+    def _result(self, where: str, cells: list[Cell], note: str, *, quietly: bool = False) -> TrialResult | None:
+        """The result that the row's numbers give."""
         needed, metrics, errors = self._definition.metrics, {}, {}
         for name in needed:
             with self._cell(where, cells, "metric", name) as (cell, marks, unit):
@@ -199,7 +199,7 @@ class _Reader:
             self._table.header[i]: read_metric(cells[i], self._marks[i]) for i in self._measured if cells[i] != ""
         }
         try:
-            return read_outcome(self._definition, further | metrics, errors, note)
+            return read_result(self._definition, further | metrics, errors, note)
         except ValueError as error:
             raise ValueError(f"{where}: {error}") from None
 

@@ -7,7 +7,7 @@ from typing import Any
 from gasbfo.space.plain import to_plain
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import Change
-from gasbfo.store.outcomes import begin
+from gasbfo.store.lifecycle import begin
 from gasbfo.store.trial import Point, Trial, point_key
 
 

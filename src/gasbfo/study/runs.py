@@ -11,7 +11,7 @@ lazy import tempfile
 import msgspec
 from msgspec.structs import replace
 
-from gasbfo.store import outcomes
+from gasbfo.store import lifecycle
 from gasbfo.store.file import Database
 from gasbfo.store.history import Change, History
 from gasbfo.store.owners import Owners, Slots
@@ -55,13 +55,13 @@ class Runs:
         """A pending trial at the setting of an earlier one."""
         with self._history.writing() as change:
             definition = self._history.definition
-            return outcomes.begin(change, definition, model.point, CONTROL, owner=owner, asked_at=time.time())
+            return lifecycle.begin(change, definition, model.point, CONTROL, owner=owner, asked_at=time.time())
 
-    def judge(self, value: Any, error: Any) -> outcomes.Outcome:
+    def judge(self, value: Any, error: Any) -> lifecycle.TrialResult:
         """What `tell` would make of a result. The file is not touched."""
         with self._history.lock:
             precedent = Change(self._history).precedent
-            return outcomes.read_outcome(self._history.definition, value, error, precedent=precedent)
+            return lifecycle.read_result(self._history.definition, value, error, precedent=precedent)
 
     def write_off(self, trials: Sequence[Trial], error: str) -> list[Trial]:
         """Take trials that failed through no fault of their settings out of the search and the budget."""
@@ -69,7 +69,7 @@ class Runs:
             current = [change.get(trial.number) for trial in trials]
             lost = [replace(trial, message=trial.message or error) for trial in current if trial.state != "complete"]
             change.record("outage", {"trials": [trial.number for trial in lost], "error": error})
-            return [outcomes.drop(change, self._history.definition, trial) for trial in lost]
+            return [lifecycle.drop(change, self._history.definition, trial) for trial in lost]
 
     def rescue_study(self) -> Path:
         """Write a study that lives in memory to a new file."""
@@ -83,7 +83,7 @@ class Runs:
     def rescue_result(self, trial: Trial, value: Any, error: Any) -> Path:
         """Write a result that the study's file refused to a table, which can be imported later."""
         definition = self._history.definition
-        finished = outcomes.finish(Change(self._history), definition, trial, self.judge(value, error), trial.point)
+        finished = lifecycle.finish(Change(self._history), definition, trial, self.judge(value, error), trial.point)
         name = f"gasbfo-rescued-{definition.id}-{trial.number}-{time.time():.0f}.csv"
         return _somewhere(name, lambda path: write_table(path, definition, [finished]))
 

@@ -13,7 +13,7 @@ from gasbfo.colony.settings import Settings
 from gasbfo.pheromone.digest import Digest
 from gasbfo.space.constraints.forms import as_list
 from gasbfo.space.goals import define
-from gasbfo.store import outcomes
+from gasbfo.store import lifecycle
 from gasbfo.store.definition import Unstorable
 from gasbfo.store.file import DAMAGED, Database, StorageError
 from gasbfo.store.history import Change, History
@@ -167,7 +167,7 @@ class Study(StudyView):
         """Record a point of your own as pending, so that asks avoid it. It is charged, even past the budget."""
         with self._history.writing() as change:
             definition = self._history.definition
-            return outcomes.begin(change, definition, definition.told(params), "user")
+            return lifecycle.begin(change, definition, definition.told(params), "user")
 
     def tell(self, trial: Any, value: Any, *, error: Any = None, params: Any = None, message: str = "") -> Trial:
         """Record a result, which is on disk when this returns. NaN or infinity records a failure.
@@ -181,8 +181,8 @@ class Study(StudyView):
         """
         try:
             with self._history.writing() as change:
-                outcome = outcomes.read_outcome(self._history.definition, value, error, message, change.precedent)
-                return self._finish(change, trial, outcome, params)
+                result = lifecycle.read_result(self._history.definition, value, error, message, change.precedent)
+                return self._finish(change, trial, result, params)
         except StorageError as fault:  # the message may be the only copy of a paid result
             which = f"trial {trial.number}" if isinstance(trial, Trial) else repr(trial)
             raise type(fault)(f"{fault} Tell this result again once that is mended: {value!r} for {which}.") from fault
@@ -190,19 +190,19 @@ class Study(StudyView):
     def fail(self, trial: Any, message: object = "failed", *, params: Any = None) -> Trial:
         """Record that an evaluation gave no result. It is charged, and the search learns to avoid its region."""
         with self._history.writing() as change:
-            return self._finish(change, trial, outcomes.failure(message), params)
+            return self._finish(change, trial, lifecycle.failure(message), params)
 
     def correct(self, trial: Trial | int, value: Any = None, *, error: Any = None, params: Any = None) -> Trial:
         """Mend a trial's value, some of its metrics, its standard error or its point. This also undoes `drop`."""
         with self._history.writing() as change:
             old, definition = stored(change, trial), self._history.definition
-            outcome = outcomes.amended(definition, old, value, error)
-            return outcomes.correct(change, definition, old, outcome, definition.amend(old.point, params))
+            result = lifecycle.amended(definition, old, value, error)
+            return lifecycle.correct(change, definition, old, result, definition.amend(old.point, params))
 
     def drop(self, trial: Trial | int) -> Trial:
         """Take a finished or pending trial out of the search, the results and the budget. It stays listed."""
         with self._history.writing() as change:
-            return outcomes.drop(change, self._history.definition, stored(change, trial))
+            return lifecycle.drop(change, self._history.definition, stored(change, trial))
 
     def change_space(
         self,
@@ -305,7 +305,7 @@ class Study(StudyView):
                         return found
                     unanswered, found = found, self._search.step(change, held)
                 if found:
-                    trial = outcomes.begin(change, self._history.definition, *found, owner=owner, asked_at=time.time())
+                    trial = lifecycle.begin(change, self._history.definition, *found, owner=owner, asked_at=time.time())
         if trial is None:
             raise StudyFinished(self.progress if spent_out else self._dead_end(held))
         if self._consultant and unanswered:
@@ -324,7 +324,7 @@ class Study(StudyView):
         allows, orphans = self._history.definition.allows, self._owners.orphans(self._history.pending.values())
         return next((trial for trial in orphans if holds(trial.point, held) and allows(trial.point)), None)
 
-    def _finish(self, change: Change, target: Any, outcome: outcomes.Outcome, params: Any) -> Trial:
+    def _finish(self, change: Change, target: Any, result: lifecycle.TrialResult, params: Any) -> Trial:
         definition = self._history.definition
         trial = awaiting(change, definition, target, self._owners.ours)
-        return outcomes.finish(change, definition, trial, outcome, definition.amend(trial.point, params))
+        return lifecycle.finish(change, definition, trial, result, definition.amend(trial.point, params))

@@ -6,7 +6,7 @@ from numbers import Real
 
 import pandas as pd
 
-from gasbfo.evaluate.outcome import printable
+from gasbfo.evaluate.jobs import printable
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from gasbfo.space.parameters import Float
 
 Params = dict[str, Any]
 Metrics = dict[str, float]
-Outcome = float | Mapping[str, float]
+ValueOrMetrics = float | Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Problem:
     """A function to minimise. It takes a dict of parameters and returns a number, a mapping, or NaN for a failure."""
 
     space: Mapping[str, Any]
-    function: Callable[[Params], Outcome]
+    function: Callable[[Params], ValueOrMetrics]
     optimum: float | None = 0.0
     """The least value; None takes the best that any stored run found. With several objectives, the best hypervolume."""
     objectives: tuple[str, ...] = ("value",)
@@ -36,14 +36,16 @@ class Problem:
     """Where the optimum lies in the unit box. Only simulated advisers are told."""
 
 
-def on_unit_box(function: Callable[[Floats], Outcome], d: int, **fields: Any) -> Problem:
+def on_unit_box(function: Callable[[Floats], ValueOrMetrics], d: int, **fields: Any) -> Problem:
     """A problem whose function takes an array in [0, 1]^d."""
     names = [f"x{i}" for i in range(d)]
     space = {name: Float(0.0, 1.0) for name in names}
     return Problem(space, lambda params: function(np.array([params[name] for name in names])), **fields)
 
 
-def on_box(function: Callable[[Floats], Outcome], low: Any, high: Any, d: int, seed: int, **fields: Any) -> Problem:
+def on_box(
+    function: Callable[[Floats], ValueOrMetrics], low: Any, high: Any, d: int, seed: int, **fields: Any
+) -> Problem:
     """A function on [low, high]^d, seen through a unit box whose axes the seed permutes and mirrors."""
     rng = np.random.default_rng([seed, d, 1])
     axes, flipped = rng.permutation(d), rng.integers(2, size=d)

@@ -19,7 +19,7 @@ from gasbfo.evaluate.external.command import Command
 from gasbfo.evaluate.external.handle import Handle
 from gasbfo.evaluate.external.reading import last_line
 from gasbfo.evaluate.external.supervisor import END, ENVIRONMENT, JOB, LOCK, RESERVE, STDERR, STDOUT, STOP, write_json
-from gasbfo.evaluate.outcome import BackendBroken, JobFailed
+from gasbfo.evaluate.jobs import BackendBroken, JobFailed
 
 _LOSSES = 3  # How often an evaluation may vanish, supervisor and all, before that counts as its failure.
 

@@ -15,7 +15,7 @@ from gasbfo.store.results import Precedent, read_in_order, read_metrics
 from gasbfo.store.trial import Point, State, Trial
 
 
-class Outcome(NamedTuple):
+class TrialResult(NamedTuple):
     """How an evaluation ended. Its numbers are all finite."""
 
     state: State
@@ -24,33 +24,33 @@ class Outcome(NamedTuple):
     message: str
 
 
-def failure(message: object) -> Outcome:
-    return Outcome("failed", {}, {}, str(message))
+def failure(message: object) -> TrialResult:
+    return TrialResult("failed", {}, {}, str(message))
 
 
-def read_outcome(
+def read_result(
     definition: Definition, value: Any, error: Any = None, message: str = "", precedent: Precedent | None = None
-) -> Outcome:
+) -> TrialResult:
     """Validate what was told. NaN or infinity in an objective or a constrained metric makes it a failure."""
     goals = definition.goals
     metrics = read_metrics(definition, value, precedent)
     finite = {name: number for name, number in metrics.items() if math.isfinite(number)}
     if broken := [name for name in definition.metrics if name not in finite]:
-        return Outcome("failed", finite, {}, str(message) or f"{broken[0]} is {metrics.get(broken[0], math.nan)}")
-    return Outcome("complete", finite, _read_errors(goals, metrics, error), str(message))
+        return TrialResult("failed", finite, {}, str(message) or f"{broken[0]} is {metrics.get(broken[0], math.nan)}")
+    return TrialResult("complete", finite, _read_errors(goals, metrics, error), str(message))
 
 
-def amended(definition: Definition, trial: Trial, value: Any, error: Any) -> Outcome:
-    """A trial's outcome with a new value, some new metrics, or new standard errors."""
+def amended(definition: Definition, trial: Trial, value: Any, error: Any) -> TrialResult:
+    """A trial's result with a new value, some new metrics, or new standard errors."""
     errors = trial.errors if error is None else error
     if value is None:
         if not all(name in trial.metrics for name in definition.metrics):
-            return Outcome("failed", trial.metrics, {}, trial.message)
+            return TrialResult("failed", trial.metrics, {}, trial.message)
         value = {}
     elif not hasattr(value, "keys"):
         value = read_in_order(definition.goals.names, value)
     note = "" if trial.state == "failed" else trial.message
-    return read_outcome(definition, trial.metrics | dict(value), errors, note)
+    return read_result(definition, trial.metrics | dict(value), errors, note)
 
 
 def _read_errors(goals: Goals, metrics: dict[str, float], error: Any) -> dict[str, float]:
@@ -80,13 +80,13 @@ def begin(change: Change, definition: Definition, point: Point, source: str, **f
     return change.put(Trial(change.next_number, point, "pending", source, is_array=is_array, **fields))
 
 
-def finish(change: Change, definition: Definition, trial: Trial, outcome: Outcome, point: Point) -> Trial:
-    """Give a trial its outcome, at `point` if another point than the asked one was evaluated."""
+def finish(change: Change, definition: Definition, trial: Trial, result: TrialResult, point: Point) -> Trial:
+    """Give a trial its result, at `point` if another point than the asked one was evaluated."""
     if point != trial.point:
         trial = replace(trial, point=point, asked=trial.asked or trial.point)
     trial = replace(
         trial,
-        **outcome._asdict(),
+        **result._asdict(),
         owner=None,
         finished_at=trial.finished_at or time.time(),
         order=trial.order or change.next_order,
@@ -94,13 +94,13 @@ def finish(change: Change, definition: Definition, trial: Trial, outcome: Outcom
     return change.put(definition.judge(trial))
 
 
-def correct(change: Change, definition: Definition, trial: Trial, outcome: Outcome, point: Point) -> Trial:
-    """Replace a trial's outcome, keeping the earlier one in the audit log."""
-    if trial.order is None and not outcome.metrics:
+def correct(change: Change, definition: Definition, trial: Trial, result: TrialResult, point: Point) -> Trial:
+    """Replace a trial's result, keeping the earlier one in the audit log."""
+    if trial.order is None and not result.metrics:
         remedy = "give one to bring it back" if trial.state == "dropped" else "tell it one"
         raise ValueError(f"Trial {trial.number} has no result to correct yet: {remedy}.")
     _supersede(change, definition, "corrected", trial)
-    return finish(change, definition, trial, outcome, point)
+    return finish(change, definition, trial, result, point)
 
 
 def drop(change: Change, definition: Definition, trial: Trial) -> Trial:

@@ -8,7 +8,7 @@ from gasbfo.evaluate.signals import came_from_handler
 from gasbfo.redaction import blank
 
 
-class Outcome(NamedTuple):
+class JobResult(NamedTuple):
     value: Any = None
     error: str | None = None
     """Why the job failed, or None if it returned `value`."""
@@ -36,7 +36,7 @@ class Backend(Protocol):
     def submit(self, slot: int, argument: Any) -> None:
         """Start a job in a free slot, which may have any number."""
 
-    def wait(self, seconds: float) -> dict[int, Outcome]:
+    def wait(self, seconds: float) -> dict[int, JobResult]:
         """The jobs that have ended, by slot, waiting up to `seconds` for the first. Their slots are free again."""
 
     def cancel(self, slot: int) -> bool:
@@ -46,21 +46,21 @@ class Backend(Protocol):
         """Give up the jobs that are left."""
 
 
-def attempt(function: Callable[[Any], Any], argument: Any) -> Outcome:
+def attempt(function: Callable[[Any], Any], argument: Any) -> JobResult:
     """Call a job. Its errors come back as text, since an exception may not survive the trip between processes.
 
     They are blanked here, since a worker may have secrets that the driver does not know.
     """
     try:
-        return Outcome(function(argument))
+        return JobResult(function(argument))
     except JobFailed as error:
-        return Outcome(error=blank(str(error)))
+        return JobResult(error=blank(str(error)))
     except BackendBroken as error:
-        return Outcome(error=blank(str(error)), blameless=True)
+        return JobResult(error=blank(str(error)), blameless=True)
     except (Exception, SystemExit) as error:
         if isinstance(error, SystemExit) and came_from_handler(error):  # such as submitit's, which requeues the job
             raise
-        return Outcome(error=describe(error), details=blank(traceback.format_exc()))
+        return JobResult(error=describe(error), details=blank(traceback.format_exc()))
 
 
 def describe(error: BaseException) -> str:
