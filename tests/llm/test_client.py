@@ -5,13 +5,13 @@ import math
 import threading
 
 import pytest
+from memory_log import MemoryLog
 from provider_mocks import HANG, VERSION, Fail, MockProvider, Say
 
+from gasbfo.advice.usage import usage
 from gasbfo.llm.client import Client
 from gasbfo.llm.exchange import Request
-from gasbfo.llm.ledger import MemoryLog
 from gasbfo.llm.model import LLM
-from gasbfo.study.consult import usage
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import logging
 import traceback
 
 import pytest
+from memory_log import MemoryLog
 from provider_mocks import DROP, HANG, HOSTED, KEY, VERSION, Fail, MockProvider, Raw, Say
 
 from gasbfo.llm.client import Client
 from gasbfo.llm.exchange import Request
-from gasbfo.llm.ledger import MemoryLog
 from gasbfo.llm.model import LLM
 from gasbfo.pheromone.reply import reply_schema, unit_form
 

@@ -4,18 +4,18 @@ import threading
 
 import numpy as np
 import pytest
+from memory_log import MemoryLog
 from provider_mocks import DROP, HANG, Fail, MockProvider, Say, advice
 
-from gasbfo.advice.brief import Brief
-from gasbfo.llm.ledger import MemoryLog
+from gasbfo.advice.usage import usage
 from gasbfo.llm.model import LLM
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission, Region
-from gasbfo.space.goals import define
+from gasbfo.pheromone.prompt import anonymous_prompt
+from gasbfo.pheromone.reply import unit_form
 from gasbfo.study import consult
-from gasbfo.study.consult import Consultant, usage
+from gasbfo.study.consult import Consultant
 
-BRIEF = Brief(*define([(0, 1)] * 2), None, [], anonymous=True)
 GOOD = advice([0.2, 0.8])
 
 
@@ -30,7 +30,8 @@ def hire(mock, log=None, **options):
 
 
 def ask(consultant, index=0, draws=1, wait=True):
-    consultant.submit(Digest(index, 2, 10, 20, draws, (), (), ()), BRIEF, wait=wait)
+    digest = Digest(index, 2, 10, 20, draws, (), (), ())
+    consultant.submit(digest, anonymous_prompt(digest), unit_form(2), wait=wait)
     return consultant.collect()
 
 

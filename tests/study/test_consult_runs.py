@@ -9,8 +9,8 @@ import pytest
 from provider_mocks import DROP, HANG, HOSTED, KEY, Fail, MockProvider, Say, advice
 
 import gasbfo
+from gasbfo.advice.usage import usage
 from gasbfo.pheromone.emission import Emission, Region
-from gasbfo.study.consult import usage
 
 pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")
 
@@ -116,7 +116,7 @@ def test_the_token_cap_covers_earlier_runs(mock, tmp_path):
 KILLED = """
 import os, sys, gasbfo
 from gasbfo.study.consult import Consultant
-from gasbfo.advice.counsel import Counsel
+from gasbfo.advice.policy import Policy
 
 def die(self, *_):
     os._exit(9)
@@ -133,7 +133,7 @@ gasbfo.minimize(bowl, space, budget=22, seed=0, strategy=sys.argv[3], llm=llm, s
 
 @pytest.mark.parametrize(
     ("strategy", "place", "paid"),
-    [("paper", "Consultant._conclude", 5), ("default", "Consultant._conclude", 1), ("default", "Counsel.buy", 1)],
+    [("paper", "Consultant._conclude", 5), ("default", "Consultant._conclude", 1), ("default", "Policy._buy", 1)],
 )
 def test_a_killed_run_resumes_exactly_and_pays_for_no_reply_again(mock, tmp_path, strategy, place, paid):
     mock.script = lambda call: advice([0.6, 0.3]) if strategy == "paper" else GOOD

@@ -30,7 +30,8 @@ class Account(Struct, frozen=True):
 
     def __str__(self) -> str:
         gained = f", gaining {self.gain:.4g}" if self.gain else ""
-        cost = f"; {spend(self.tokens, self.cost)}{', price unknown' * (self.cost is None)}" if self.tokens else ""
+        unpriced = ", price unknown" if self.cost is None else ""
+        cost = f"; {spend(self.tokens, self.cost)}{unpriced}" if self.tokens else ""
         return (
             f"{self.source}: {count(len(self.suggestions), 'suggestion')}, {count(self.evaluations, 'evaluation')}, "
             f"{count(self.wins, 'new best')}{gained}; allowance {self.allowance}{cost}"
@@ -42,18 +43,16 @@ def accounts(history: History, archive: Callable[[], Archive]) -> list[Account]:
     advice = stored(history)
     if not advice:
         return []
-    tried = {tip: event.trial for event in reversed(history.events("followed")) for tip in event.data["advice"]}
+    tried = {number: event.trial for event in reversed(history.events("followed")) for number in event.data["advice"]}
     by_source = defaultdict(list)
     for number, each in enumerate(advice):
         by_source[each.source].append(replace(each, trial=tried.get(number)))
     entries, rows, found = Ledger(history).entries, archive(), []
     for source, suggestions in by_source.items():
         earned = trust(rows, source, (each.since for each in suggestions))
-        used = summarise([entry for entry in entries if MODEL + entry.model.partition(" at ")[0] == source], ())
+        own_requests = [entry for entry in entries if MODEL + entry.model.partition(" at ")[0] == source]
+        used = summarise(own_requests, ())
         gain = earned.gain if rows.y.shape[1] == 1 else None
-        found.append(
-            Account(
-                source, suggestions, earned.evaluations, earned.wins, gain, earned.allowance, used.tokens, used.cost
-            )
-        )
+        account = Account(source, suggestions, earned.evaluations, earned.wins, gain, earned.allowance)
+        found.append(replace(account, tokens=used.tokens, cost=used.cost))
     return found

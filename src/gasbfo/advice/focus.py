@@ -1,75 +1,113 @@
 """Focus: once advice has proved itself in a region, a second colony searches that region as if it were the space."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from gasbfo.advice.leads import NEAR, Terrain, distances, part
-from gasbfo.advice.tip import Tip
+from gasbfo.advice.progress import Progress
+from gasbfo.advice.source import Source
 from gasbfo.advice.trust import RIVALS
 from gasbfo.arrays import Bools, Floats
-from gasbfo.colony.loop import Colony, Proposal
+from gasbfo.colony.loop import Proposal
 from gasbfo.colony.state import ChannelState, ColonyState, Focus
 from gasbfo.pheromone import memory
 from gasbfo.space.box import Box
-from gasbfo.surrogate.archive import Archive
+from gasbfo.space.space import Space
+from gasbfo.store.history import Change
 
-PROOFS = 3  # trials of a source in the region that must beat every result outside it
-REACH = 0.1  # the region reaches this far on each side, and half of a tip's radius more
-RIM = 0.02  # a best point this near a face is leaving the region
-DESIGN = 5  # points that the inner colony starts from; the trials that proved the region count
-
-Narrow = Callable[[Floats, Floats], Box | None]  # the space between two corners, as a unit box of its own
-
-
-def consensus(box: Box, tips: Sequence[Tip], tip: Tip) -> Floats:
-    """The mean of what a source's `tips` say of one tip's neighbourhood, which evens out their scatter."""
-    centres = np.array([np.where(np.isnan(each.centre), tip.centre, each.centre) for each in tips])
-    weights = (distances(box, centres, tip.centre) < NEAR) / np.array([each.radius for each in tips]) ** 2
-    return np.where(box.categorical, tip.centre, weights @ centres / weights.sum())
+PROOFS = 3  # trials of a source in the region that must beat every result outside it; one or two may be luck
+REACH = 0.1  # added to half a suggestion's radius on each side, since even good advice is somewhat off
+RIM = 0.02  # a best point within this share of a face is leaving the region; it need not land on the face to show that
+DESIGN = 5  # the inner colony's; half the usual, since the ground is known to be good. The proofs count
+ROUNDING = 1e-9  # a point on a face may come back from natural units just outside it
 
 
-def proven(archive: Archive, terrain: Terrain, source: str, centre: Floats, radius: float) -> Focus | None:
-    """The region around `centre`, on the axes where that is not NaN, if the source's trials have proved it."""
-    reach = REACH + radius / 2
-    low, high = np.fmax(centre - reach, 0), np.fmin(centre + reach, 1)
-    inside = _inside(low, high, archive.x)[terrain.ranked]
-    leaders = terrain.ranked[: inside.argmin()].tolist()
-    if (~inside).sum() < RIVALS or sum(archive.source[row] == source for row in leaders) < PROOFS:
-        return None
-    focus = Focus(source, low, high, ColonyState(ChannelState(memory.empty(len(centre)))))
-    return focus if holds(focus, archive.x[leaders[0]]) else None
+class Focusing:
+    """Finds proven regions in a space, and searches them."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._scalable = np.array([not (axis.levels or axis.parameter.when) for axis in space.axes.values()])
+        self._boxes: dict[bytes, Box | None] = {}
+
+    def step(
+        self, change: Change, progress: Progress, sources: Iterable[Source], budget: int | None
+    ) -> Proposal | None:
+        """A point from the region that advice has proved, if any."""
+        if not len(progress.archive.x) or progress.archive.y.shape[1] > 1:
+            return None
+        focus = progress.state.focus
+        if not (focus and _holds(focus, progress.incumbent)):
+            focus = next(filter(None, (self._proven(progress, source) for source in sources)), None)
+            if focus is None:
+                return None
+            progress.state.focus = focus
+            change.record("focus", {"source": focus.source, "ranges": self._ranges(focus)}, progress.number)
+        box = self._box(focus)
+        return _search(progress, focus, box, budget) if box else None
+
+    def _proven(self, progress: Progress, source: Source) -> Focus | None:
+        """The region around the suggestion nearest to the best point, if the source's trials have proved it."""
+        row = source.nearest(progress.box, progress.incumbent)
+        centre = np.where(self._scalable, source.consensus(progress.box, source.joined(row)[0]), np.nan)
+        reach = REACH + source.radii[row] / 2
+        low, high = np.fmax(centre - reach, 0), np.fmin(centre + reach, 1)  # the whole axis where the centre is NaN
+        focus = Focus(source.name, low, high, ColonyState(ChannelState(memory.empty(len(centre)))))
+        inside = _inside(focus, progress.archive.x[progress.ranked])
+        leaders = progress.ranked[: inside.argmin()]
+        proofs = sum(progress.proposers[leader] == source.name for leader in leaders)
+        return focus if (~inside).sum() >= RIVALS and proofs >= PROOFS and _holds(focus, progress.incumbent) else None
+
+    def _ranges(self, focus: Focus) -> dict[str, list[float]]:
+        """The bounds, in natural units, of the parameters that the region narrows."""
+        ends = zip(self._space.axes.items(), focus.low, focus.high, strict=True)
+        return {name: axis.values(np.array([low, high])).tolist() for (name, axis), low, high in ends if high - low < 1}
+
+    def _box(self, focus: Focus) -> Box | None:
+        """The region as a unit box of its own, or None if the constraints leave nothing there."""
+        key, space = focus.low.tobytes() + focus.high.tobytes(), self._space
+        if key not in self._boxes:
+            parameters: dict[str, Any] = dict(space.parameters)
+            for name, (low, high) in self._ranges(focus).items():
+                parameters[name] = replace(parameters[name], low=low, high=high)
+            declared = list(parameters.values()) if space.is_array else parameters
+            try:
+                self._boxes[key] = Space(declared, space.constraints).box()
+            except ValueError:
+                self._boxes[key] = None
+        return self._boxes[key]
 
 
-def holds(focus: Focus, best: Floats) -> bool:
-    """Whether the best point lies well inside. Once it does not, the search has outgrown the advice."""
-    rim = RIM * (focus.high - focus.low)
-    return bool((((best > focus.low + rim) | (focus.low == 0)) & ((best < focus.high - rim) | (focus.high == 1))).all())
-
-
-def step(colony: Colony, focus: Focus, box: Box, archive: Archive, number: int, budget: int | None) -> Proposal | None:
+def _search(progress: Progress, focus: Focus, box: Box, budget: int | None) -> Proposal | None:
     """The inner colony's next point. On a plateau it gives up every other trial, so advice never shuts a search in."""
-    low, width = focus.low, focus.high - focus.low
-    rows = np.flatnonzero(_inside(low, focus.high, archive.x))
-    waiting = np.flatnonzero(_inside(low, focus.high, archive.pending))
-    inner = replace(
-        part(archive, rows),
+    archive, low, width = progress.archive, focus.low, focus.high - focus.low
+    rows, waiting = np.flatnonzero(_inside(focus, archive.x)), np.flatnonzero(_inside(focus, archive.pending))
+    rescaled = replace(
+        progress.subset(rows),
         x=(archive.x[rows] - low) / width,
         pending=(archive.pending[waiting] - low) / width,
         pending_source=tuple(archive.pending_source[row] for row in waiting),
     )
-    outside = len(archive.x) + len(archive.pending) - len(rows) - len(waiting)
-    searcher = Colony(box, replace(colony.settings, design=DESIGN), colony.seed, focus.state)
-    if number % 2 == 0 and Terrain(searcher, inner).stalled:
+    inner = progress.inner(rescaled, box, focus.state, design=DESIGN)
+    if progress.number % 2 == 0 and inner.stalled:
         return None
-    found = searcher.step(inner, number, budget and budget - outside)
-    if not isinstance(found, Proposal):
+    spent_outside = len(progress.tried) - len(inner.tried)
+    if not (found := inner.propose(budget and budget - spent_outside)):
         return None
-    repeated = archive.x[rows][(inner.x == found.x).all(1)]
-    x = repeated[0] if len(repeated) else colony.box.snap(low + width * found.x)
+    repeated = archive.x[rows][(rescaled.x == found.x).all(1)]
+    x = repeated[0] if len(repeated) else progress.box.snap(low + width * found.x)
     return Proposal(x, focus.source if found.source == "design" else found.source)
 
 
-def _inside(low: Floats, high: Floats, x: Floats) -> Bools:
-    return np.asarray(((x >= low - 1e-9) & (x <= high + 1e-9)).all(1))
+def _holds(focus: Focus, best: Floats) -> bool:
+    """Whether the best point lies well inside. Once it does not, the search has outgrown the advice."""
+    rim = RIM * (focus.high - focus.low)
+    clear_of_low = (best > focus.low + rim) | (focus.low == 0)
+    clear_of_high = (best < focus.high - rim) | (focus.high == 1)
+    return bool((clear_of_low & clear_of_high).all())
+
+
+def _inside(focus: Focus, x: Floats) -> Bools:
+    return np.asarray(((x >= focus.low - ROUNDING) & (x <= focus.high + ROUNDING)).all(1))

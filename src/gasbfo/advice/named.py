@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gasbfo.llm.exchange import one_line
 from gasbfo.pheromone.prompt import digits_for
 from gasbfo.pheromone.reply import Form, object_schema
 from gasbfo.space.axes import Categorical
@@ -15,9 +14,11 @@ from gasbfo.space.messages import listed, shown
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.space.plain import from_plain
 from gasbfo.space.space import Space
+from gasbfo.wording import one_line
 
-GRID = 41  # values of a number in a pinned schema
-MOST_LISTED = 100  # choices of one parameter that a prompt lists
+GRID = 41  # values of a number in a pinned schema: steps of 2.5% of its range, near the narrowest radius
+MOST_LISTED = 100  # choices of one parameter that a prompt lists: more would cost more than all the rest of it
+LONGEST_VALUE = 60  # characters of a value that is no longer among the choices: enough to know it by
 
 
 class NamedPoints:
@@ -54,7 +55,7 @@ class NamedPoints:
             return _quoted(self._labels[name][level])
         if isinstance(parameter, Float) and isinstance(value, Real):
             return f"{value:.{digits_for(parameter.low, parameter.high)}g}"
-        return one_line(str(value), 60)
+        return one_line(str(value), LONGEST_VALUE)
 
     def _choice_list(self, name: str) -> str:
         labels = self._labels[name]

@@ -1,6 +1,6 @@
 """Advice as a study keeps it: people's guesses and a model's suggestions, as events in natural units."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
@@ -9,15 +9,16 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from gasbfo.advice.tip import NARROWEST, WIDEST, Tip
-from gasbfo.llm.exchange import one_line
 from gasbfo.pheromone.emission import Emission
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
 from gasbfo.store.history import Change, History
 from gasbfo.store.trial import GUESS, MODEL, Point, point_key
+from gasbfo.wording import one_line
 
-MOST_GUESSES = 1000
+MOST_GUESSES = 1000  # every ask looks through them, and an allowance buys only a few
+NARROWEST, WIDEST = 0.02, 0.25  # a radius, as a share of each range: more than one point, and at most half the range
+LONGEST_NAME, LONGEST_NOTE = 40, 1000  # characters: a name is a cell in tables of trials, and a note a paragraph
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def from_guesses(space: Space, guesses: Any) -> list[Suggestion]:
         try:
             suggestions.append(_checked(space, guess if isinstance(guess, Guess) else Guess(guess)))
         except (TypeError, ValueError) as error:
-            raise type(error)(f"{f'Guess {i}' if len(guesses) > 1 else 'The guess'}: {error}") from None
+            which = f"Guess {i}" if len(guesses) > 1 else "The guess"
+            raise type(error)(f"{which}: {error}") from None
     return suggestions
 
 
@@ -85,11 +87,10 @@ def _checked(space: Space, guess: Guess) -> Suggestion:
     values = _with_parents(space, values)
     if len(values) == len(space.names) and (broken := space.broken(values)):
         raise ValueError(f"{shown(values)} breaks the constraint {broken[0]!r}")
-    name = one_line(guess.by, 40)
+    name = one_line(guess.by, LONGEST_NAME)
     radius = WIDEST * (NARROWEST / WIDEST) ** float(confidence)
-    return Suggestion(
-        f"{GUESS}:{name}" if name else GUESS, values, float(confidence), radius, one_line(guess.note, 1000)
-    )
+    source = f"{GUESS}:{name}" if name else GUESS
+    return Suggestion(source, values, float(confidence), radius, one_line(guess.note, LONGEST_NOTE))
 
 
 def _with_parents(space: Space, values: Point) -> Point:
@@ -111,16 +112,11 @@ def _check_count(count: int) -> None:
         raise ValueError(f"A study takes at most {MOST_GUESSES:,} guesses. Pass points that must be evaluated as x0.")
 
 
-def from_draws(space: Space, source: str, draws: Sequence[Emission]) -> list[Suggestion]:
+def from_draws(space: Space, source: str, draws: Iterable[Emission]) -> Iterator[Suggestion]:
     """A model's regions. Those made for a space that has since gained a parameter are left out."""
-    return [
-        Suggestion(
-            source, space.decode(np.array(r.centre)), r.weight, min(max(r.lengthscale, NARROWEST), WIDEST), r.rationale
-        )
-        for draw in draws
-        for r in draw.regions
-        if len(r.centre) == len(space.names)
-    ]
+    for region in (region for draw in draws for region in draw.regions if len(region.centre) == len(space.names)):
+        radius = min(max(region.lengthscale, NARROWEST), WIDEST)
+        yield Suggestion(source, space.decode(np.array(region.centre)), region.weight, radius, region.rationale)
 
 
 def stored(history: History) -> list[Suggestion]:
@@ -136,30 +132,16 @@ def add_guesses(change: Change, history: History, guesses: Sequence[Suggestion])
         return
     earlier = stored(history) if history.defined else []
     known = {each.key: each.confidence for each in earlier if not each.source.startswith(MODEL)}
-    new = [each for key, each in {each.key: each for each in guesses}.items() if known.get(key) != each.confidence]
-    _check_count(len(known.keys() | {each.key for each in new}))
-    record(change, history, new)
+    given = {each.key: each for each in guesses}
+    _check_count(len(known.keys() | given.keys()))
+    record(change, history, [each for each in given.values() if known.get(each.key) != each.confidence])
 
 
-def record(change: Change, history: History, suggestions: Sequence[Suggestion]) -> None:
+def record(change: Change, history: History, suggestions: Iterable[Suggestion]) -> None:
     """Add advice to the audit log, from where it applies to the next trial."""
-    if not suggestions:
-        return
-    # Storing the definition again starts a new epoch, so every process that has the study open reads its advice anew.
-    change.definition = change.definition or history.definition
     for each in suggestions:
+        # Storing the definition again starts a new epoch, so every process that has the study open sees the advice.
+        change.definition = change.definition or history.definition
         data = msgspec.structs.asdict(each) | {"values": change.definition.space.params_to_plain(each.values)}
         del data["trial"]
         change.record("advice", data | {"since": change.next_number}, change.next_number)
-
-
-def tips(history: History) -> list[Tip]:
-    """The advice that has a place in today's space: the newest first, and the surest first among equally new."""
-    definition, found = history.definition, []
-    space = definition.space
-    for number, each in sorted(enumerate(stored(history)), key=lambda pair: (-pair[1].since, -pair[1].confidence)):
-        if each.values.keys() <= space.axes.keys() and definition.inside(each.values):
-            named = [name in each.values for name in space.names]
-            centre = np.where(named, space.encode([each.values])[0], np.nan)
-            found.append(Tip(number, each.source, centre, each.radius, each.since))
-    return found

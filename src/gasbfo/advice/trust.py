@@ -7,10 +7,10 @@ import numpy as np
 
 from gasbfo.surrogate.archive import Archive
 
-FIRST = 3  # evaluations that a new source may buy
-PRIZE = 2  # evaluations that a win earns
-MOST = 5  # that can be saved up
-RIVALS = 3  # results of others that a win must beat, at least
+FIRST = 3  # evaluations that a new source may buy: a fair hearing, which leaves most of the design
+PRIZE = 2  # evaluations that a win earns, so that a source keeps going if every other trial wins
+MOST = 5  # that can be saved up: one reply's worth, so that a source that goes wrong soon stops
+RIVALS = 3  # results of others that a win must beat, at least: beating one or two is too often luck
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,9 @@ def trust(archive: Archive, source: str, spoke: Iterable[int]) -> Trust:
             allowance = max(allowance, 1)
         allowance = max(allowance - 1, 0)
         rivals = design | (np.arange(len(y)) < row)
-        as_good = (violation < violation[row]) | ((violation == violation[row]) & (y <= y[row]).all(1))
-        if violation[row] == np.inf or (rivals & ~own).sum() < RIVALS or (rivals & as_good).any():
+        as_good = np.where(violation == violation[row], (y <= y[row]).all(1), violation < violation[row])
+        failed, untested = violation[row] == np.inf, (rivals & ~own).sum() < RIVALS
+        if failed or untested or (rivals & as_good).any():
             last_loss = max(last_loss, int(archive.number[row]))
             continue
         allowance, wins = min(allowance + PRIZE, MOST), wins + 1

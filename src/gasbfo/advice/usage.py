@@ -1,25 +1,13 @@
 """What a study's model has done and cost, read from the audit log."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
 
 from gasbfo.llm.ledger import Entry, Ledger, Log
-from gasbfo.pheromone.emission import Emission
-
-
-class Consultation(Struct, frozen=True):
-    """The "consultation" event: one digest, and what came of it."""
-
-    key: str  # the same when a resumed run repeats it
-    index: int
-    model: str
-    draws: list[Emission] = []
-    guards: dict[str, int] = {}
-    cause: str = ""  # the last fault, in words
-    skipped: bool = False  # because the one before was still under way
+from gasbfo.pheromone.condensers import Consultation
 
 
 class Usage(Struct, frozen=True):
@@ -57,7 +45,8 @@ class Usage(Struct, frozen=True):
 
 
 def spend(tokens: int, cost: float | None) -> str:
-    return f"{tokens:,} tokens" + ("" if cost is None else f", ${cost:.{2 if cost >= 0.1 else 4}f}")
+    dollars = "" if cost is None else f", ${cost:.2f}" if cost >= 0.1 else f", ${cost:.4f}"
+    return f"{tokens:,} tokens{dollars}"
 
 
 def consultations(log: Log) -> list[Consultation]:
@@ -71,8 +60,7 @@ def usage(log: Log) -> Usage:
     return summarise(Ledger(log).entries, consultations(log))
 
 
-def summarise(entries: Sequence[Entry], records: Iterable[Consultation], model: str = "") -> Usage:
-    records = list(records)
+def summarise(entries: Sequence[Entry], records: Sequence[Consultation], model: str = "") -> Usage:
     held = [record for record in records if not record.skipped]
     replies = [entry.reply for entry in entries if entry.reply]
     costs = [entry.cost for entry in entries if entry.reply]

@@ -8,18 +8,20 @@ from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from queue import Empty, SimpleQueue
+from uuid import uuid4
 
 import msgspec
+from msgspec.structs import replace
 
-from gasbfo.llm.exchange import Reply, Request
+from gasbfo.llm.exchange import Fault, Reply, Request
 from gasbfo.llm.ledger import Charge, Entry, Ledger, Log
-from gasbfo.llm.model import LLM
+from gasbfo.llm.model import FEWEST_TOKENS, LLM
 lazy from gasbfo.llm.provider import Provider
 
-CHECK_SECONDS = 20.0
+CHECK_SECONDS = 20.0  # ample for a one-word reply, and a dead server holds up the start no longer
 UNLISTED_PRICES = (15.0, 75.0)  # what max_cost assumes of a hosted model with no list price: the dearest class
-_FRAMING_TOKENS = 64  # a chat template's own
-_SHORTEST_REPLY = 512  # near a cap, a reply's limit is lowered, but not below this
+_FRAMING_TOKENS = 64  # a generous bound on what a chat template adds to one message
+_SHORTEST_REPLY = 512  # near a cap, a reply's limit is lowered, but not below what a few regions take
 
 
 class Closed(Exception):
@@ -42,7 +44,8 @@ class Client:
         self._prompts = {event.data["id"] for event in log.events("prompt")}
         self._inbox: SimpleQueue[tuple[int, Reply] | None] = SimpleQueue()
         self._closed = False
-        if llm.max_cost not in (LLM.max_cost, math.inf) and not self._provider.hosted and self.price(1, 1) is None:
+        own_cap = llm.max_cost not in (LLM.max_cost, math.inf)
+        if own_cap and not self._provider.hosted and self.price(1, 1) is None:
             logging.getLogger("gasbfo").warning(
                 "%s has no list price, so max_tokens limits it and max_cost cannot. Pass prices to gasbfo.LLM.",
                 llm.name,
@@ -56,7 +59,7 @@ class Client:
 
     def check(self) -> Reply:
         """Send one tiny request. Raises ValueError if the provider rejects the key or the model's name."""
-        (reply,) = self.complete([Request("Reply with OK.", reply_tokens=16)], timeout=CHECK_SECONDS)
+        (reply,) = self.complete([Request("Reply with OK.", reply_tokens=FEWEST_TOKENS)], timeout=CHECK_SECONDS)
         if reply.fault == "denied":
             raise ValueError(f"The model {self.llm.name} cannot be used: {reply.detail}.")
         return reply
@@ -127,19 +130,21 @@ class Client:
         """`request` with a reply limit under which no cap can be passed, or the refusal."""
         llm, charged = self.llm, self.ledger.charged
         limit = request.reply_tokens or llm.reply_tokens
+        fault: Fault
         while True:
             worst = self._charge(_most_tokens(request), limit)
             total = charged + worst
-            if total.cost <= llm.max_cost and total.tokens <= llm.max_tokens and worst.tokens <= allowance:
-                return msgspec.structs.replace(request, reply_tokens=limit)
-            if not shorten or limit // 2 < _SHORTEST_REPLY:
-                break
+            if total.cost > llm.max_cost:
+                fault, cap = "study_cap", f"the cost cap, max_cost={llm.max_cost:g}"
+            elif total.tokens > llm.max_tokens:
+                fault, cap = "study_cap", f"the cap max_tokens={llm.max_tokens:.0f}"
+            elif worst.tokens > allowance:
+                fault, cap = "event_cap", "the cap max_event_tokens"
+            else:
+                return replace(request, reply_tokens=limit)
             limit //= 2
-        if total.cost > llm.max_cost:
-            return Reply(fault="study_cap", detail=f"a request could pass the cost cap, max_cost={llm.max_cost:g}")
-        if total.tokens > llm.max_tokens:
-            return Reply(fault="study_cap", detail=f"a request could pass the cap max_tokens={llm.max_tokens:.0f}")
-        return Reply(fault="event_cap", detail="a request could pass the cap max_event_tokens")
+            if not shorten or limit < _SHORTEST_REPLY:
+                return Reply(fault=fault, detail=f"a request could pass {cap}")
 
     def _reserve(self, request: Request, key: str | None) -> Entry:
         prompt = fingerprint(request.prompt, request.schema, request.temperature)
@@ -148,7 +153,7 @@ class Client:
             self._log.record("prompt", {"id": prompt, **sent})
             self._prompts.add(prompt)
         worst = self._charge(_most_tokens(request), request.reply_tokens or 0)
-        return self.ledger.reserve(self.llm.name, prompt, key, worst)
+        return self.ledger.write(Entry(uuid4().hex, self.llm.name, prompt, key, worst))
 
     def _settle(self, entry: Entry, request: Request, reply: Reply) -> Entry:
         if reply.metered:
@@ -157,7 +162,8 @@ class Client:
             charge = self._charge(_most_tokens(request), len(reply.text.encode()))
         else:
             charge = entry.charge
-        return self.ledger.settle(entry, reply, charge, self.price(reply.prompt_tokens, reply.completion_tokens))
+        cost = self.price(reply.prompt_tokens, reply.completion_tokens)
+        return self.ledger.write(replace(entry, reply=reply, charge=charge, cost=cost))
 
 
 def _post(inbox: SimpleQueue[tuple[int, Reply] | None], number: int, reply: Reply) -> None:

@@ -4,8 +4,6 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from gasbfo.wording import without_terminal_codes
-
 Fault = Literal[
     "",
     "truncated",  # the reply reached its token limit
@@ -33,7 +31,7 @@ class Request(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True):
-    """The outcome of one request. `text` is complete only if `fault` is empty."""
+    """What came of one request. `text` is complete only if `fault` is empty."""
 
     text: str = ""
     fault: Fault = ""
@@ -48,9 +46,3 @@ class Reply(Struct, frozen=True):
     def answered(self) -> bool:
         """Whether the model ran, however useless its output."""
         return self.fault in ("", "truncated", "refused")
-
-
-def one_line(text: str, limit: int) -> str:
-    """`text` on one line of at most `limit` printable characters, so that it cannot steer a terminal."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in without_terminal_codes(text[: 4 * limit])).split())
-    return line if len(line) <= limit else line[: limit - 3] + "..."

@@ -1,9 +1,7 @@
 """The cost ledger (Eq. 13): every request to a model, written down before it is sent."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
-from uuid import uuid4
+from typing import Any, Protocol
 
 import msgspec
 from msgspec import Struct
@@ -18,23 +16,6 @@ class Log(Protocol):
 
     def events(self, kind: str) -> Sequence[Any]:
         """The events of this kind, oldest first, each with its `data`."""
-
-
-class Logged(NamedTuple):
-    data: dict[str, Any]
-
-
-class MemoryLog:
-    """A `Log` for use without a study."""
-
-    def __init__(self) -> None:
-        self._events: dict[str, list[Logged]] = defaultdict(list)
-
-    def record(self, kind: str, data: dict[str, Any]) -> None:
-        self._events[kind].append(Logged(data))
-
-    def events(self, kind: str) -> list[Logged]:
-        return list(self._events[kind])
 
 
 class Charge(Struct, frozen=True):
@@ -68,7 +49,6 @@ class Ledger:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._entries: dict[str, Entry] = {}
-        self._answers: dict[str, Entry] = {}
         self.refresh()
 
     def refresh(self) -> None:
@@ -77,7 +57,7 @@ class Ledger:
             for event in self._log.events(kind):
                 known = self._entries.get(event.data["id"])
                 if known is None or (kind == "reply" and known.reply is None):
-                    self._keep(msgspec.convert(event.data, Entry))
+                    self._entries[event.data["id"]] = msgspec.convert(event.data, Entry)
 
     @property
     def entries(self) -> list[Entry]:
@@ -89,20 +69,11 @@ class Ledger:
 
     def answer(self, key: str | None) -> Entry | None:
         """The paid request with this key, if there is one."""
-        return self._answers.get(key) if key else None
+        paid = (entry for entry in self.entries if entry.key == key and entry.reply and entry.reply.answered)
+        return next(paid, None) if key else None
 
-    def reserve(self, model: str, prompt: str, key: str | None, worst: Charge) -> Entry:
-        return self._write("request", Entry(uuid4().hex, model, prompt, key, worst))
-
-    def settle(self, entry: Entry, reply: Reply, charge: Charge, cost: float | None) -> Entry:
-        return self._write("reply", msgspec.structs.replace(entry, reply=reply, charge=charge, cost=cost))
-
-    def _write(self, kind: str, entry: Entry) -> Entry:
-        self._log.record(kind, msgspec.to_builtins(entry))
-        self._keep(entry)
-        return entry
-
-    def _keep(self, entry: Entry) -> None:
+    def write(self, entry: Entry) -> Entry:
+        """Record a request, or its reply."""
+        self._log.record("reply" if entry.reply else "request", msgspec.to_builtins(entry))
         self._entries[entry.id] = entry
-        if entry.key and entry.reply and entry.reply.answered:
-            self._answers.setdefault(entry.key, entry)
+        return entry

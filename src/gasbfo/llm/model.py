@@ -7,6 +7,10 @@ from urllib.parse import urlsplit
 
 from gasbfo.redaction import keep_secret
 
+FEWEST_TOKENS = 16  # the lowest limit on a reply that OpenAI accepts
+HOSTED_TOKENS = 8192  # the default limit: room to reason before answering
+SERVER_TOKENS = 4096  # with `base_url`: some servers refuse a limit that their context cannot hold beside the prompt
+
 
 @dataclass(frozen=True)
 class LLM:
@@ -29,11 +33,11 @@ class LLM:
     _: KW_ONLY
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
-    max_cost: float = 5.0
-    max_tokens: float = 1_000_000
-    max_event_tokens: float = 200_000
+    max_cost: float = 5.0  # small enough that a forgotten run is no shock
+    max_tokens: float = 1_000_000  # about twice what a run of the paper took
+    max_event_tokens: float = 200_000  # room for the paper's five draws and their retries
     max_reply_tokens: int | None = None
-    timeout: float = 120.0
+    timeout: float = 120.0  # a model that reasons can take over a minute
     prices: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
@@ -57,8 +61,8 @@ class LLM:
         if not _within(self.timeout, 1e-3, 86_400):
             raise ValueError(f"The model's timeout must be from 0.001 to 86,400 seconds, not {self.timeout!r}.")
         reply = self.max_reply_tokens
-        if reply is not None and not (isinstance(reply, int) and _within(reply, 16, math.inf)):
-            raise ValueError(f"max_reply_tokens must be a whole number from 16 up, not {reply!r}.")
+        if reply is not None and not (isinstance(reply, int) and _within(reply, FEWEST_TOKENS, math.inf)):
+            raise ValueError(f"max_reply_tokens must be a whole number from {FEWEST_TOKENS} up, not {reply!r}.")
         if self.prices is not None:
             pair = tuple(self.prices) if isinstance(self.prices, tuple | list) else ()
             if len(pair) != 2 or not all(_within(price, 0, 1e9) for price in pair):
@@ -75,8 +79,8 @@ class LLM:
 
     @property
     def reply_tokens(self) -> int:
-        """The limit on one reply. Some servers refuse a limit that their context cannot hold beside the prompt."""
-        return self.max_reply_tokens or (4096 if self.base_url else 8192)
+        """The limit on one reply."""
+        return self.max_reply_tokens or (SERVER_TOKENS if self.base_url else HOSTED_TOKENS)
 
 
 def read_key(given: object, origin: str) -> str:

@@ -13,9 +13,10 @@ lazy from pydantic_ai.models.openai import OpenAIChatModel
 lazy from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from gasbfo.extras import needs_extra
-from gasbfo.llm.exchange import Fault, Reply, Request, one_line
+from gasbfo.llm.exchange import Fault, Reply, Request
 from gasbfo.llm.model import LLM, read_key
 from gasbfo.redaction import blank, keep_secret
+from gasbfo.wording import one_line
 
 with needs_extra("llm"):
     import genai_prices
@@ -38,8 +39,9 @@ _PLAIN_HEADERS = (
     "host",
     "user-agent",
 )
-_SDK_TIMEOUT = 600  # seconds
-_LONGEST_REPLY = 1_000_000  # characters
+_SDK_TIMEOUT = 600  # seconds: the SDKs' own limit, which a longer timeout must lift
+_LONGEST_REPLY = 1_000_000  # characters: far beyond any honest reply, so that a broken server cannot fill the file
+_LONGEST_VERSION = 200  # characters: a local server may give the whole path of the model's file
 
 # The first match names the fault.
 _FAULTS: tuple[tuple[type[Exception], Fault], ...] = (
@@ -63,7 +65,7 @@ class Provider:
         except ImportError:
             raise
         except Exception as error:  # each SDK has errors of its own
-            raise ValueError(f"The model {llm.name} cannot be used: {_advice(llm, error)}") from None
+            raise ValueError(f"The model {llm.name} cannot be used: {_why_unusable(llm, error)}") from None
         provider: Any = model.provider
         keys = [llm.api_key, getattr(provider.client, "api_key", None), *map(os.getenv, provider.credential_env_vars)]
         for key in keys:
@@ -87,7 +89,7 @@ class Provider:
     def start(self, request: Request, timeout: float, deliver: Callable[[Reply], None]) -> None:
         """Send `request` from a thread with an event loop of its own, since the caller's may be running one.
 
-        The outcome goes to `deliver`. After `timeout` seconds the connection is dropped and nothing is delivered.
+        The reply goes to `deliver`. After `timeout` seconds the connection is dropped and nothing is delivered.
         """
         llm = self._llm
 
@@ -137,7 +139,7 @@ class Provider:
             self._clean(response.text or "")[:_LONGEST_REPLY],
             fault,
             detail,
-            version=one_line(self._clean(response.model_name or ""), 200),
+            version=one_line(self._clean(response.model_name or ""), _LONGEST_VERSION),
             prompt_tokens=max(usage.input_tokens, 0),
             completion_tokens=max(usage.output_tokens, 0),
             metered=usage.input_tokens > 0,
@@ -145,7 +147,7 @@ class Provider:
 
     def _explain(self, error: Exception) -> Reply:
         fault: Fault = next((fault for kind, fault in _FAULTS if isinstance(error, kind)), "error")
-        detail = one_line(self._clean(str(error) or type(error).__name__), 300)
+        detail = one_line(self._clean(str(error) or type(error).__name__))
         if isinstance(error, exceptions.ModelAuthenticationError):
             detail = "the provider rejected the API key"  # its own words may quote part of the key
             if self._llm.base_url and not self._llm.api_key:
@@ -226,7 +228,7 @@ def _compatible(name: str, options: dict[str, Any]) -> Model:
     return OpenAIChatModel(name, provider=OpenAICompatibleProvider("compatible", profile=profile, **options))
 
 
-def _advice(llm: LLM, error: Exception) -> str:
+def _why_unusable(llm: LLM, error: Exception) -> str:
     """Why no client could be built, in gasbfo's terms where possible."""
     variables = () if llm.base_url else _key_variables(llm)
     if variables is None:

@@ -1,1 +1,1 @@
-"""The language channel: memory, digest, condensers, vote, field, guards and cost ledger."""
+"""The paper's channel: memory, digest, condensers, vote and field."""

@@ -3,27 +3,34 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from gasbfo.llm.client import Client
-from gasbfo.llm.exchange import Reply, Request, one_line
+from gasbfo.llm.exchange import Reply, Request
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.pheromone.prompt import retry_prompt
 from gasbfo.pheromone.reply import Form, InvalidReply, read_reply, reply_schema, unit_form, validate
+from gasbfo.wording import one_line
 
-TEMPERATURE = 0.7  # of the self-consistency draws; a lone draw and a retry decode at 0
-_PAUSE, _LONGEST_PAUSE = 1.0, 5.0  # seconds before the retry of a request that found the provider busy
+TEMPERATURE = 0.7  # the paper's, for self-consistency draws; a lone draw and a retry decode at 0
+_PAUSE, _LONGEST_PAUSE = 1.0, 5.0  # seconds before a busy provider is tried again: short, since the search is waiting
 
 
-class Outcome(NamedTuple):
-    """What one condensation brought."""
+class Consultation(Struct, frozen=True):
+    """The "consultation" event: one digest, and what came of it."""
 
-    draws: list[Emission]  # the valid ones
-    guards: Counter[str]  # how often each fault occurred, and the retries
+    key: str  # the same when a resumed run repeats it
+    index: int
+    model: str
+    draws: list[Emission] = []  # the valid ones
+    guards: dict[str, int] = {}  # how often each fault occurred, and the retries
     cause: str = ""  # the last fault, in words
+    skipped: bool = False  # because the one before was still under way
 
 
 class ModelCondenser:
@@ -34,7 +41,7 @@ class ModelCondenser:
         self._client = client
         self._takes_schema = True
 
-    def __call__(self, digest: Digest, prompt: str, form: Form) -> Outcome:
+    def __call__(self, digest: Digest, prompt: str, form: Form, blank: Consultation) -> Consultation:
         schema = reply_schema(form) if self._takes_schema else None
         temperature = TEMPERATURE if digest.draws > 1 else 0.0
         requests = {k: Request(prompt, temperature, schema, f"{digest.index}/{k}") for k in range(digest.draws)}
@@ -45,7 +52,7 @@ class ModelCondenser:
         for last in (False, True):
             replies = self._client.complete(list(requests.values()), allowance=allowance)
             allowance -= self._client.charged_tokens
-            retries = {}
+            retries, pause = {}, 0.0
             for (k, request), reply in zip(requests.items(), replies, strict=True):
                 self._takes_schema &= not (reply.answered and request.schema is None)
                 fault, complaint = str(reply.fault), reply.detail
@@ -58,27 +65,24 @@ class ModelCondenser:
                 guards[fault] += 1
                 cause = f"the reply was invalid: {complaint}" if fault == "invalid" else complaint
                 if not last and (retry := _second_try(request, reply, complaint, form)):
-                    retries[k] = retry
+                    retries[k], pause = retry, max(pause, _pause(reply))
             if not retries:
                 break
             guards["retry"] += len(retries)
-            time.sleep(max(map(_pause, (reply for k, reply in zip(requests, replies, strict=True) if k in retries))))
+            time.sleep(pause)
             requests = retries
-        return Outcome([draws[k] for k in sorted(draws)], guards, cause)
+        return replace(blank, draws=[draws[k] for k in sorted(draws)], guards=dict(guards), cause=cause)
 
 
 def _second_try(request: Request, reply: Reply, complaint: str, form: Form) -> Request | None:
     """The request that may mend this one's fault, if any can."""
-    change: dict[str, Any] = {}
     if reply.fault in ("", "truncated"):
         complaint = "it was too long, so give fewer regions and shorter sentences" if reply.fault else complaint
-        change = {"prompt": retry_prompt(request.prompt, complaint), "temperature": 0.0}
-        change["schema"] = request.schema and reply_schema(form, pinned=True)
-    elif reply.fault == "rejected" and request.schema:
-        change = {"schema": None}  # not every server can enforce one, and the prompt states it anyway
-    elif reply.fault != "busy" or _pause(reply) > _LONGEST_PAUSE:
-        return None
-    return msgspec.structs.replace(request, **change)
+        schema = request.schema and reply_schema(form, pinned=True)
+        return replace(request, prompt=retry_prompt(request.prompt, complaint), temperature=0.0, schema=schema)
+    if reply.fault == "rejected" and request.schema:
+        return replace(request, schema=None)  # not every server can enforce one, and the prompt states it anyway
+    return request if reply.fault == "busy" and _pause(reply) <= _LONGEST_PAUSE else None
 
 
 def _pause(reply: Reply) -> float:
@@ -87,7 +91,7 @@ def _pause(reply: Reply) -> float:
     return _PAUSE if reply.retry_after is None else max(reply.retry_after, 0.0)
 
 
-def call_condenser(condenser: Callable[[Digest], Emission], digest: Digest) -> Outcome:
+def call_condenser(condenser: Callable[[Digest], Emission], digest: Digest, blank: Consultation) -> Consultation:
     """k draws from a user's function, held to the same rules as a model's."""
     draws: list[Emission] = []
     guards: Counter[str] = Counter()
@@ -98,8 +102,8 @@ def call_condenser(condenser: Callable[[Digest], Emission], digest: Digest) -> O
             draws.append(validate(plain, unit_form(digest.dimension)))
         except Exception as error:
             guards["invalid" if isinstance(error, InvalidReply) else "error"] += 1
-            cause = one_line(f"{type(error).__name__}: {error}", 300)
-    return Outcome(draws, guards, cause)
+            cause = one_line(f"{type(error).__name__}: {error}")
+    return replace(blank, draws=draws, guards=dict(guards), cause=cause)
 
 
 def _from_numpy(value: Any) -> Sequence[float] | float:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-MAX_REGIONS = 5  # in a reply, and in the field
+MAX_REGIONS = 5  # the paper's, in a reply and in the field
 
 
 class Region(Struct, frozen=True):

@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 from gasbfo.arrays import Floats
 from gasbfo.pheromone.emission import Region
 
-FAINT = 1e-3  # where the field is weaker than this, it does not pull
+FAINT = 1e-3  # a weaker field does not pull: Eq. 5 normalises the pull, so even a far tail would steer in full
 
 
 class Field:
@@ -41,4 +41,5 @@ class Field:
         log_mass = np.log(self.weights) + np.log(lengths * (high - low)).sum(1)
         mass = np.exp(log_mass - log_mass.max())
         r = rng.choice(len(mass), n, p=mass / mass.sum())
-        return (self.centres[r] + lengths[r] * ndtri(low[r] + rng.random((n, self.d)) * (high - low)[r])).clip(0, 1)
+        quantiles = low[r] + rng.random((n, self.d)) * (high - low)[r]
+        return (self.centres[r] + lengths[r] * ndtri(quantiles)).clip(0, 1)

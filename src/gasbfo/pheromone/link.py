@@ -2,7 +2,7 @@
 
 import numpy as np
 
-BURST = 3  # mean length of a lossy stay, in ticks
+BURST = 3  # the paper's mean length of a lossy stay, in ticks
 
 
 def next_lossy(lossy: bool | None, rate: float, rng: np.random.Generator) -> bool:

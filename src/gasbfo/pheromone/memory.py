@@ -10,11 +10,10 @@ VALUE, EVALUATED, AGENT, ITERATION, CONFIDENCE, PREVIOUS, USUAL, BAND, HEADING, 
 # PREVIOUS is the agent's last value, and USUAL the mean of its private memory: within BAND of that, the trend is flat.
 # HEADING is the axis along which it moved most, counted from 1, with the move's sign.
 
-RECENT = 60
-SALIENT = 40
-FLAT = 0.02  # in standard deviations of the values
-FENCE = 3  # outliers lie this many inter-decile ranges above the ninth decile
-TRENDS: tuple[PostTrend, ...] = ("improving", "flat", "worsening")
+RECENT, SALIENT = 60, 40  # the paper's two views
+FLAT = 0.02  # in standard deviations of the values: too small a change to report. The paper gives no figure
+FENCE = 3  # outliers lie this many inter-decile ranges beyond the outer deciles: so far that only wild values do
+DECIMALS = 3  # of a position: as many as the prompt shows
 
 
 def empty(d: int) -> Floats:
@@ -31,9 +30,10 @@ def author(x: Floats, estimates: Floats, confidence: Floats, trail: Floats, scal
     posts = np.zeros((len(x), POSITION + x.shape[1]))
     posts[:, VALUE], posts[:, AGENT], posts[:, CONFIDENCE] = estimates, agents, confidence
     posts[:, PREVIOUS] = np.where(known[:, -1], past[:, -1], estimates)
-    posts[:, USUAL] = np.where(known[:, -1], np.where(known, past, 0).sum(1) / np.maximum(known.sum(1), 1), estimates)
+    usual = np.where(known, past, 0).sum(1) / np.maximum(known.sum(1), 1)
+    posts[:, USUAL] = np.where(known[:, -1], usual, estimates)
     posts[:, BAND], posts[:, HEADING] = FLAT * scale, (axis + 1) * np.sign(move[agents, axis])
-    posts[:, POSITION:] = x.round(3)
+    posts[:, POSITION:] = x.round(DECIMALS)
     return posts
 
 
@@ -44,7 +44,7 @@ def results(x: Floats, values: Floats, post: Floats | None = None) -> Floats:
         posts[:, AGENT], posts[:, PREVIOUS], posts[:, USUAL] = -1, values, values
     else:
         posts[:] = post
-    posts[:, VALUE], posts[:, EVALUATED], posts[:, CONFIDENCE], posts[:, POSITION:] = values, 1, 1, x.round(3)
+    posts[:, VALUE], posts[:, EVALUATED], posts[:, CONFIDENCE], posts[:, POSITION:] = values, 1, 1, x.round(DECIMALS)
     return posts
 
 
@@ -93,9 +93,9 @@ def read(posts: Floats) -> tuple[Post, ...]:
 
 def _post(row: list[float]) -> Post:
     value, evaluated, agent, iteration, confidence, previous, usual, band, heading = row[:POSITION]
-    trend = TRENDS[1 + (value > usual + band) - (value < usual - band)]
+    trend: PostTrend = "improving" if value < usual - band else "worsening" if value > usual + band else "flat"
     note = ""
     if heading:
-        outcome = "better than" if value < previous else "no better than"
-        note = f"moved {'up' if heading > 0 else 'down'} axis {abs(int(heading)) - 1}; {outcome} its previous post"
+        verdict = "better than" if value < previous else "no better than"
+        note = f"moved {'up' if heading > 0 else 'down'} axis {abs(int(heading)) - 1}; {verdict} its previous post"
     return Post(tuple(row[POSITION:]), value, bool(evaluated), int(agent), int(iteration), trend, confidence, note)

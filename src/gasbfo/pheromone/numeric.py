@@ -6,10 +6,12 @@ from gasbfo.arrays import Floats
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import MAX_REGIONS, Emission, Region
 
-RADIUS = 0.15  # a region's reach, as a share of the box's diagonal
-TEMPERATURE = 0.1  # noise on a draw's reading of the values, in their standard deviations
-OPTIMISM = 1.0  # standard deviations by which a post without confidence is given the benefit of the doubt
-MEMBERS = 5  # posts that place a region's centre
+# The paper has no numeric condenser, so these are our choices.
+RADIUS = 0.15  # a region's reach, as a share of the box's diagonal: about twice the agents' first step
+TEMPERATURE = 0.1  # noise on a draw's reading of the values, in their standard deviations: it reorders only near ties
+OPTIMISM = 1.0  # standard deviations by which a post without confidence is favoured, as in a lower confidence bound
+MEMBERS = 5  # posts that place a region's centre: more than one, which may be lucky, but only the best
+RUNNER_UP = 0.5  # a draw is confident if its second region weighs less than this share of its first: a clear lead
 
 
 def numeric_draws(digest: Digest, rng: np.random.Generator) -> list[Emission]:
@@ -23,7 +25,7 @@ def numeric_draws(digest: Digest, rng: np.random.Generator) -> list[Emission]:
     score = values / (values.std() or 1) - OPTIMISM * np.array([1 - post.confidence for post in posts])
     radius = RADIUS * digest.dimension**0.5
     squares = (x * x).sum(1)
-    near = squares[:, None] + squares - 2 * x @ x.T <= (2 * radius) ** 2
+    near = (squares[:, None] + squares - 2 * x @ x.T) <= (2 * radius) ** 2  # (n, n) whose regions would overlap
     noise = TEMPERATURE * (digest.draws > 1) * rng.standard_normal((digest.draws, len(posts)))
     return [_draw(x, score + row, near, radius) for row in noise]
 
@@ -40,7 +42,7 @@ def _draw(x: Floats, score: Floats, near: np.ndarray, radius: float) -> Emission
         behind = score[members[0]] - top
         rationale = f"{len(members)} posts lie here; their best is {behind:.2f} standard deviations behind the lead."
         regions.append(Region(tuple(centre.tolist()), radius, float(np.exp(-behind)), rationale))
-    confident = len(regions) == 1 or regions[1].weight < 0.5
+    confident = len(regions) == 1 or regions[1].weight < RUNNER_UP
     hypothesis = "One basin stands out." if confident else "Several basins are about as promising."
     return Emission(tuple(regions), hypothesis, confident, regions[0].centre)
 

@@ -7,6 +7,8 @@ import numpy as np
 from gasbfo.pheromone.digest import Digest, Post
 from gasbfo.pheromone.emission import MAX_REGIONS
 
+FEWEST_DIGITS, MOST_DIGITS = 4, 15  # enough for a thousandth of a range; all that a double holds
+
 _ROLE = (
     "You are the analyst of a bacterial colony that searches for the minimum of an unknown function. "
     "You know nothing of the function's name or origin. Read the colony's observations, "
@@ -46,7 +48,8 @@ def retry_prompt(prompt: str, complaint: str) -> str:
 def digits_for(low: float, high: float) -> int:
     """Significant digits that tell apart numbers between `low` and `high`, however far these lie from zero."""
     size, width = max(abs(low), abs(high)), float(high) - float(low)
-    return min(4 + int(np.log10(max(size / width, 1))), 15) if width > 0 else 4
+    shared = int(np.log10(max(size / width, 1))) if width > 0 else 0  # leading digits that all have in common
+    return min(FEWEST_DIGITS + shared, MOST_DIGITS)
 
 
 def _posts(posts: Sequence[Post], digits: int) -> str:

@@ -1,18 +1,20 @@
 """The form of a condenser's reply, and the validator that turns one into an `Emission`."""
 
-import math
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
-from gasbfo.llm.exchange import one_line
 from gasbfo.pheromone.emission import MAX_REGIONS, Emission, Region
+from gasbfo.wording import one_line
 
 _NUMBER = {"type": "number"}
-_SENTENCE = {"type": "string", "maxLength": 200}
-_LONGEST_TEXT = 300
+# A pinned schema lists its numbers, and each costs tokens, so the steps are as coarse as their uses allow.
+_COORDINATE = _NUMBER | {"enum": [i / 50 for i in range(51)]}
+_LENGTHSCALE = _NUMBER | {"enum": [i / 20 for i in range(1, 21)]}
+_WEIGHT = _NUMBER | {"enum": [i / 10 for i in range(1, 11)]}
+_SENTENCE = {"type": "string", "maxLength": 200}  # or a small model may ramble until its reply is cut off
 
 
 class InvalidReply(ValueError):
@@ -49,12 +51,12 @@ def unit_form(dimension: int) -> Form:
         position = msgspec.convert(given, tuple[float, ...])
         if len(position) != dimension:
             raise ValueError(f"a position needs {dimension} numbers, not {len(position)}")
-        if not all(math.isfinite(u) and 0 <= u <= 1 for u in position):
+        if not all(0 <= u <= 1 for u in position):
             raise ValueError("every coordinate must lie from 0 to 1")
         return position
 
     array = {"type": "array", "minItems": dimension, "maxItems": dimension}
-    return Form(array | {"items": _NUMBER}, array | {"items": _shares(0, 50)}, locate, focus=True)
+    return Form(array | {"items": _NUMBER}, array | {"items": _COORDINATE}, locate, focus=True)
 
 
 def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
@@ -64,17 +66,11 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
 
 def reply_schema(form: Form, *, pinned: bool = False) -> dict[str, Any]:
     """`pinned` is for a model that ignores ranges: local servers enforce a list of numbers, but no bounds."""
-    position, radius, weight = (
-        (form.pinned, _shares(1, 20), _shares(1, 10)) if pinned else (form.schema, *[_NUMBER] * 2)
-    )
+    position, radius, weight = (form.pinned, _LENGTHSCALE, _WEIGHT) if pinned else (form.schema, _NUMBER, _NUMBER)
     region = object_schema({"centre": position, "lengthscale": radius, "weight": weight, "rationale": _SENTENCE})
     regions = {"type": "array", "items": region, "minItems": 1, "maxItems": MAX_REGIONS}
     focus = {"focus": position | {"minItems": 0}} if form.focus else {}
     return object_schema({"regions": regions, "hypothesis": _SENTENCE, **focus, "confident": {"type": "boolean"}})
-
-
-def _shares(first: int, parts: int) -> dict[str, Any]:
-    return _NUMBER | {"enum": [i / parts for i in range(first, parts + 1)]}
 
 
 def read_reply(text: str, form: Form) -> Emission:
@@ -85,7 +81,7 @@ def read_reply(text: str, form: Form) -> Emission:
     try:
         return validate(msgspec.json.decode(text[start : end + 1]), form)
     except msgspec.DecodeError as error:
-        raise InvalidReply(one_line(str(error), _LONGEST_TEXT)) from None
+        raise InvalidReply(one_line(str(error))) from None
     except RecursionError:  # Its own words are about the interpreter's stack, which tells a model nothing.
         raise InvalidReply("it is nested too deeply") from None
 
@@ -101,10 +97,10 @@ def validate(plain: Any, form: Form) -> Emission:
         for number, given in enumerate(reply.regions, 1):
             place = f"region {number}"
             region = msgspec.convert(given, _Region)
-            rationale = one_line(region.rationale, _LONGEST_TEXT)
+            rationale = one_line(region.rationale)
             regions.append(Region(form.locate(region.centre), region.lengthscale, region.weight, rationale))
         place = "the focus"
         focus = form.locate(reply.focus) if form.focus and reply.focus else None
     except (ValueError, TypeError, OverflowError) as error:
-        raise InvalidReply(one_line(f"in {place}, {error}", _LONGEST_TEXT).rstrip(".")) from None
-    return Emission(tuple(regions), one_line(reply.hypothesis, _LONGEST_TEXT), reply.confident, focus)
+        raise InvalidReply(one_line(f"in {place}, {error}").rstrip(".")) from None
+    return Emission(tuple(regions), one_line(reply.hypothesis), reply.confident, focus)

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from gasbfo.pheromone.emission import MAX_REGIONS, Emission, Region
 
-MAX_WEIGHT = 0.6
-SHORTEST, LONGEST = 0.01, 0.5  # a lengthscale's range, as shares of the box's diagonal
+MAX_WEIGHT = 0.6  # the paper's
+SHORTEST, LONGEST = 0.01, 0.5  # a lengthscale's range, as shares of the diagonal: from the last step to the whole box
 
 Point = tuple[float, ...]
 
@@ -36,11 +36,12 @@ def vote(draws: Sequence[Emission], d: int) -> Emission:
                 means.append(region)
     kept = [_mean(cluster) for cluster in clusters if 2 * len(cluster) > len(draws)]
     foci = [_inside(draw.focus) for draw in draws if draw.focus is not None and _is_point(draw.focus, d)]
+    most_central = min(foci, key=lambda p: sum(math.dist(p, q) for q in foci), default=None)
     return Emission(
         regions=tuple(sorted(kept, key=lambda r: -r.weight)[:MAX_REGIONS]),
         hypothesis=next((draw.hypothesis for draw in draws if draw.hypothesis), ""),
         confident=2 * sum(draw.confident for draw in draws) > len(draws),
-        focus=min(foci, key=lambda p: sum(math.dist(p, q) for q in foci)) if 2 * len(foci) > len(draws) else None,
+        focus=most_central if 2 * len(foci) > len(draws) else None,
     )
 
 

@@ -9,17 +9,15 @@ from threading import Thread
 
 import msgspec
 
-from gasbfo.advice.brief import Brief
-from gasbfo.advice.usage import Consultation, Usage, consultations, summarise, usage
+from gasbfo.advice.usage import consultations, summarise
 from gasbfo.llm.client import Client, Closed, fingerprint
 from gasbfo.llm.ledger import Ledger, Log
 from gasbfo.llm.model import LLM
-from gasbfo.pheromone.condensers import ModelCondenser, Outcome, call_condenser
+from gasbfo.pheromone.condensers import Consultation, ModelCondenser, call_condenser
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
+from gasbfo.pheromone.reply import Form
 from gasbfo.store.trial import MODEL
-
-__all__ = ["Consultant", "Usage", "preview", "usage"]
 
 PATIENCE = 3  # consultations in a row without advice, after which the model is left alone
 REST_SECONDS = 3600.0  # and for how long: a run can outlast an outage
@@ -68,12 +66,14 @@ class Consultant:
                 logger.warning("%s did not answer (%s). The search starts anyway.", self.name, reply.detail)
             self._tally()
 
-    def submit(self, digest: Digest, brief: Brief, *, wait: bool = True) -> None:
-        """Ask for a condensation of `digest`, here or in the background. `collect` hands over its draws."""
+    def submit(self, digest: Digest, prompt: str, form: Form, *, wait: bool = True) -> None:
+        """Ask for a condensation of `digest`, here or in the background. `collect` hands over its draws.
+
+        A model is sent `prompt`, and answers in `form`. A callable reads the digest itself.
+        """
         if isinstance(self._condenser, ModelCondenser):
-            prompt = brief.prompt(digest)
             key = fingerprint(self._condenser.model, digest.index, digest.draws, prompt)
-            condense = partial(self._condenser, digest, prompt, brief.form(digest))
+            condense = partial(self._condenser, digest, prompt, form)
         else:
             key = fingerprint(self.name, digest)
             condense = partial(call_condenser, self._condenser, digest)
@@ -86,7 +86,7 @@ class Consultant:
         elif time.monotonic() < self._rest_until:
             self._file(msgspec.structs.replace(blank, guards={"given_up": 1}, cause=self._cause))
         elif wait and not self._slow:
-            self._conclude(blank, condense())
+            self._conclude(condense(blank))
         else:
             self._thread = Thread(target=self._work, args=(blank, condense), name="gasbfo-consult", daemon=True)
             self._thread.start()
@@ -110,28 +110,26 @@ class Consultant:
             self._thread.join(1.0)  # time enough to finish a write
         self._tally()
 
-    def _work(self, blank: Consultation, condense: Callable[[], Outcome]) -> None:
+    def _work(self, blank: Consultation, condense: Callable[[Consultation], Consultation]) -> None:
         try:
-            outcome = condense()
+            record = condense(blank)
             if not self._closed:
-                self._conclude(blank, outcome)
+                self._conclude(record)
         except Closed:
             pass
         except Exception as error:  # not the model's fault but ours or the disk's, so the caller must hear of it
             self._results.put(error)
 
-    def _conclude(self, blank: Consultation, outcome: Outcome) -> None:
-        draws, guards, cause = outcome
-        self._slow = "timeout" in guards
-        self._failures = 0 if draws else self._failures + 1
-        if not draws:
-            self._cause = cause
-            if self._failures >= PATIENCE or guards.keys() & {"denied", "quota", "study_cap"}:
+    def _conclude(self, record: Consultation) -> None:
+        self._slow = "timeout" in record.guards
+        self._failures = 0 if record.draws else self._failures + 1
+        if not record.draws:
+            self._cause = record.cause
+            if self._failures >= PATIENCE or record.guards.keys() & {"denied", "quota", "study_cap"}:
                 self._rest_until = time.monotonic() + REST_SECONDS
-                logger.warning("The search goes on without %s: %s.", self.name, cause)
-        record = msgspec.structs.replace(blank, draws=draws, guards=dict(guards), cause=cause)
+                logger.warning("The search goes on without %s: %s.", self.name, record.cause)
         self._file(record)
-        if draws:
+        if record.draws:
             self._results.put(record)
 
     def _file(self, record: Consultation) -> None:
@@ -141,14 +139,3 @@ class Consultant:
 
     def _tally(self) -> None:
         self.usage = summarise(self._ledger.entries, list(self._records.values()), self.name)
-
-
-def preview(brief: Brief, digest: Digest | None = None, *, remaining: int | None = None) -> str:
-    """The exact text that a consultation would send now. Sends nothing, and needs no model.
-
-    An anonymous prompt is made of the colony's `digest`; without one, its memory is shown empty.
-    """
-    if digest is None:
-        spent = sum(trial.state != "dropped" for trial in brief.trials)
-        digest = Digest(0, len(brief.space.names), spent, remaining or 0, 1, (), (), ())
-    return brief.prompt(digest)

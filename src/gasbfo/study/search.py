@@ -14,8 +14,8 @@ from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point, point_key
 from gasbfo.study.rows import Rows
 from gasbfo.surrogate.archive import Archive
+lazy from gasbfo.advice.policy import Policy
 lazy from gasbfo.colony.loop import Colony
-lazy from gasbfo.study.advisory import Advisory
 
 
 class Search:
@@ -25,7 +25,7 @@ class Search:
         self._history = history
         self._model = model
         self._replies: list[tuple[int, list[Emission]]] = []  # to digests, and not yet taken in
-        self._advisory: Advisory | None = None
+        self._policy: Policy | None = None
         self._rows: Rows | None = None
         self._colony: Colony | None = None
         self._built_for: tuple[int, Point] | None = None  # the epoch and the held parameters
@@ -36,7 +36,7 @@ class Search:
     @staticmethod
     def load_libraries() -> None:
         """Import SciPy now, rather than while others wait for the file."""
-        import_module("gasbfo.study.advisory")
+        import_module("gasbfo.advice.policy")
 
     def archive(self) -> Archive:
         rows, self._rows = self._rows, None  # not kept if Ctrl-C leaves it half updated
@@ -66,16 +66,15 @@ class Search:
         return starts
 
     def hear(self, replies: list[tuple[int, list[Emission]]]) -> None:
-        """Outside a transaction: take a model's replies. An expert's are stored as advice; a condenser's wait."""
+        """Outside a transaction: take a model's replies. Advice is stored at once; draws for the field wait."""
         history = self._history
         with history.lock:
             self._replies += replies
             if self._model and self._replies and not resolve(history.definition.strategy).anonymous:
                 with history.writing() as change:
                     draws = [draw for _, draws in self._replies for draw in draws]
-                    suggestions.record(
-                        change, history, suggestions.from_draws(history.definition.space, self._model, draws)
-                    )
+                    advice = suggestions.from_draws(history.definition.space, self._model, draws)
+                    suggestions.record(change, history, advice)
                 self._replies = []
 
     def step(self, change: Change, fixed: Point) -> tuple[Point, str] | Digest | None:
@@ -112,10 +111,10 @@ class Search:
                 self._colony, self._unsaved = None, []
                 raise
 
-    def _advice(self, colony: Colony) -> Advisory:
-        if self._advisory is None or self._advisory.epoch != self._history.epoch:
-            self._advisory = Advisory(self._history, None if colony.adviser else self._model)
-        return self._advisory
+    def _advice(self, colony: Colony) -> Policy:
+        if self._policy is None or self._policy.epoch != self._history.epoch:
+            self._policy = Policy(self._history, None if colony.adviser else self._model)
+        return self._policy
 
     def _level(self, fixed: Point) -> Colony:
         history, colony = self._history, self._colony

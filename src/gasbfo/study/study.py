@@ -152,7 +152,7 @@ class Study(StudyView):
             self._consultant.check()
         while isinstance(found := self._issue(held, owner, waits), Digest):
             assert self._consultant
-            self._consultant.submit(found, self._brief(), wait=True)
+            self._consultant.submit(found, *self._question(found), wait=True)
         return found
 
     def guess(self, values: Any, confidence: float = 0.5, *, by: str = "", note: str = "") -> Suggestion:
@@ -309,7 +309,7 @@ class Study(StudyView):
         if trial is None:
             raise StudyFinished(self.progress if spent_out else self._dead_end(held))
         if self._consultant and unanswered:
-            self._consultant.submit(unanswered, self._brief(), wait=False)
+            self._consultant.submit(unanswered, *self._question(unanswered), wait=False)
         return trial
 
     def _dead_end(self, held: Point) -> str:

@@ -11,6 +11,7 @@ lazy import pandas as pd
 from gasbfo.colony.settings import Settings, resolve
 from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
+from gasbfo.pheromone.digest import Digest
 from gasbfo.result import Result, Snapshot
 from gasbfo.space.axes import Categorical
 from gasbfo.space.goals import Goals, pareto_mask
@@ -25,12 +26,15 @@ from gasbfo.study.search import Search
 from gasbfo.surrogate.archive import Archive
 from gasbfo.wording import count, plural
 lazy from gasbfo.advice.accounts import accounts
-lazy from gasbfo.advice.brief import Brief
+lazy from gasbfo.advice.named import NamedPoints
+lazy from gasbfo.advice.prompt import described_prompt
 lazy from gasbfo.advice.usage import Usage, usage
 lazy from gasbfo.colony.estimate import estimate_best
+lazy from gasbfo.pheromone.prompt import anonymous_prompt
+lazy from gasbfo.pheromone.reply import Form, unit_form
 lazy from gasbfo.report import Report
 lazy from gasbfo.store.table_out import columns_of, write_table
-lazy from gasbfo.study.consult import Consultant, preview
+lazy from gasbfo.study.consult import Consultant
 
 
 class StudyView:
@@ -163,7 +167,9 @@ class StudyView:
     def prompt(self) -> str:
         """The text that a language model would be sent now. Nothing is sent."""
         with self._history.reading() as history:
-            return preview(self._brief(), remaining=max(0, (history.definition.budget or 0) - history.spent))
+            remaining = max(0, (history.definition.budget or 0) - history.spent)
+            without_memory = Digest(0, len(self.space.names), history.spent, remaining, 1, (), (), ())
+            return self._question(without_memory)[0]
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the study as one HTML page that needs no network, and return its path."""
@@ -228,9 +234,13 @@ class StudyView:
         mean, *ends = (definition.goals.signs[0] * np.array(found[1:])).tolist()
         return trials[found.row], mean, (min(ends), max(ends))
 
-    def _brief(self) -> Brief:
+    def _question(self, digest: Digest) -> tuple[str, Form]:
+        """The prompt for a model, and how its reply gives positions. An anonymous one shows only the digest."""
         with self._history.reading():
-            return Brief(self.space, self.goals, self.description, self.trials, self.settings.anonymous)
+            if self.settings.anonymous:
+                return anonymous_prompt(digest), unit_form(digest.dimension)
+            prompt = described_prompt(self.space, self.goals, self.description, self.trials)
+            return prompt, NamedPoints(self.space).form()
 
     def _spent_out(self) -> bool:
         budget = self._history.definition.budget

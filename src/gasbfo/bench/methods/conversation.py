@@ -6,7 +6,9 @@ from gasbfo.advice.usage import usage
 from gasbfo.bench.run import Run
 from gasbfo.llm.client import Client
 from gasbfo.llm.exchange import Request
-from gasbfo.llm.ledger import Ledger, Log, MemoryLog
+from gasbfo.llm.ledger import Ledger, Log
+from gasbfo.store.definition import Unstorable
+from gasbfo.store.history import History
 
 TEMPERATURE = 1.0
 FATAL = ("denied", "quota", "unreachable")
@@ -34,7 +36,7 @@ class Conversation:
     def __init__(self, run: Run) -> None:
         if run.llm is None:
             raise ValueError("This method needs a language model.")
-        self._run, self._log = run, MemoryLog()
+        self._run, self._log = run, History(None, Unstorable())
         self._client = Client(run.llm, self._log)
         run.notes |= {"replies": 0, "unusable": 0, "fallbacks": 0}
 

@@ -5,26 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from gasbfo.advice.brief import Brief
 from gasbfo.bench.methods.conversation import account
 from gasbfo.bench.methods.link import Link
 from gasbfo.bench.run import Run
 from gasbfo.colony.loop import Colony, Proposal
 from gasbfo.colony.settings import PAPER
-from gasbfo.llm.ledger import MemoryLog
 from gasbfo.pheromone.digest import Digest
+from gasbfo.pheromone.prompt import anonymous_prompt
+from gasbfo.pheromone.reply import unit_form
 from gasbfo.space.box import Box
-from gasbfo.space.goals import Goals
+from gasbfo.store.definition import Unstorable
+from gasbfo.store.history import History
 from gasbfo.study.consult import Consultant
 from gasbfo.surrogate.archive import Archive
 
 
 def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:
     """Drives the colony itself, since a Study would not let a result get lost."""
-    link, log = Link(run, dropout, latency), MemoryLog()
+    link, log = Link(run, dropout, latency), History(None, Unstorable())
     model = Consultant(run.llm, log) if run.llm else None
     colony = Colony(Box.unit(run.d), replace(PAPER, dropout=dropout, latency=latency), run.seed, adviser=bool(model))
-    brief = Brief(run.space, Goals(), None, (), anonymous=True)
     with ExitStack() as at_end:
         if model:
             at_end.callback(account, run, log)
@@ -34,7 +34,7 @@ def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:
             if not isinstance(found, Digest):
                 link.evaluate(found.x)
             elif model:
-                model.submit(found, brief)
+                model.submit(found, anonymous_prompt(found), unit_form(run.d))
                 for index, draws in model.collect():
                     colony.absorb(index, draws)
 

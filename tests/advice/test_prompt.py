@@ -1,16 +1,14 @@
-"""What a model is told, anonymously and by description."""
+"""What a model is told of a described problem."""
 
 import re
 
 import numpy as np
 import pytest
 
-from gasbfo.advice.brief import Brief
-from gasbfo.pheromone.digest import Digest, Post
+from gasbfo.advice.prompt import described_prompt
 from gasbfo.space.goals import define
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.store.trial import Trial
-from gasbfo.study.consult import preview
 
 SPACE, GOALS = define(
     {
@@ -34,21 +32,8 @@ TRIALS = [
 ]
 
 
-def test_the_anonymous_prompt_has_five_parts_and_nothing_of_the_problem():
-    guess = Post((0.1234, 0.5), 2.5, False, agent=7, trend="improving", confidence=0.4)
-    fact = Post((0.9, 0.25), -1.25, True, agent=3)
-    digest = Digest(0, 2, 12, 38, 5, recent=(guess,), salient=(guess, fact), best=(fact,))
-    prompt = Brief(SPACE, GOALS, "A Suzuki coupling", TRIALS, anonymous=True).prompt(digest)
-    assert re.findall(r"^# (.*)", prompt, re.MULTILINE) == ["Role", "Task", "Memory", "Statistics", "Output"]
-    assert "Evaluations spent: 12. Remaining: 38." in prompt
-    assert "7 [0.123,0.500] estimate 2.5 improving 0.40" in prompt
-    assert "3 [0.900,0.250] measured -1.25 flat 1.00" in prompt
-    assert "from [0.123,0.250] to [0.900,0.500]" in prompt
-    assert not re.search("Suzuki|heat|conversion|boil", prompt)
-
-
 def test_the_described_prompt_before_the_first_evaluation():
-    prompt = preview(Brief(SPACE, GOALS, "A Suzuki coupling", []))
+    prompt = described_prompt(SPACE, GOALS, "A Suzuki coupling", [])
     for line in [
         "A Suzuki coupling",
         "Goal: maximise conversion.",
@@ -63,7 +48,7 @@ def test_the_described_prompt_before_the_first_evaluation():
 
 
 def test_the_evidence_is_true_evaluations_best_first_and_failures():
-    evidence = preview(Brief(SPACE, GOALS, None, TRIALS)).split("# Evidence\n")[1].split("\n\n")[0].splitlines()
+    evidence = described_prompt(SPACE, GOALS, None, TRIALS).split("# Evidence\n")[1].split("\n\n")[0].splitlines()
     assert evidence[1:5] == [
         "trial, heat, loading, hours, metal, ligand -> conversion, impurity, ph",
         '2, 80.12, 0.01235, 4, "Ni", - -> 70, 0.2, 7',
@@ -84,12 +69,12 @@ def complete(points, metrics):
 
 def test_numbers_far_from_zero_keep_the_digits_that_tell_them_apart():
     trials = complete([{"f": 1000.012}, {"f": 1000.034}], [{"value": 1e9 + 1}, {"value": 1e9 + 2}])
-    assert "1, 1000.034 -> 1000000002" in preview(Brief(*define({"f": (1000, 1000.1)}), None, trials))
+    assert "1, 1000.034 -> 1000000002" in described_prompt(*define({"f": (1000, 1000.1)}), None, trials)
 
 
 def test_the_pareto_front_comes_first():
     metrics = [{"a": a, "b": b} for a, b in [(2, 2), (1, 1), (0, 9), (9, 0)]]
-    prompt = preview(Brief(*define([(0, 1)], {"a": "min", "b": "min"}), None, complete([{"x0": 0.5}] * 4, metrics)))
+    prompt = described_prompt(*define([(0, 1)], {"a": "min", "b": "min"}), None, complete([{"x0": 0.5}] * 4, metrics))
     assert re.findall(r"^(\d), ", prompt, re.MULTILINE)[-1] == "0"
 
 
@@ -98,7 +83,7 @@ def test_the_digest_is_small_however_long_the_study(count):
     space, goals = define([(-5, 10)] * 6)
     points = [space.decode(u) for u in np.random.default_rng(0).random((count, 6))]
     values = [sum(x**2 for x in point.values()) for point in points]
-    prompt = preview(Brief(space, goals, None, complete(points, [{"value": value} for value in values])))
+    prompt = described_prompt(space, goals, None, complete(points, [{"value": value} for value in values]))
     rows = [int(row) for row in re.findall(r"^(\d+), ", prompt, re.MULTILINE)]
     assert (rows[0], rows[-1]) == (np.argmin(values), np.argmax(values))
     assert count - 1 in rows

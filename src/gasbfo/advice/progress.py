@@ -1,0 +1,77 @@
+"""What advice reads of the search, and the smaller colonies that it starts."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gasbfo.arrays import Floats, Ints
+from gasbfo.colony.loop import Colony, Proposal
+from gasbfo.colony.magnitudes import moderated
+from gasbfo.colony.state import ColonyState
+from gasbfo.colony.values import modelled
+from gasbfo.space.box import Box
+from gasbfo.surrogate.archive import Archive
+
+NEAR = 0.15  # a neighbourhood's radius: of the order of a suggestion's, so two this close say the same thing
+WINDOW = 8  # progress is judged over d + WINDOW results: a gradient's worth, and a few steps to use it
+FLAT = 0.01  # a gain under this share of the best point's margin over other neighbourhoods is only polish
+
+
+def distances(box: Box, x: Floats, centre: Floats) -> Floats:
+    """(n,) root-mean-square distances from x (n, d) to `centre`, on the axes where neither is NaN."""
+    gaps = np.abs(x - centre)
+    gaps[:, box.categorical] = np.sign(gaps[:, box.categorical])
+    return np.sqrt(np.nanmean(gaps * gaps, 1))
+
+
+class Progress:
+    """A colony and its archive, at the ask for trial `number`."""
+
+    def __init__(self, colony: Colony, archive: Archive, number: int) -> None:
+        self.colony, self.archive, self.number = colony, archive, number
+        self.box, self.design, self.state = colony.box, colony.settings.design, colony.state.advice
+        self.tried = np.concatenate([archive.x, archive.pending])
+        self.proposers = archive.source + archive.pending_source  # of `tried`
+        self.designing = len(self.tried) < self.design
+        self.window = self.box.d + WINDOW
+
+    @cached_property
+    def y(self) -> Floats:
+        """(n,) the values as the colony models them, with the best at 0. All are 0 if nothing tells them apart."""
+        values = modelled(moderated(self.archive)[0], [self.colony.seed])
+        return np.zeros(len(self.archive.x)) if values is None else values.y
+
+    @cached_property
+    def ranked(self) -> Ints:
+        """The archive's rows, best first."""
+        return np.argsort(self.y, kind="stable")
+
+    @property
+    def incumbent(self) -> Floats:
+        return self.archive.x[self.ranked[0]]
+
+    @cached_property
+    def stalled(self) -> bool:
+        """Whether two windows have gained next to nothing, or every trial fails or gives the same value."""
+        y, recent = self.y, 2 * self.window
+        if len(y) < self.design + recent:
+            return len(y) >= self.design and not y.any()
+        elsewhere = distances(self.box, self.archive.x, self.incumbent) > NEAR
+        gain, margin = y[:-recent].min(), y[elsewhere].min(initial=1)
+        return bool(gain <= FLAT * margin)
+
+    def inner(self, archive: Archive, box: Box, state: ColonyState | None = None, **settings: Any) -> Progress:
+        """Another colony at the same ask, which knows only `archive`, and differs by `settings`."""
+        colony = Colony(box, replace(self.colony.settings, **settings), self.colony.seed, state)
+        return Progress(colony, archive, self.number)
+
+    def propose(self, budget: int | None) -> Proposal | None:
+        found = self.colony.step(self.archive, self.number, budget)
+        return found if isinstance(found, Proposal) else None
+
+    def subset(self, rows: Ints) -> Archive:
+        """The archive with only these of its finished trials."""
+        columns = {name: getattr(self.archive, name)[rows] for name in ("x", "y", "g", "error", "number")}
+        return replace(self.archive, **columns, source=tuple(self.archive.source[row] for row in rows))

@@ -1,0 +1,101 @@
+"""The described prompt: the user's problem and its true evaluations, by name and in natural units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gasbfo.advice.named import NamedPoints
+from gasbfo.pheromone.emission import MAX_REGIONS
+from gasbfo.pheromone.prompt import digits_for, in_sections
+from gasbfo.space.goals import Goals, pareto_mask
+from gasbfo.space.space import Space
+from gasbfo.store.trial import MODEL, Trial
+from gasbfo.wording import one_line
+
+# Rows of evidence: the best, the latest, the latest that the model advised, a sample of the rest, and the latest
+# failures. They are few and fixed, so that a prompt costs the same however long the study; the best say most.
+BEST, LATEST, ADVISED, OTHERS, FAILURES = 8, 3, 4, 5, 4
+OTHER_METRICS = 6  # columns beyond the goals' own: a simulator may report hundreds
+LONGEST_ERROR = 100  # characters: an error's start names its cause
+METRIC_DIGITS = 12  # at most: any more are a computation's rounding noise
+
+_ROLE = "You are an expert in the field of the problem below. You advise an optimizer whose evaluations are expensive."
+
+
+def described_prompt(space: Space, goals: Goals, description: str | None, trials: Sequence[Trial]) -> str:
+    """It needs no digest, so it can be read before the colony asks."""
+    points, columns = NamedPoints(space), ", ".join(["trial", *space.names])
+    evidence = []
+    if complete := [trial for trial in trials if trial.state == "complete"]:
+        shown = _selection(goals, complete)
+        digits = {name: _digits(name, shown[:BEST]) for name in _metrics(goals, shown)}
+        evidence += [f"{len(shown)} of {len(complete)} results, best first:", f"{columns} -> {', '.join(digits)}"]
+        for trial in shown:
+            metrics = [f"{trial.metrics[name]:.{n}g}" if name in trial.metrics else "-" for name, n in digits.items()]
+            flag = " (infeasible)" * (not trial.feasible) + " (your advice)" * trial.source.startswith(MODEL)
+            evidence.append(f"{trial.number}, {points.show(trial.point)} -> {', '.join(metrics)}{flag}")
+    if failed := [trial for trial in trials if trial.state == "failed"]:
+        evidence.append(f"{len(failed)} failed. The latest ({columns} -> error):")
+        for trial in failed[-FAILURES:]:
+            evidence.append(f"{trial.number}, {points.show(trial.point)} -> {one_line(trial.message, LONGEST_ERROR)}")
+    return in_sections(
+        Role=_ROLE,
+        Problem=_problem(space, goals, description or ""),
+        Parameters=points.describe(),
+        Evidence="\n".join(evidence) or "Nothing has been evaluated yet.",
+        Output=_contract(has_evidence=bool(evidence)),
+    )
+
+
+def _problem(space: Space, goals: Goals, description: str) -> str:
+    aims = " and ".join(f"{way}imise {name}" for name, way in goals.objectives.items())
+    problem = f"{description.strip()}\nGoal: {aims}.".lstrip()
+    constraints = [each.label for each in space.constraints] + list(goals.constraints)
+    return f"{problem}\nConstraints: {'; '.join(constraints)}" if constraints else problem
+
+
+def _selection(goals: Goals, complete: list[Trial]) -> list[Trial]:
+    """The trials to show: feasible ones first, the Pareto front first among them, then by rank over the objectives."""
+    losses = np.array([goals.losses(trial.metrics) for trial in complete])
+    feasible = np.array([trial.feasible for trial in complete])
+    front = np.zeros(len(complete), dtype=bool)
+    front[feasible] = pareto_mask(losses[feasible])
+    ranks = losses.argsort(axis=0, kind="stable").argsort(axis=0).sum(axis=1)
+    ranked = [complete[i] for i in np.lexsort((ranks, ~front, ~feasible))]
+    rest = ranked[BEST:]
+    sample = [rest[round(i)] for i in np.linspace(len(rest) - 1, 0, min(OTHERS, len(rest)), endpoint=False)]
+    advised = [trial for trial in complete if trial.source.startswith(MODEL)][-ADVISED:]
+    chosen = {trial.number for trial in ranked[:BEST] + complete[-LATEST:] + advised + sample}
+    return [trial for trial in ranked if trial.number in chosen]
+
+
+def _metrics(goals: Goals, shown: list[Trial]) -> list[str]:
+    """The objectives, the metrics that constraints mention, and a few more."""
+    reported = dict.fromkeys(name for trial in shown for name in trial.metrics if name not in goals.names)
+    constrained = [name for name in reported if any(name in text for text in goals.constraints)]
+    others = [name for name in reported if name not in constrained]
+    return [*goals.names, *constrained, *others[:OTHER_METRICS]]
+
+
+def _digits(metric: str, trials: list[Trial]) -> int:
+    """Enough to tell these trials apart."""
+    values = [value for trial in trials if np.isfinite(value := trial.metrics.get(metric, np.nan))]
+    return min(digits_for(min(values, default=0), max(values, default=0)), METRIC_DIGITS)
+
+
+def _contract(*, has_evidence: bool) -> str:
+    task = (
+        "From what you know of such problems and from the evidence, propose untried settings that could beat the "
+        "best so far, here or somewhere quite different."
+        if has_evidence
+        else f"From what you know of such problems, propose the {MAX_REGIONS} different settings to try first."
+    )
+    return (
+        f"{task} Reply with one JSON object, on one line, and nothing else. Its keys are:\n"
+        f'"regions": a list of at most {MAX_REGIONS} objects, most promising first, each with '
+        '"centre" (an object with a value for every parameter, by name, within its bounds), '
+        '"lengthscale" (how far around it to search, as a share of each range, such as 0.1), '
+        '"weight" (its promise, from 0 to 1) and "rationale" (one short sentence);\n'
+        '"hypothesis": one sentence on what matters most;\n'
+        '"confident": true only if you have strong grounds.'
+    )
