@@ -36,7 +36,7 @@ class Run:
                 x.append(step.x)
                 y.append(f(step.x))
                 self.sources.append(step.source)
-            self.events += self.colony.drain()
+            self.events += self.colony.audit.drain()
             if reload:
                 self.colony = Colony(box, settings, seed, load(dump(self.colony.state)), adviser=self.colony.adviser)
         self.x, self.y = np.array(x), np.array(y)

@@ -41,7 +41,7 @@ def test_the_audit_trail_is_plain_data():
     assert {event.kind for event in run.events} == {"field", "agents", "information", "guard"}
     assert all(json.loads(json.dumps(event.data, allow_nan=False)) == event.data for event in run.events)
     assert all(region["rationale"] for field in events(run, "field") for region in field["regions"])
-    assert sum(run.colony.state.outcomes) > 0
+    assert sum(run.colony.state.contingency) > 0
 
 
 def test_an_emission_never_returns_in_a_digest():
@@ -70,7 +70,12 @@ def test_the_field_stays_after_a_minority_or_a_stale_reply():
     colony.absorb(0, advice((0.1, 0.1)))
     colony.absorb(2, advice((0.9, 0.9))[:2])
     assert colony.state.channel.field.regions == (Region((0.5, 0.5), 0.2, 0.6, "why"),)
-    assert [event.data.get("guard") for event in colony.drain()] == [None, "weight clip", "stale reply", "no majority"]
+    assert [event.data.get("guard") for event in colony.audit.drain()] == [
+        None,
+        "weight clip",
+        "stale reply",
+        "no majority",
+    ]
 
 
 @pytest.mark.parametrize("name", ABLATIONS)

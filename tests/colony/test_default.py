@@ -12,7 +12,6 @@ from scipy.spatial.distance import pdist
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gasbfo
-from gasbfo.colony.newton import newton_step
 from gasbfo.colony.settings import DEFAULT
 from gasbfo.pheromone.emission import Emission, Region
 from gasbfo.space.box import Box
@@ -132,11 +131,3 @@ def test_the_field_steers_the_coarse_strain_and_its_guard_resists_a_wrong_one():
     right, wrong = search(0.3), search(0.9)
     assert right.y.min() < wrong.y.min()
     assert wrong.guards("hallucination") > right.guards("hallucination")
-
-
-def test_newton_steps_respect_the_radius_and_the_box():
-    free, eye, x = np.ones(2, bool), np.eye(2), np.array([0.5, 0.5])
-    hessian = np.array([[2.0, 1.0], [1.0, 2.0]])
-    assert newton_step(np.array([0.3, 0.0]), hessian, eye, x, free, 1.0) == approx([-0.2, 0.1], abs=1e-3)
-    assert 0.08 < np.linalg.norm(newton_step(np.array([0.3, 0.0]), -hessian, eye, x, free, 0.1)) <= 0.1
-    assert newton_step(np.array([1.2, 0.0]), hessian, eye, x, free, 9.0) == approx([-0.5, 0.25], abs=1e-3)

@@ -8,16 +8,19 @@ import pytest
 from colony_runs import archive
 from pytest import approx
 
-from gasbfo.colony import chemotaxis, swarm
-from gasbfo.colony.gate import admit
-from gasbfo.colony.information import information
+from gasbfo.acquisition.swarm import Candidates
+from gasbfo.colony import chemotaxis
+from gasbfo.colony.context import Audit, Context
+from gasbfo.colony.gate import admit, confident_point
+from gasbfo.colony.paper import agents as life
+from gasbfo.colony.paper.information import information
 from gasbfo.colony.settings import PAPER
 from gasbfo.colony.state import ChannelState, ColonyState
-from gasbfo.colony.strain import Offer, Scene
 from gasbfo.pheromone import memory
 from gasbfo.pheromone.emission import Region
 from gasbfo.pheromone.field import Field
 from gasbfo.space.box import Box
+from gasbfo.surrogate.observations import Observations
 
 
 def rows(vector, n=1):
@@ -61,23 +64,23 @@ def test_walls_reflect():
 
 
 def test_eq7_pays_only_good_surprises():
-    agents = swarm.hatch(np.zeros((2, 1)))
+    agents = life.hatch(np.zeros((2, 1)))
     agents.health[:] = [1, 2]
-    swarm.reward(agents, 0, 0.5, 0.9)
+    life.reward(agents, 0, 0.5, 0.9)
     assert agents.health == approx([1.4, 1.8])
-    swarm.reward(agents, 1, -3, 0.9)
+    life.reward(agents, 1, -3, 0.9)
     assert agents.health == approx([1.26, 1.62])
 
 
 def test_eq8_is_a_softmax():
-    assert swarm.parent_probability(1000 + np.log([1, 2, 5]), 1) == approx([1 / 8, 2 / 8, 5 / 8])
-    assert swarm.parent_probability(np.log([1, 3]), 2) == approx([0.1, 0.9])
+    assert life.parent_probability(1000 + np.log([1, 2, 5]), 1) == approx([1 / 8, 2 / 8, 5 / 8])
+    assert life.parent_probability(np.log([1, 3]), 2) == approx([0.1, 0.9])
 
 
 def test_children_of_the_healthy_replace_the_weaker_half():
-    agents = swarm.hatch(np.array([[0.1], [0.3], [0.5], [0.9]]))
+    agents = life.hatch(np.array([[0.1], [0.3], [0.5], [0.9]]))
     agents.health[:] = [1, 3, 2, 50]
-    swarm.reproduce(agents, PAPER, np.random.default_rng(0))
+    life.reproduce(agents, PAPER, np.random.default_rng(0))
     assert agents.position[:, 0] == approx([0.9, 0.3, 0.9, 0.9], abs=0.04)
     assert len(np.unique(agents.position)) == 4
     assert agents.health.tolist() == [0, 3, 0, 50]
@@ -86,24 +89,34 @@ def test_children_of_the_healthy_replace_the_weaker_half():
 def test_eq9_is_half_uniform_and_half_the_field():
     # The bump on the wall has half its mass outside, so the inner one holds 2/3 of the field; 68.27% is within 1 sd.
     field = Field([Region((0.0,), 0.05, 0.5), Region((0.6,), 0.05, 0.5)], 1)
-    x = swarm.restarts(40_000, field, np.random.default_rng(0))
+    x = life.restarts(40_000, field, np.random.default_rng(0))
     assert (abs(x - 0.6) < 0.05).mean() == approx(0.5 * 0.1 + 0.5 * 2 / 3 * 0.6827, abs=0.007)
     assert ((x > 0) & (x < 1)).all()
 
 
 def test_a_quarter_of_the_agents_disperse():
-    agents = swarm.hatch(np.zeros((10_000, 2)))
-    swarm.disperse(agents, Field([], 2), PAPER, np.random.default_rng(0))
+    agents = life.hatch(np.zeros((10_000, 2)))
+    life.disperse(agents, Field([], 2), PAPER, np.random.default_rng(0))
     assert agents.position.any(1).mean() == approx(0.25, abs=0.015)
 
 
 def gate(improvements, *, spent=0, idle=0, tried=(), order=None):
-    state = ColonyState(ChannelState(memory.empty(1), order=order))
+    state = ColonyState(ChannelState(memory.empty(1), order=order), idle=idle)
     tried = np.array([*tried, *[0.9] * spent]).reshape(-1, 1)
-    scene = Scene(Box.unit(1), PAPER, state, archive([], [], 1), None, tried, 100 - len(tried))
-    admitted = admit(scene, Offer(np.array([[0.1], [0.2]]), np.log(improvements), np.zeros(2)), idle)
+    context = Context(
+        Box.unit(1), PAPER, state, Audit(), Observations(archive([], [], 1)), tried, 100 - len(tried), 0, 0
+    )
+    confident = confident_point(context)
     assert state.channel.order is None
-    return admitted and (admitted.x[0], admitted.reason)
+    if confident is not None:
+        return confident[0], "confidence"
+    candidates = Candidates(np.array([[0.1], [0.2]]), np.log(improvements))
+    chosen = admit(context, candidates)
+    return (
+        None
+        if chosen is None
+        else (candidates.x[chosen, 0], "stall" if context.audit.guards["stall"] else "improvement")
+    )
 
 
 def test_eq10_admits_the_best_candidate_above_a_falling_threshold():

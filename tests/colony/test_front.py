@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from gasbfo import Choice, Float, Int, Study, minimize
-from gasbfo.colony import front
+from gasbfo.colony.strains import front
 
 TWO = {"f": "min", "g": "min"}
 

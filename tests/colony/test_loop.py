@@ -5,13 +5,13 @@ import pytest
 from colony_runs import Run, archive, bowl
 from scipy.spatial.distance import pdist
 
-from gasbfo.colony import forager
 from gasbfo.colony.loop import Colony, horizon
 from gasbfo.colony.settings import PAPER
 from gasbfo.colony.state import dump, load
 from gasbfo.space.box import Box
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.space.space import Space
+from gasbfo.surrogate import fitter
 
 SQUARE = Box.unit(2)
 
@@ -124,7 +124,7 @@ def test_a_numerical_fault_costs_no_trial(monkeypatch):
     def broken(*_):
         raise np.linalg.LinAlgError
 
-    monkeypatch.setattr(forager, "fit", broken)
+    monkeypatch.setattr(fitter, "fitted", broken)
     run = Run(bowl, SQUARE, 13)
     assert len(run.x) == 13
     assert run.guards("numerical fault") == 3

@@ -97,12 +97,15 @@ def test_noise_is_detected_beside_penalties_and_above_a_floor(hidden):
 
 
 def test_a_told_error_needs_no_probe():
-    f = noisy(bowl, 0.05)
-    result = minimize(lambda x: {"value": f(x), "standard_error": 0.05}, SQUARE, budget=40, seed=0)
-    assert probes(result.trials) == 0
-    assert {trial.source for trial in result.trials[10:]} == {"averager"}
-    assert bowl(result.x) < 0.01
-    assert 0.01 < np.ptp(result.interval) < 4 * 0.05
+    gaps = []
+    for seed in range(7):
+        f = noisy(bowl, 0.05, seed)
+        result = minimize(lambda x, f=f: {"value": f(x), "standard_error": 0.05}, SQUARE, budget=40, seed=seed)
+        assert probes(result.trials) == 0
+        assert {trial.source for trial in result.trials[10:]} == {"averager"}
+        assert 0.01 < np.ptp(result.interval) < 4 * 0.05
+        gaps.append(bowl(result.x))
+    assert np.median(gaps) < 0.005
 
 
 def test_a_result_counts_by_its_told_error():

@@ -31,7 +31,10 @@ def test_two_objects_on_one_file_take_turns_as_one(path):
     assert points == run(Study(SPACE, seed=1), 24)
 
 
-def test_a_stored_reply_is_not_paid_for_again(path, monkeypatch):
+@pytest.mark.parametrize(
+    ("strategy", "uses_the_reply"), [("default", "advice.policy.Policy._buy"), ("paper", "colony.loop.Colony.absorb")]
+)
+def test_a_stored_reply_is_not_paid_for_again(path, monkeypatch, strategy, uses_the_reply):
     calls = []
 
     def adviser(digest):
@@ -41,11 +44,11 @@ def test_a_stored_reply_is_not_paid_for_again(path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    unbroken, paid = run(Study(SPACE, seed=2, llm=adviser), 24), calls.copy()
+    unbroken, paid = run(Study(SPACE, seed=2, strategy=strategy, llm=adviser), 24), calls.copy()
     calls.clear()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("gasbfo.colony.loop.Colony.absorb", interrupt)  # after the reply, before the trial
-        run(Study(SPACE, seed=2, llm=adviser, storage=path), 24)
+        patch.setattr(f"gasbfo.{uses_the_reply}", interrupt)  # after the reply, before the trial
+        run(Study(SPACE, seed=2, strategy=strategy, llm=adviser, storage=path), 24)
     study = Study.open(path, llm=adviser)
     assert run(study, 24 - study.spent) == unbroken
     assert calls == paid != []

@@ -55,8 +55,8 @@ class Focusing:
         reach = REACH + source.radii[row] / 2
         low, high = np.fmax(centre - reach, 0), np.fmin(centre + reach, 1)  # the whole axis where the centre is NaN
         focus = Focus(source.name, low, high, ColonyState(ChannelState(memory.empty(len(centre)))))
-        inside = _inside(focus, progress.archive.x[progress.ranked])
-        leaders = progress.ranked[: inside.argmin()]
+        inside = _inside(focus, progress.archive.x[progress.observations.ranked])
+        leaders = progress.observations.ranked[: inside.argmin()]
         proofs = sum(progress.proposers[leader] == source.name for leader in leaders)
         return focus if (~inside).sum() >= RIVALS and proofs >= PROOFS and _holds(focus, progress.incumbent) else None
 

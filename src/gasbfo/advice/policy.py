@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gasbfo.acquisition.swarm import untried
 from gasbfo.advice.focus import Focusing
 from gasbfo.advice.leads import follow_lead
 from gasbfo.advice.progress import NEAR, Progress, distances
@@ -12,7 +13,6 @@ from gasbfo.advice.source import Source
 from gasbfo.advice.suggestions import Suggestion, stored
 from gasbfo.advice.trust import Trust, trust
 from gasbfo.arrays import Floats
-from gasbfo.colony.design import untried
 from gasbfo.colony.loop import Colony, Proposal, horizon
 from gasbfo.pheromone.digest import Digest, Post
 from gasbfo.pheromone.emission import MAX_REGIONS
@@ -66,7 +66,7 @@ class Policy:
             if earned.evaluations and earned.last_win < last and not progress.stalled:
                 return None
         progress.state.asked[model] = progress.number
-        rows = [row for row in progress.ranked[:BEST].tolist() if np.isfinite(archive.y[row, 0])]
+        rows = progress.observations.best_first(np.isfinite(archive.y[:, 0]))[:BEST]
         best = tuple(Post(tuple(archive.x[row].tolist()), float(archive.y[row, 0]), True) for row in rows)
         return Digest(progress.number, progress.box.d, spent, remaining, draws=1, recent=(), salient=(), best=best)
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from gasbfo.arrays import Floats, Ints
 from gasbfo.colony.loop import Colony, Proposal
-from gasbfo.colony.magnitudes import moderated
 from gasbfo.colony.state import ColonyState
-from gasbfo.colony.values import modelled
 from gasbfo.space.box import Box
 from gasbfo.surrogate.archive import Archive
+from gasbfo.surrogate.observations import Observations
 
 NEAR = 0.15  # a neighbourhood's radius: of the order of a suggestion's, so two this close say the same thing
 WINDOW = 8  # progress is judged over d + WINDOW results: a gradient's worth, and a few steps to use it
@@ -38,24 +37,17 @@ class Progress:
         self.window = self.box.d + WINDOW
 
     @cached_property
-    def y(self) -> Floats:
-        """(n,) the values as the colony models them, with the best at 0. All are 0 if nothing tells them apart."""
-        values = modelled(moderated(self.archive)[0], [self.colony.seed])
-        return np.zeros(len(self.archive.x)) if values is None else values.y
-
-    @cached_property
-    def ranked(self) -> Ints:
-        """The archive's rows, best first."""
-        return np.argsort(self.y, kind="stable")
+    def observations(self) -> Observations:
+        return Observations(self.archive, [self.colony.seed])
 
     @property
     def incumbent(self) -> Floats:
-        return self.archive.x[self.ranked[0]]
+        return self.archive.x[self.observations.ranked[0]]
 
     @cached_property
     def stalled(self) -> bool:
         """Whether two windows have gained next to nothing, or every trial fails or gives the same value."""
-        y, recent = self.y, 2 * self.window
+        y, recent = self.observations.regret, 2 * self.window
         if len(y) < self.design + recent:
             return len(y) >= self.design and not y.any()
         elsewhere = distances(self.box, self.archive.x, self.incumbent) > NEAR

@@ -2,61 +2,83 @@
 
 from collections.abc import Sequence
 
-import numpy as np
+from msgspec import json
 
 from gasbfo.arrays import Floats
-from gasbfo.colony.state import ChannelState, Event
-from gasbfo.colony.strain import Scene
+from gasbfo.colony.context import Audit, Context, Stream
+from gasbfo.colony.paper.information import information
+from gasbfo.colony.state import ChannelState
 from gasbfo.pheromone import memory
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.pheromone.link import next_lossy
+from gasbfo.pheromone.numeric import numeric_draws, random_draw
 from gasbfo.pheromone.vote import clip_weights, vote
 
-BEST = 5
+BEST = 5  # true evaluations in a digest, one for each region that a reply may have
 
 
-def tick(scene: Scene, rng: np.random.Generator) -> None:
-    """Move the link on by one iteration."""
-    channel = scene.state.channel
-    channel.lossy = next_lossy(channel.lossy, scene.settings.dropout, rng)
+def advance(context: Context) -> None:
+    """End an iteration, and move the link on."""
+    context.state.iteration += 1
+    if rate := context.settings.dropout:
+        context.state.channel.lossy = next_lossy(context.state.channel.lossy, rate, context.rng(Stream.LINK))
 
 
-def write(scene: Scene, posts: Floats) -> None:
+def write(context: Context, posts: Floats) -> None:
     """Add posts to the collective memory, unless the link is down."""
-    channel, settings = scene.state.channel, scene.settings
+    channel, settings = context.state.channel, context.settings
     if settings.condenser != "none" and not channel.lossy:
-        channel.posts = memory.append(channel.posts, posts, scene.state.iteration, settings.memory, settings.latency)
+        channel.posts = memory.append(channel.posts, posts, context.state.iteration, settings.memory, settings.latency)
 
 
-def is_due(scene: Scene) -> bool:
-    """Whether the coming iteration starts with a condensation that has not been requested yet."""
-    return scene.settings.condenser != "none" and scene.state.iteration + 1 >= (
-        scene.state.channel.due + scene.settings.cadence
-    )
+def write_result(context: Context, row: int) -> None:
+    """Post a row of the archive, as the agent that moved there if one did."""
+    observations, rows = context.observations, slice(row, row + 1)
+    move = context.state.moves.pop(int(observations.archive.number[row]), None)
+    value = observations.loss(observations.regret[rows])
+    write(context, memory.results(observations.archive.x[rows], value, move.post if move else None))
 
 
-def request(scene: Scene, events: list[Event]) -> Digest:
-    """The next digest. It is made of observations alone, so no emission can echo."""
-    state, settings, values = scene.state, scene.settings, scene.values
-    channel, now = state.channel, state.iteration - settings.latency
+def condense(context: Context, *, by_adviser: bool) -> Digest | None:
+    """If it is time, renew the field here, or return the digest that the adviser needs for it."""
+    state, settings, audit = context.state, context.settings, context.audit
+    if settings.condenser == "none" or state.iteration + 1 < state.channel.due + settings.cadence:
+        return None
+    digest, rng = _digest(context), context.rng(Stream.CONDENSE)
+    state.channel.due, state.channel.requested = state.iteration + 1, digest.index + 1
+    when = {"index": digest.index, "iteration": state.iteration + 1}
+    audit.record("information", **when, bits=information(state.contingency))
+    if state.agents:
+        audit.record("agents", **when, positions=state.agents.position.round(3).tolist())
+    if settings.condenser == "random":
+        absorb(state.channel, audit, digest.index, [random_draw(digest, rng)] * digest.draws, context.box.d, "random")
+    elif not by_adviser:
+        draws = numeric_draws(digest, rng)
+        absorb(state.channel, audit, digest.index, draws, context.box.d, "numeric")
+    else:
+        return digest
+    return None
+
+
+def _digest(context: Context) -> Digest:
+    """It is made of observations alone, so no emission can echo."""
+    channel, settings, observations = context.state.channel, context.settings, context.observations
+    now = context.state.iteration - settings.latency
     posts = memory.between(channel.posts, 0 if settings.collective_memory else now, now)[-settings.memory :]
     if settings.collective_memory:
-        ranked = scene.ranked[:BEST]
-        ranked = ranked[~values.failed[ranked]]
-        best = memory.results(scene.archive.x[ranked], values.natural(values.y[ranked]))
+        rows = observations.best_first(~observations.failed)[:BEST]
+        best = memory.results(observations.archive.x[rows], observations.loss(observations.regret[rows]))
     else:
         best = memory.best_evaluated(posts, BEST)
     posts, clipped = memory.winsorise(posts)
-    if clipped:
-        events.append(Event("guard", {"guard": "winsorise", "count": clipped}))
+    context.audit.guard("winsorise", clipped)
     recent, salient = memory.views(posts)
-    channel.due, channel.requested = state.iteration + 1, channel.requested + 1
     return Digest(
-        index=channel.requested - 1,
-        dimension=scene.box.d,
-        spent=len(scene.tried),
-        remaining=scene.remaining,
+        index=channel.requested,
+        dimension=context.box.d,
+        spent=len(context.tried),
+        remaining=context.remaining,
         draws=settings.draws,
         recent=memory.read(recent),
         salient=memory.read(salient),
@@ -64,21 +86,16 @@ def request(scene: Scene, events: list[Event]) -> Digest:
     )
 
 
-def absorb(channel: ChannelState, index: int, draws: Sequence[Emission], d: int, source: str) -> list[Event]:
+def absorb(channel: ChannelState, audit: Audit, index: int, draws: Sequence[Emission], d: int, source: str) -> None:
     """Vote on the draws, and make the survivors the field. Without survivors, the previous field stays."""
     if index <= channel.absorbed:
-        return [Event("guard", {"guard": "stale reply", "count": 1})]
+        return audit.guard("stale reply")
     channel.absorbed = index
     voted = vote(draws, d)
     if not voted.regions:
-        return [Event("guard", {"guard": "no majority", "count": 1})]
+        return audit.guard("no majority")
     field, clipped = clip_weights(voted)
     channel.field, channel.source = field, source
     channel.order = (field.focus or field.regions[0].centre) if field.confident else None
-    regions = [
-        {"centre": list(r.centre), "lengthscale": r.lengthscale, "weight": r.weight, "rationale": r.rationale}
-        for r in field.regions
-    ]
-    told = {"hypothesis": field.hypothesis, "confident": field.confident, "focus": field.focus and list(field.focus)}
-    events = [Event("field", {"index": index, "source": source, "regions": regions, **told})]
-    return [*events, Event("guard", {"guard": "weight clip", "count": 1})] if clipped else events
+    audit.record("field", index=index, source=source, **json.decode(json.encode(field)))
+    return audit.guard("weight clip", int(clipped))

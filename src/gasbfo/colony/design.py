@@ -1,14 +1,16 @@
-"""Points that need no model: the initial Latin hypercube, and space-filling ones."""
+"""Points that need no model: the initial Latin hypercube, space-filling points, and tried ones to go back to."""
 
-from itertools import chain
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from gasbfo.acquisition.swarm import SAME, untried
 from gasbfo.arrays import Bools, Floats
 from gasbfo.space.box import Box
 
-SAME = 1e-11  # points this near on every axis of the unit box differ by round-off alone
+FEW, MANY = 32, 1024  # random points to choose from: the farthest of many would always lie in a corner
+LATEST = 200  # tried points whose neighbours are the last resort
 
 
 def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> Floats:
@@ -16,25 +18,33 @@ def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> Floats:
     return (rng.random((n, d)).argsort(0) + rng.random((n, d))) / n
 
 
-def untried(points: Floats, tried: Floats, same: float = SAME) -> Bools:
-    """Which of the points (m, d) are not among the tried ones (n, d)."""
-    return cdist(points, tried, "chebyshev").min(1, initial=np.inf) > same
+def spread(box: Box, tried: Floats, rng: np.random.Generator) -> Floats:
+    """(1, d) a feasible point far from the tried ones, or (0, d). Then none is left, if `box.listed.complete`."""
+    for points in _untried_pools(box, tried, rng):
+        if len(points):
+            return points[[cdist(points, tried).min(1, initial=np.inf).argmax()]]
+    return tried[:0]
 
 
-def spread(box: Box, tried: Floats, rng: np.random.Generator) -> Floats | None:
-    """A feasible point far from the tried ones, or None if none is found. None is left if `box.listed.complete`."""
-    for size in (32, 1024):
+def _untried_pools(box: Box, tried: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+    for size in (FEW, MANY):
         points = box.sample(size, rng)
-        if (point := _farthest(points, tried)) is not None:
-            return point
+        yield points[untried(points, tried)]
     snapped = box.snap(tried)
     exact = np.where(np.abs(snapped - tried) <= SAME, snapped, tried)  # levels may lie closer together than SAME
-    rest = rng.permutation(box.listed.found)
-    found = (_farthest(rest[i : i + 1024], exact, same=0.0) for i in range(0, len(rest), 1024))
-    nearby = (_farthest(box.neighbours(u), tried) for u in ([] if box.listed.complete else tried[-200:]))
-    return next((point for point in chain(found, nearby) if point is not None), None)
+    listed = rng.permutation(box.listed.found)
+    for points in np.split(listed, range(MANY, len(listed), MANY)):
+        yield points[untried(points, exact, same=0.0)]
+    for points in map(box.neighbours, [] if box.listed.complete else tried[-LATEST:]):
+        yield points[untried(points, tried)]
 
 
-def _farthest(points: Floats, tried: Floats, same: float = SAME) -> Floats | None:
-    points = points[untried(points, tried, same)]
-    return points[cdist(points, tried).min(1, initial=np.inf).argmax()] if len(points) else None
+def askable(box: Box, x: Floats) -> Bools:
+    """Which tried points (m, d) could be asked for again, under today's bounds, constraints and held values."""
+    return (np.abs(box.snap(x) - x).max(1) < SAME) & box.feasible(x)
+
+
+def nearest_feasible(box: Box, x: Floats, rng: np.random.Generator) -> Floats:
+    """The point (d,) once repaired or, if it cannot be, any feasible one."""
+    repaired = box.repair(x)
+    return repaired[0] if len(repaired) else box.sample(1, rng)[0]

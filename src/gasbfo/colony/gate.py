@@ -1,36 +1,30 @@
 """The budget manager's gate (Eq. 10): the only place that spends an evaluation."""
 
-import math
-from dataclasses import dataclass
-
 import numpy as np
 
+from gasbfo.acquisition.swarm import Candidates, untried
 from gasbfo.arrays import Floats
-from gasbfo.colony.design import untried
-from gasbfo.colony.strain import Offer, Scene
+from gasbfo.colony.context import Context
 
 
-@dataclass(frozen=True)
-class Admission:
-    """A point to evaluate, and why: "improvement", "stall" or "confidence"."""
+def confident_point(context: Context) -> Floats | None:
+    """The point (d,) that a confident condenser has asked for, if it is new. It is given once."""
+    channel = context.state.channel
+    if channel.order is None:
+        return None
+    x, channel.order = context.box.repair(np.array([channel.order])), None
+    return next(iter(x[untried(x, context.tried) & ~context.spacing.crowded(x)]), None)
 
-    x: Floats
-    reason: str
-    candidate: int | None = None  # its row in the offer
 
-
-def admit(scene: Scene, offer: Offer, idle: int) -> Admission | None:
-    """At most one feasible point, untried unless the offer repeats, after `idle` iterations that admitted none."""
-    channel = scene.state.channel
-    if channel.order is not None:
-        ordered, channel.order = scene.box.repair(np.array([channel.order])), None
-        if (untried(ordered, scene.tried) & ~scene.crowded(ordered)).any():
-            return Admission(ordered[0], "confidence")
-    threshold = scene.settings.threshold * (1 - scene.progress)
-    for i in (-offer.log_improvement).argsort(kind="stable").tolist():
-        promising = threshold <= 0 or offer.log_improvement[i] >= math.log(threshold)
-        if offer.log_improvement[i] == -np.inf or (not promising and idle < scene.settings.patience):
+def admit(context: Context, candidates: Candidates) -> int | None:
+    """The best candidate that may be evaluated, if it promises enough or the stall guard's patience is at an end."""
+    threshold, values = context.settings.threshold * (1 - context.progress), candidates.log_acquisition
+    stalled = context.state.idle >= context.settings.patience
+    for i in np.argsort(-values, kind="stable").tolist():
+        promising = not threshold or values[i] >= np.log(threshold)
+        if values[i] == -np.inf or not (promising or stalled):
             break
-        if offer.repeats or untried(offer.x[i : i + 1], scene.tried)[0]:
-            return Admission(offer.x[i], "improvement" if promising else "stall", i)
+        if candidates.repeats or untried(candidates.x[i : i + 1], context.tried)[0]:
+            context.audit.guard("stall", int(not promising))
+            return i
     return None

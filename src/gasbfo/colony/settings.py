@@ -4,89 +4,69 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-STRAINS = ("forager", "local", "coarse", "additive", "scout", "wide", "probe", "averager", "front")
+# The files in `strains/`. A strain's name is also the `source` of its trials.
+GENERAL_STRAINS = ("local", "coarse", "additive", "scout", "wide")  # they share the budget
+SPECIAL_STRAINS = ("probe", "averager", "front")  # each takes over where it applies, the first of them first
+PAPER_STRAINS = ("forager",)
+STRAINS = PAPER_STRAINS + GENERAL_STRAINS + SPECIAL_STRAINS
 CONDENSERS = ("evidence", "random", "none")
-RANGES: dict[str, tuple[float, float]] = {
-    "design": (2, 100_000),
-    "agents": (2, 1000),
-    "cadence": (1, 100_000),
-    "draws": (1, 100),
-    "memory": (1, 100_000),
-    "attraction": (0, math.inf),
-    "min_agreement": (-1, 1),
-    "min_tumble": (0, 1),
-    "max_tumble": (0, 1),
-    "first_step": (1e-9, 1),
-    "last_step": (1e-9, 1),
-    "health_decay": (0, 1),
-    "selection": (0, math.inf),
-    "dispersal": (0, 1),
-    "threshold": (0, math.inf),
-    "patience": (0, 100),
-    "dropout": (0, 0.75),
-    "latency": (0, 1000),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """How a colony searches. The fields' defaults are the paper's; docs/paper.md explains each."""
+    """How a colony searches. Numbers have their bounds. The defaults are the paper's; docs/paper.md explains each."""
 
-    strains: tuple[str, ...] = ("forager",)
-    design: int = 10  # points in the initial Latin hypercube
-    agents: int = 30  # N
+    strains: tuple[str, ...] = PAPER_STRAINS
+    design: Annotated[int, 2, 100_000] = 10  # points in the initial Latin hypercube
+    agents: Annotated[int, 2, 1000] = 30  # N
 
-    cadence: int = 10  # L: iterations between condensations
-    draws: int = 5  # k
-    memory: int = 500  # posts kept
+    cadence: Annotated[int, 1, 100_000] = 10  # L: iterations between condensations
+    draws: Annotated[int, 1, 100] = 5  # k
+    memory: Annotated[int, 1, 100_000] = 500  # posts kept
     collective_memory: bool = True  # False: a digest holds the latest iteration's posts alone
     condenser: Literal["evidence", "random", "none"] = "evidence"  # "evidence": the model if named, else numeric
     anonymous: bool = True  # prompts hide the problem's description, names and units
 
-    attraction: float = 0.5  # gamma in Eq. 5
+    attraction: Annotated[float, 0, math.inf] = 0.5  # gamma in Eq. 5
     guard: bool = True  # Eq. 12
-    min_agreement: float = 0.2
-    min_tumble: float = 0.1  # Eq. 6
-    max_tumble: float = 0.7
-    first_step: float = 0.08  # shares of the box's diagonal
-    last_step: float = 0.01
+    min_agreement: Annotated[float, -1, 1] = 0.2
+    min_tumble: Annotated[float, 0, 1] = 0.1  # Eq. 6
+    max_tumble: Annotated[float, 0, 1] = 0.7
+    first_step: Annotated[float, 1e-9, 1] = 0.08  # shares of the box's diagonal
+    last_step: Annotated[float, 1e-9, 1] = 0.01
 
-    health_decay: float = 0.9  # lambda in Eq. 7
-    selection: float = 1.0  # beta in Eq. 8
-    dispersal: float = 0.25  # chance of a restart from Eq. 9
+    health_decay: Annotated[float, 0, 1] = 0.9  # lambda in Eq. 7
+    selection: Annotated[float, 0, math.inf] = 1.0  # beta in Eq. 8
+    dispersal: Annotated[float, 0, 1] = 0.25  # chance of a restart from Eq. 9
 
-    threshold: float = 0.01  # the first tau of Eq. 10, in standard deviations of the values
-    patience: int = 5  # iterations without an evaluation before the stall guard admits one
+    threshold: Annotated[float, 0, math.inf] = 0.01  # the first tau of Eq. 10, in standard deviations of the values
+    patience: Annotated[int, 0, 100] = 5  # iterations without an evaluation before the stall guard admits one
 
-    dropout: float = 0.0  # long-run share of iterations whose posts are lost, in bursts
-    latency: int = 0  # iterations before a post can be read
+    dropout: Annotated[float, 0, 0.75] = 0.0  # long-run share of iterations whose posts are lost, in bursts
+    latency: Annotated[int, 0, 1000] = 0  # iterations before a post can be read
 
     def __post_init__(self) -> None:
         for field in fields(self):
             name, value, kind = field.name, getattr(self, field.name), type(field.default)
             if kind is bool and not isinstance(value, bool):
                 raise TypeError(f"The setting {name} must be True or False, not {value!r}.")
-            if name in RANGES:
-                object.__setattr__(self, name, _number(name, value, kind))
+            if bounds := getattr(field.type, "__metadata__", None):
+                object.__setattr__(self, name, _number(name, value, kind, *bounds))
         if self.condenser not in CONDENSERS:
             raise ValueError(f"The setting condenser must be one of {CONDENSERS}, not {self.condenser!r}.")
-        if (
-            not isinstance(self.strains, tuple | list)
-            or not self.strains
-            or any(s not in STRAINS for s in self.strains)
-        ):
+        listed = isinstance(self.strains, tuple | list) and len(self.strains) > 0
+        if not listed or any(name not in STRAINS for name in self.strains):
             raise ValueError(f"The setting strains must list one or more of {STRAINS}, not {self.strains!r}.")
         object.__setattr__(self, "strains", tuple(self.strains))
         if self.min_tumble > self.max_tumble:
             raise ValueError(f"The setting min_tumble ({self.min_tumble}) exceeds max_tumble ({self.max_tumble}).")
 
 
-def _number(name: str, value: Any, kind: type) -> float:
+def _number(name: str, value: Any, kind: type, low: float, high: float) -> float:
     if not isinstance(value, Integral if kind is int else Real) or isinstance(value, bool):
         raise TypeError(f"The setting {name} must be {'a whole' if kind is int else 'a'} number, not {value!r}.")
-    low, high = RANGES[name]
     number = kind(value)
     if not low <= number <= high or number == math.inf:
         raise ValueError(f"The setting {name} must be finite and lie between {low} and {high}, not {value!r}.")
@@ -94,12 +74,7 @@ def _number(name: str, value: Any, kind: type) -> float:
 
 
 PAPER = Settings()
-DEFAULT = Settings(
-    strains=("local", "coarse", "additive", "scout", "wide", "probe", "averager", "front"),
-    draws=1,
-    anonymous=False,
-    threshold=0.0,
-)
+DEFAULT = Settings(strains=GENERAL_STRAINS + SPECIAL_STRAINS, draws=1, anonymous=False, threshold=0.0)
 PRESETS: dict[str, Settings] = {"default": DEFAULT, "paper": PAPER}
 ABLATIONS: dict[str, Settings] = {
     "no-guard": replace(PAPER, guard=False),
@@ -111,7 +86,7 @@ ABLATIONS: dict[str, Settings] = {
 DEFAULT_ABLATIONS: dict[str, Settings] = {
     **{
         f"no-{strain}": replace(DEFAULT, strains=tuple(name for name in DEFAULT.strains if name != strain))
-        for strain in ("local", "wide", "coarse", "additive", "scout")
+        for strain in GENERAL_STRAINS
     },
     "no-field": replace(DEFAULT, condenser="none"),
 }

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from gasbfo.pheromone.emission import Emission
+from gasbfo.surrogate.archive import Fit
 
 
 class Event(Struct, frozen=True):
@@ -16,8 +17,8 @@ class Event(Struct, frozen=True):
     data: dict[str, Any]
 
 
-class Swarm(Struct):
-    """The forager's N agents."""
+class Agents(Struct):
+    """The paper's N agents."""
 
     position: np.ndarray  # (N, d)
     health: np.ndarray  # (N,)
@@ -25,21 +26,19 @@ class Swarm(Struct):
     moves: int = 0
 
 
-class Fit(Struct, frozen=True):
-    """A surrogate's hyperparameters, and how many results there were when they were fitted."""
+class Move(Struct, frozen=True):
+    """An agent's move that is being evaluated."""
 
-    theta: np.ndarray
-    size: int
+    post: np.ndarray  # it waits for the true value
+    aligned: bool | None  # whether the step climbed the field; None without a pull
 
 
-class Bet(Struct, frozen=True):
-    """What a strain expected of a point that the gate admitted, kept until the result is in."""
+class Descent(Struct):
+    """The descent into another basin than the best. Starts are trial numbers."""
 
-    strain: str
-    mean: float  # in the units of the objective
-    agent: int = -1
-    aligned: bool | None = None  # whether the agent's step climbed the field; None without a pull
-    post: np.ndarray | None = None  # the agent's post, which waits for the true value
+    start: int = -1
+    misses: int = 0  # tries from there
+    left: list[int] = []  # starts that were improved on or given up
 
 
 class ChannelState(Struct):
@@ -68,24 +67,23 @@ class AdviceState(Struct):
     """What the archive does not tell of the advice so far."""
 
     asked: dict[str, int] = {}  # by model, the trial at which it was last asked
-    done: list[int] = []  # the tips that were tried or passed over
+    done: list[int] = []  # the suggestions that were tried or passed over
     focus: Focus | None = None
 
 
-class ColonyState(Struct, forbid_unknown_fields=True):
+class ColonyState(Struct):
     """The search's state. The archive is the truth: without this, a colony starts again from there."""
 
     channel: ChannelState
     advice: AdviceState = msgspec.field(default_factory=AdviceState)
     iteration: int = 0  # completed iterations
     idle: int = 0  # iterations in a row that admitted nothing
-    seen: int = 0  # rows of the archive that have been settled
-    swarm: Swarm | None = None
-    fits: dict[str, Fit] = {}
-    base: tuple[int, int] = (-1, 0)  # the trial that the scout descends from, and its tries from there
-    exhausted: list[int] = []  # trials at the bottom of a basin that the scout has given up
-    bets: dict[int, Bet] = {}  # by trial number
-    outcomes: list[int] = msgspec.field(default_factory=lambda: [0] * 4)  # Eq. 11's counts at 2 * aligned + improved
+    seen: int = 0  # rows of the archive that have been observed
+    fits: dict[str, Fit] = {}  # by the model's name
+    descent: Descent = msgspec.field(default_factory=Descent)
+    agents: Agents | None = msgspec.field(default=None, name="swarm")
+    moves: dict[int, Move] = {}  # by trial number
+    contingency: list[int] = msgspec.field(default_factory=lambda: [0] * 4, name="outcomes")  # Eq. 11's counts
 
 
 def _pack(value: Any) -> Any:

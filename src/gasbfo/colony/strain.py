@@ -1,109 +1,91 @@
-"""What the loop and its strains say to each other."""
+"""A strain: a choice of results, prior, acquisition and moves, which proposes points."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from gasbfo.arrays import Bools, Floats, Ints
-from gasbfo.colony.chemotaxis import step_length
-from gasbfo.colony.noise import Noise, noise_in
-from gasbfo.colony.settings import Settings
-from gasbfo.colony.state import Bet, ColonyState
-from gasbfo.colony.values import Values
-from gasbfo.space.box import Box
-from gasbfo.surrogate.archive import Archive
+from gasbfo.acquisition.acquisition import Acquisition, Factor
+from gasbfo.acquisition.feasibility import Feasibility
+from gasbfo.acquisition.improvement import ExpectedImprovement
+from gasbfo.acquisition.spacing import Spacing
+from gasbfo.acquisition.swarm import Candidates, Swarm
+from gasbfo.arrays import Floats
+from gasbfo.colony.context import Context
+from gasbfo.gp.prior import Prior
+from gasbfo.surrogate.fitter import Fitter
+from gasbfo.surrogate.surrogate import Surrogate
+from gasbfo.surrogate.training import TrainingSet
 
-
-@dataclass(frozen=True)
-class Scene:
-    """What holds throughout one ask. Strains keep whatever must outlast it in `state`."""
-
-    box: Box
-    settings: Settings
-    state: ColonyState
-    archive: Archive
-    values: Values
-    tried: Floats  # (n + p, d) finished and pending points
-    remaining: int  # evaluations left, this one included
-
-    @property
-    def progress(self) -> float:
-        """The share of the budget that is spent."""
-        return len(self.tried) / (len(self.tried) + self.remaining)
-
-    @property
-    def closing(self) -> bool:
-        """Whether what is left of the budget is for refining the best."""
-        return self.progress > 0.88
-
-    @cached_property
-    def ranked(self) -> Ints:
-        """The archive's rows, best first."""
-        return np.argsort(self.values.y, kind="stable")
-
-    @cached_property
-    def noise(self) -> Noise:
-        return noise_in(self.archive, self.values.failed)
-
-    def turns(self, source: str) -> int:
-        """How many trials this source has proposed, pending ones included."""
-        return self.archive.source.count(source) + self.archive.pending_source.count(source)
-
-    def length(self, first: float, last: float) -> float:
-        """A length that decays geometrically as the budget is spent, between two shares of the box's diagonal."""
-        return step_length(self.progress, self.box.d, first, last)
-
-    @property
-    def step(self) -> float:
-        """The length of an agent's step."""
-        return self.length(self.settings.first_step, self.settings.last_step)
-
-    def crowded(self, x: Floats) -> Bools:
-        """Which points (m, d) lie within half a step of a pending one. A sure model would put a batch on one spot."""
-        return cdist(x, self.archive.pending).min(1, initial=np.inf) < self.step / 2
-
-
-@dataclass(frozen=True)
-class Offer:
-    """A strain's m candidates, snapped and feasible; m may be 0. The first k <= m are agents' positions."""
-
-    x: Floats  # (m, d)
-    log_improvement: Floats  # (m,) log EI, in the units of Values.y
-    mean: Floats  # (m,) in the units of Values.y
-    posts: Floats | None = None  # (k, ...) the agents' posts
-    pulled: Bools | None = None  # (k,) whether the field pulled at the agent
-    aligned: Bools | None = None  # (k,) whether its step climbed the field
-    guarded: int = 0  # how many pulls the hallucination guard rejected
-    repeats: bool = False  # whether a point that was tried may be evaluated again
+MOST_ROWS = 200  # in a model, so that an ask costs no more in a long study than in a short one
+FIRST_STEPS = 4  # of fitting a new model; on the design's few results, more would overfit
+APART = 0.15  # pending points are kept this share of the neighbourhood's radius away: distinct, yet still refining
 
 
 class Strain:
-    """A way of proposing points. It is made from a Scene and lives for one ask, so it may cache a model."""
+    """It lives for one ask. The first line of a subclass's docstring is shown to users."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    prior: Prior
+    staleness: ClassVar[float] = 0.0  # see `Fitter`
+    share: ClassVar[float] = 0.0  # of the budget, relative to the others, before results count
+    refines: ClassVar[bool] = False  # whether it closes in on the best point, so that its results show convergence
+    leaves: ClassVar[bool] = False  # whether it works in other basins, so that its poor results say nothing
 
-    def appetite(self) -> float:
-        """Its claim on the budget, before health counts: 1 is usual, and 0 says that it has nothing to do here.
+    def __init__(self, context: Context) -> None:
+        self.context, self.box, self.observations = context, context.box, context.observations
+        self.archive, self.name = context.observations.archive, type(self).__name__.lower()
 
-        Infinity says that only this strain suits the study as it stands: it goes first, whatever its health.
-        """
-        return 1.0
-
-    def relief(self) -> float:
-        """Its claim on the evaluations that are freed when the best point has settled."""
-        return 0.0
-
-    def offer(self, rng: np.random.Generator) -> Offer:
+    def propose(self, rng: np.random.Generator) -> Candidates:
         """Make one iteration's candidates."""
         raise NotImplementedError
 
-    def learn(self, bet: Bet, row: int) -> None:
-        """Hear that the archive's row is the result of one of its bets."""
+    def takes_over(self) -> bool:
+        """Whether only this strain suits the study as it stands, so that it goes first."""
+        return False
 
+    def share_once_converged(self) -> float:
+        """Its share of the evaluations that are freed when the best point has converged."""
+        return 0.0
 
-def categories(box: Box) -> Ints:
-    """The number of labels on each axis, or 0 on an ordered one, as kernels take it."""
-    return np.where(box.categorical, box.levels, 0)
+    def conclude(self, chosen: int | None) -> None:
+        """Hear which of its candidates will be evaluated, if any."""
+
+    def pass_turn(self, rng: np.random.Generator) -> None:
+        """Spend an iteration whose evaluation goes to the condenser."""
+
+    def observe(self, row: int) -> None:
+        """Hear of a new row of the archive."""
+
+    @property
+    def turns(self) -> int:
+        """How many trials it has proposed."""
+        return (self.archive.source + self.archive.pending_source).count(self.name)
+
+    @property
+    def fitter(self) -> Fitter:
+        return Fitter(self.box.categories, FIRST_STEPS, len(self.archive.x), self.context.state.fits, self.staleness)
+
+    def surrogate(self, objectives: Sequence[TrainingSet], centre: Floats, unit: float = 1.0) -> Surrogate:
+        """Its model of these results, with the study's constraints."""
+        limits = self.observations
+        return Surrogate.fit(self.fitter, self.name, self.prior, objectives, centre, unit=unit, limited_by=limits)
+
+    def swarm(self, surrogate: Surrogate, anchor: Floats, gain: Factor, *, repeats: bool = False) -> Swarm:
+        """A swarm around `anchor` (d,) on the acquisition: the `gain`, times the factors that all strains share."""
+        factors = [gain]
+        if surrogate.constraints:
+            factors.append(Feasibility(surrogate.constraints))
+        if len(self.archive.pending):
+            neighbours = np.sort(np.linalg.norm(self.archive.x - anchor, axis=1))[: self.box.d + 2]
+            factors.append(Spacing(self.archive.pending, APART * neighbours[-1]))
+        return Swarm(self.box, Acquisition(surrogate, factors), self.box.snap(anchor), repeats=repeats)
+
+    def improving(self, surrogate: Surrogate, row: int, incumbent: float, boldness: float) -> Swarm:
+        """A swarm that seeks to improve on a row of the archive, whose value is the `incumbent`."""
+        surrogate = surrogate.condition_on(self.archive.pending, incumbent)
+        if surrogate.constraints and self.observations.infeasible[row]:
+            # Any feasible point is a gain, unless it lies next to a pending one.
+            return self.swarm(surrogate, self.archive.x[row], self.context.spacing)
+        descent = 2 * (self.box.d + 2)  # the evaluations that it takes to use a discovery; with fewer left, be greedy
+        boldness *= min(1, self.context.remaining / descent)
+        return self.swarm(surrogate, self.archive.x[row], ExpectedImprovement(surrogate, incumbent, boldness))

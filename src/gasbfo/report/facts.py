@@ -5,8 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.colony.strain import categories
-from gasbfo.colony.values import without_penalties
 from gasbfo.report.magnitude import unit_of
 from gasbfo.report.model import Model, learn
 from gasbfo.report.rounding import Rounding
@@ -15,6 +13,7 @@ from gasbfo.space.box import Box
 from gasbfo.space.constraints.forms import Text
 from gasbfo.space.space import Space
 from gasbfo.store.trial import Trial
+from gasbfo.surrogate.magnitudes import without_penalties
 
 
 class Facts:
@@ -101,8 +100,7 @@ class Facts:
     @cached_property
     def models(self) -> list[Model | None]:
         """One for each objective; None while there is too little to learn from."""
-        x, labels = self.x[self.complete], categories(self.box)
-        return [learn(x, loss[self.complete], self.box, labels) for loss in self.tamed.T]
+        return [learn(self.x[self.complete], loss[self.complete], self.box) for loss in self.tamed.T]
 
     @cached_property
     def plane(self) -> list[int]:

@@ -1,15 +1,18 @@
-"""The report's own model of an objective: how well it predicts, and which parameters move it."""
+"""The report's view of an objective's surrogate: how well it predicts, and which parameters move it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from gasbfo.arrays import Floats, Ints
+from gasbfo.arrays import Floats
+from gasbfo.gp.prior import Prior
+from gasbfo.gp.regression import GP, Prediction
 from gasbfo.space.box import Box
-from gasbfo.surrogate.fitting import fit
-from gasbfo.surrogate.gp import GP
-from gasbfo.surrogate.kernel import Kernel
+from gasbfo.surrogate.fitter import Fitter
+from gasbfo.surrogate.surrogate import Surrogate
+from gasbfo.surrogate.training import TrainingSet
 
+LINEAR, WARPED = Prior(), Prior(log_offset=0.0)
 FEWEST = 8  # distinct points
 MOST = 250
 FOLDS = 5
@@ -21,29 +24,16 @@ TRUSTED = 0.3  # the cross-validated R² from which a model's conclusions are st
 
 
 @dataclass(frozen=True)
-class Scale:
-    """Losses to the values that are modelled, and back. A `knee` makes it logarithmic above that excess."""
-
-    low: float
-    span: float
-    knee: float = 0.0
-
-    def forward(self, loss: Floats) -> Floats:
-        excess = (loss - self.low) / self.span
-        return np.log1p(np.maximum(excess / self.knee, -0.99)) if self.knee else excess
-
-    def back(self, modelled: Floats) -> Floats:
-        return self.low + self.span * (self.knee * np.expm1(np.minimum(modelled, 50)) if self.knee else modelled)
-
-
-@dataclass(frozen=True)
 class Model:
-    gp: GP
-    scale: Scale
-    observed: Floats  # (k,) the losses that it was fitted to
-    predicted: Floats  # (k,) each by a model that was fitted without its fold
+    surrogate: Surrogate
+    logarithmic: bool
+    predicted: Floats  # (k,) its losses, each by a model that was fitted without its fold
     r2: float  # of those predictions, on the modelled scale
     importance: Floats  # (d,) shares that add up to 1
+
+    @property
+    def gp(self) -> GP:
+        return self.surrogate.objective
 
     @property
     def trusted(self) -> bool:
@@ -51,35 +41,28 @@ class Model:
 
     def scatter(self, loss: float) -> float:
         """The standard deviation of what the model cannot explain, around this loss."""
-        there = self.scale.forward(np.array([loss]))
-        return float(self.scale.back(there + self.gp.noise)[0] - self.scale.back(there)[0])
+        return float(self.gp.noise * self.gp.warp.slope(self.gp.warp(loss)))
 
-    def predict(self, x: Floats) -> tuple[Floats, Floats, Floats]:
-        """The loss at x (m, d), and the ends of a band of two standard deviations."""
-        mean, sd = self.gp.predict(x)
-        return self.scale.back(mean), self.scale.back(mean - 2 * sd), self.scale.back(mean + 2 * sd)
+    def predict(self, x: Floats) -> Prediction:
+        return self.surrogate.predict(x).objective
 
 
-def learn(x: Floats, loss: Floats, box: Box, categories: Ints) -> Model | None:
+def learn(x: Floats, loss: Floats, box: Box) -> Model | None:
     """None if there are too few distinct points, or their values are all equal."""
     if len(x) < FEWEST:
         return None
     x, repeat = np.unique(x, axis=0, return_inverse=True)
     loss = np.bincount(repeat, loss) / np.bincount(repeat)
-    kept = _spread_out(x, int(loss.argmin()))
-    x, loss = x[kept], loss[kept]
-    if len(x) < FEWEST or np.ptp(loss) <= 1e-14 * np.abs(loss).max():
+    data = TrainingSet.of(x, loss)[np.array(_spread_out(x, int(loss.argmin())))]
+    if len(data) < FEWEST or np.ptp(data.y) <= 1e-14 * np.abs(data.y).max():
         return None
-    kernel, scale = Kernel(categories), Scale(loss.min(), np.ptp(loss))
-    r2, predicted = _validate(kernel, x, scale.forward(loss))
-    middle = float(np.median(scale.forward(loss)))
-    if 0 < middle < 1 / SKEWED and r2 < GOOD:
-        warped = Scale(scale.low, scale.span, middle / 2)
-        warped_r2, warped_predicted = _validate(kernel, x, warped.forward(loss))
-        if warped_r2 > r2:
-            scale, r2, predicted = warped, warped_r2, warped_predicted
-    gp = fit(kernel, x, scale.forward(loss), steps=2 * STEPS)
-    return Model(gp, scale, loss, scale.back(predicted), r2, _total_effects(gp, box))
+    surrogate, predicted, r2 = _validated(LINEAR, data, box)
+    logarithmic = False
+    if r2 < GOOD and 0 < np.median(data.y) - data.y.min() < np.ptp(data.y) / SKEWED:
+        warped = _validated(WARPED, data, box)
+        if logarithmic := warped[-1] > r2:
+            surrogate, predicted, r2 = warped
+    return Model(surrogate, logarithmic, predicted, r2, _total_effects(surrogate, box))
 
 
 def _spread_out(x: Floats, first: int) -> list[int]:
@@ -93,23 +76,29 @@ def _spread_out(x: Floats, first: int) -> list[int]:
     return kept
 
 
-def _validate(kernel: Kernel, x: Floats, y: Floats) -> tuple[float, Floats]:
-    """R² and the held-out predictions. Each fold fits its own hyperparameters, or noise would seem predictable."""
-    fold, predicted = np.arange(len(y)) % FOLDS, np.empty(len(y))
+def _validated(prior: Prior, data: TrainingSet, box: Box) -> tuple[Surrogate, Floats, float]:
+    """The surrogate, held-out predictions and their R². Each fold is fitted anew, or noise would seem predictable."""
+
+    def fit(part: TrainingSet, steps: int) -> Surrogate:
+        return Surrogate.fit(Fitter(box.categories, steps), "", prior, [part], part.x[0])
+
+    fold, predicted = np.arange(len(data)) % FOLDS, np.empty(len(data))
     for out in (fold == k for k in range(FOLDS)):
-        predicted[out] = fit(kernel, x[~out], y[~out], steps=STEPS).predict(x[out])[0]
-    return float(1 - np.mean((y - predicted) ** 2) / y.var()), predicted
+        predicted[out] = fit(data[~out], STEPS).predict(data.x[out]).objective.unwarped()
+    surrogate = fit(data, 2 * STEPS)
+    gp = surrogate.objective
+    return surrogate, predicted, float(1 - np.mean((gp.warped - gp.warp(predicted)) ** 2) / gp.warped.var())
 
 
-def _total_effects(gp: GP, box: Box) -> Floats:
+def _total_effects(surrogate: Surrogate, box: Box) -> Floats:
     """How far the mean moves when one parameter is drawn anew (root mean square), scaled to add up to 1.
 
     These are the roots of Sobol's total indices, which would make a parameter with a tenth of the effect seem idle.
     """
     rng, n = np.random.default_rng(0), int(np.clip(12_000 // box.d, 32, 2_000))
     base, other = box.sample(n, rng), rng.permutation(box.sample(n, rng))
-    start, effects = gp.predict(base)[0], np.zeros(box.d)
+    start, effects = surrogate.predict(base).objective.mean, np.zeros(box.d)
     for j in np.flatnonzero(box.free):
         moved = box.snap(np.where(np.arange(box.d) == j, other, base))
-        effects[j] = np.sqrt(np.mean((gp.predict(moved)[0] - start) ** 2))
+        effects[j] = np.sqrt(np.mean((surrogate.predict(moved).objective.mean - start) ** 2))
     return effects / (effects.sum() or 1)

@@ -264,3 +264,8 @@ def _bounded(number: float, parameter: Float | Int, outside: bool) -> float:
     if not outside or (parameter.log and number <= 0):
         raise ValueError(f"{number} is outside its bounds, {low} to {high}")
     return number
+
+
+def categories(axes: Mapping[str, Axis]) -> tuple[int, ...]:
+    """The number of labels on each axis, or 0 on an ordered one, as models take it."""
+    return tuple(axis.levels if isinstance(axis, Categorical) else 0 for axis in axes.values())

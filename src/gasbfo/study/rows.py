@@ -1,4 +1,4 @@
-"""The colony's archive, kept level with the history at a cost that depends only on what is new."""
+"""The colony's archive, kept up to date with the history at a cost that depends only on what is new."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A colony, kept level with a history that other threads and processes also change."""
+"""A colony, kept up to date with a history that other threads and processes also change."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from gasbfo.advice import suggestions
+from gasbfo.arrays import Floats
 from gasbfo.colony import state as states
 from gasbfo.colony.settings import resolve
 from gasbfo.pheromone.digest import Digest
@@ -80,13 +81,13 @@ class Search:
     def step(self, change: Change, fixed: Point) -> tuple[Point, str] | Digest | None:
         """The next point and its source, with the colony's state and events added to `change`; see `Colony.step`."""
         definition = self._history.definition
-        colony = self._level(fixed)
+        colony = self._current_colony(fixed)
         while colony.adviser and self._replies:
             colony.absorb(*self._replies.pop(0))
         archive, number = self.archive(), change.next_number
         found = self._advice(colony).step(change, colony, archive, held=bool(fixed))
         found = found or colony.step(archive, number, definition.budget)
-        self._unsaved += colony.drain()
+        self._unsaved += colony.audit.drain()
         if found is None or isinstance(found, Digest):
             return found
         for event in self._unsaved:
@@ -94,11 +95,16 @@ class Search:
         self._unsaved = []
         if self._history.file:
             change.search = states.dump(colony.state)
-        point = definition.space.decode(found.x, fixed)
-        for repeated in archive.number[(archive.x == found.x).all(1)][:1].tolist():  # decoding may change a last bit
-            earlier = self._history.trials[repeated].point
-            point |= {k: v for k, v in earlier.items() if type(v) is type(point.get(k)) is float and k not in fixed}
-        return point, found.source
+        return self._decode(found.x, archive, fixed), found.source
+
+    def _decode(self, x: Floats, archive: Archive, fixed: Point) -> Point:
+        """The point in natural units. A repeat takes its floats from the first try, as decoding may change a bit."""
+        point = self._history.definition.space.decode(x, fixed)
+        for first_try in archive.number[(archive.x == x).all(1)][:1].tolist():
+            for name, value in self._history.trials[first_try].point.items():
+                if type(value) is type(point.get(name)) is float and name not in fixed:
+                    point[name] = value
+        return point
 
     @contextmanager
     def transaction(self) -> Iterator[Change]:
@@ -116,7 +122,8 @@ class Search:
             self._policy = Policy(self._history, None if colony.adviser else self._model)
         return self._policy
 
-    def _level(self, fixed: Point) -> Colony:
+    def _current_colony(self, fixed: Point) -> Colony:
+        """The colony, built anew if another process has stepped, or the study or the held values have changed."""
         history, colony = self._history, self._colony
         stored = history.newer_search(have=colony is not None)
         if colony and stored is None and self._built_for == (history.epoch, fixed):

@@ -13,7 +13,7 @@ from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
 from gasbfo.pheromone.digest import Digest
 from gasbfo.result import Result, Snapshot
-from gasbfo.space.axes import Categorical
+from gasbfo.space.axes import categories
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.messages import listed
 from gasbfo.space.space import Space
@@ -29,12 +29,12 @@ lazy from gasbfo.advice.accounts import accounts
 lazy from gasbfo.advice.named import NamedPoints
 lazy from gasbfo.advice.prompt import described_prompt
 lazy from gasbfo.advice.usage import Usage, usage
-lazy from gasbfo.colony.estimate import estimate_best
 lazy from gasbfo.pheromone.prompt import anonymous_prompt
 lazy from gasbfo.pheromone.reply import Form, unit_form
 lazy from gasbfo.report import Report
 lazy from gasbfo.store.table_out import columns_of, write_table
 lazy from gasbfo.study.consult import Consultant
+lazy from gasbfo.surrogate.estimate import estimate_best
 
 
 class StudyView:
@@ -227,8 +227,8 @@ class StudyView:
         with self._history.reading() as history:
             definition, archive = history.definition, self._search.archive()
             trials = [history.trials[number] for number in archive.number.tolist()]
-        labels = [axis.levels if isinstance(axis, Categorical) else 0 for axis in definition.space.axes.values()]
-        found = estimate_best(np.array(labels), archive, np.array([trial.feasible for trial in trials], dtype=bool))
+        feasible = np.array([trial.feasible for trial in trials], dtype=bool)
+        found = estimate_best(categories(definition.space.axes), archive, feasible)
         if found is None:
             return None
         mean, *ends = (definition.goals.signs[0] * np.array(found[1:])).tolist()

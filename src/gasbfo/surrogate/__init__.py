@@ -1,1 +1,1 @@
-"""Gaussian processes and acquisition functions: arrays in, arrays out."""
+"""The surrogate: from the results of a study to all that is predicted of a point."""

@@ -1,6 +1,9 @@
-"""What the colony knows of a study's trials."""
+"""What is known of a study's trials, and what was fitted to them, as plain arrays."""
 
 from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
 
 from gasbfo.arrays import Floats, Ints
 
@@ -20,3 +23,10 @@ class Archive:
     source: tuple[str, ...]  # (n,) who proposed each: a strain, "design", "user", ...
     pending: Floats  # (p, d)
     pending_source: tuple[str, ...]  # (p,)
+
+
+class Fit(Struct, frozen=True):
+    """A model's hyperparameters, and the size of the archive when they were fitted."""
+
+    theta: np.ndarray
+    size: int

@@ -38,16 +38,16 @@ def importance(facts: Facts, k: int, model: Model, ranked: list[int]) -> Picture
 
 def _fit(axes: Axes, model: Model, sign: float, unit: float) -> None:
     """Held-out predictions against results, on the scale that R² is measured on."""
-    scale = model.scale
-    losses = np.array([model.observed, model.predicted])
-    both = sign * (scale.forward(losses) if scale.knee else losses)
+    warp = model.gp.warp
+    losses = np.array([model.gp.y, model.predicted])
+    both = sign * (warp(losses) if model.logarithmic else losses)
     axes.plot([both.min(), both.max()], [both.min(), both.max()], color=GREY, lw=1)
     dots(axes, both[0], both[1], alpha=0.6)
     for which, name in (("x", f"observed{canvas.times(unit)}"), ("y", "predicted without it")):
         canvas.value_axis(axes, which, both, name, log=False)
-        if scale.knee:
+        if model.logarithmic:
             ticks = np.linspace(both[0].min(), both[0].max(), 4)
-            texts = words.distinct((sign * scale.back(sign * ticks)).tolist(), 3)
+            texts = words.distinct((sign * warp.inverse(sign * ticks)).tolist(), 3)
             getattr(axes, f"{which}axis").set_ticks(ticks, texts)
     axes.set_title(f"Cross-validated fit: R² = {model.r2:.2f}")
 
@@ -63,7 +63,7 @@ def slices(facts: Facts, k: int, model: Model, shown: list[int]) -> Picture:
         means = np.concatenate([*reach[i - i % columns :][:columns], [best, best + least]])  # of the panel's row
         _centre(axes, facts, row, facts.x[row, shown[i]], sign * best)
         limits = sign * np.array([means.min(), means.max() + 0.1 * np.ptp(means)])
-        canvas.value_axis(axes, "y", limits, canvas.objective(facts, k), log=None if model.scale.knee else False)
+        canvas.value_axis(axes, "y", limits, canvas.objective(facts, k), log=None if model.logarithmic else False)
     return figure.with_legend()
 
 
@@ -82,7 +82,8 @@ def _slice(axes: Axes, facts: Facts, k: int, model: Model, j: int) -> Floats:
     points[:, j] = np.linspace(0, 1, len(points))
     points = box.snap(points)
     points = points[np.unique(points[:, j], return_index=True)[1]]
-    along, (mean, low, high) = points[:, j], (sign * each for each in model.predict(points))
+    along, prediction = points[:, j], model.predict(points)
+    mean, low, high = (sign * prediction.unwarped(sds) for sds in (0, -2, 2))
     if box.categorical[j] or 0 < box.levels[j] <= 4:
         axes.vlines(along, low, high, color=BLUE, alpha=0.2, lw=7 if len(along) < MOST_LEVELS else 1)
         dots(axes, along, mean, marker="_", ms=13, mew=2)
@@ -109,15 +110,15 @@ def landscape(facts: Facts, model: Model) -> Picture:
     side = np.linspace(0, 1, 48)
     points = np.tile(facts.x[row], (len(side) ** 2, 1))
     points[:, plane] = np.stack(np.meshgrid(side, side), axis=-1).reshape(-1, 2)
-    heights = model.gp.predict(points)[0].reshape(len(side), -1)
+    heights = model.predict(points).unwarped().reshape(len(side), -1)
     levels = np.unique(np.quantile(heights, np.linspace(0, 1, 13) ** 1.5))  # finer where it is good
-    if np.ptp(heights) > 1e-9:
+    if np.ptp(heights) > 1e-9 * np.ptp(model.gp.y):
         shades = colormaps["Blues"](np.linspace(0.72, 0.03, len(levels) - 1))
         filled = axes.contourf(side, side, heights, levels, colors=list(shades))
         bar = figure.colorbar(
             filled, figure.strip_below(axes), orientation="horizontal", label=canvas.objective(facts, 0)
         )
-        ticks = sign * model.scale.back(levels[::4])
+        ticks = sign * levels[::4]
         bar.set_ticks(list(levels[::4]), labels=words.distinct(ticks.tolist(), 3))
         bar.ax.spines[:].set_visible(False)
         bar.ax.xaxis.set_inverted(sign < 0)

@@ -98,7 +98,7 @@ def _certainty(facts: Facts, trial: Trial) -> str:
 def _scatter(facts: Facts, row: int) -> float:
     """What the model takes for noise there; 0 if that is slight, or the nearest trials agree too well for noise."""
     model = facts.models[0]
-    if model is None or model.gp.noise < NOISY * model.gp.y.std():
+    if model is None or model.gp.noise < NOISY * model.gp.warped.std():
         return 0.0
     scatter = model.scatter(facts.tamed[row, 0])
     nearest = ((facts.x[facts.complete] - facts.x[row]) ** 2).sum(1).argsort()[:4]

@@ -7,7 +7,8 @@ from itertools import cycle
 import numpy as np
 
 from gasbfo import wording
-from gasbfo.colony.loop import STRAINS
+from gasbfo.colony.settings import STRAINS
+from gasbfo.colony.strains import strain_named
 from gasbfo.report import picture, words
 from gasbfo.report.blocks import Block, Cell, Chart, Row, Section, Table
 from gasbfo.report.facts import Facts
@@ -57,7 +58,7 @@ def section(facts: Facts) -> Section | None:
 
 def _about(source: str) -> str:
     if source in STRAINS:
-        return (STRAINS[source].__doc__ or "").partition("\n")[0]
+        return (strain_named(source).__doc__ or "").partition("\n")[0]
     return (GIVEN | ADVISED).get(source.partition(":")[0], "")
 
 

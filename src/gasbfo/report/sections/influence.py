@@ -65,12 +65,10 @@ def _evidence(facts: Facts, k: int, model: Model, ranked: list[int]) -> list[Blo
         "poorly": ", so read what follows as a guess",
     }
     used = (
-        f"the {total:,} results"
-        if len(model.observed) == total
-        else f"{len(model.observed)} well-spread results of {total:,}"
+        f"the {total:,} results" if len(model.gp.y) == total else f"{len(model.gp.y)} well-spread results of {total:,}"
     )
     text = f"A Gaussian process on {used} predicts held-out ones {quality}{trust[quality]}."
-    text += " The values span a wide range, so it models their logarithm." * bool(model.scale.knee)
+    text += " The values span a wide range, so it models their logarithm." * model.logarithmic
     active = facts.box.active(facts.x[facts.leader(k)])
     shown = [j for j in ranked if active[j]][: 4 if facts.several else MOST_SLICES]
     if len(ranked) > MOST_SLICES:

@@ -1,0 +1,1 @@
+"""Gaussian processes: kernels, means, warps and fitting. Arrays in, arrays out."""

@@ -1,0 +1,24 @@
+"""Means: what a Gaussian process reverts to, away from its results."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gasbfo.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A constant plus a weighted sum of `features`, which map points (n, d) to (n, f).
+
+    The weights are integrated out. `precisions` has their priors, the constant's first: 0 is a flat prior.
+    """
+
+    features: Callable[[Floats], Floats] | None = None
+    precisions: tuple[float, ...] = (0.0,)
+
+    def basis(self, x: Floats) -> Floats:
+        """(n, 1 + f)"""
+        constant = np.ones((len(x), 1))
+        return constant if self.features is None else np.hstack([constant, self.features(x)])

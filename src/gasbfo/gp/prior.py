@@ -1,0 +1,83 @@
+"""What a Gaussian process is made of, and what is expected of its hyperparameters."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from gasbfo.arrays import Floats
+from gasbfo.gp.kernel import Kernel, Sum
+from gasbfo.gp.kernels import Matern
+from gasbfo.gp.mean import Mean
+from gasbfo.gp.metric import Metric
+
+# Precisions of Gaussian priors on logarithms.
+SCALE_PRECISION = 3.0  # of the lengthscales' common mean; firm, as it trades off against the variances
+VARIANCE_PRECISION = 0.1  # loose, so that the results can switch a term or the noise on or off
+WARP_PRECISION = 0.6
+ROTATION_PRECISION = 2.5  # for each dimension, as there are ever more pairs that could fit by chance
+ROTATION_TAIL = 0.7  # the log stretch beyond which its prior is heavy-tailed: valleys are few, but may be very narrow
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The parts of a model, and the prior means of their hyperparameters."""
+
+    kernel: Kernel | Sum = Matern()  # noqa: RUF009 (it is immutable)
+    mean: Mean = Mean()  # noqa: RUF009
+    lengthscale: float = 0.35  # as a share of the diagonal
+    evenness: float = 1.0  # the precision of the log lengthscales about their common mean
+    rotated: bool = False  # whether lengthscales may lie along any directions
+    log_noise: float = -9.0  # of the noise's variance, over that of the kernel's first term
+    log_offset: float | None = None  # of the warp; None keeps it linear
+
+    @lru_cache(maxsize=32)  # noqa: B019 (priors are constants)
+    def on(self, categories: tuple[int, ...]) -> Hyperprior:
+        """The prior on axes with these numbers of labels, 0 for an ordered one."""
+        return Hyperprior(self, Metric(np.array(categories), rotated=self.rotated))
+
+
+class Hyperprior:
+    """The distribution of the hyperparameters `theta`, which are logarithms. The slices say which is which."""
+
+    def __init__(self, prior: Prior, metric: Metric) -> None:
+        d = metric.d
+        self.metric, self.mean = metric, prior.mean
+        self.terms = tuple(term for term in prior.kernel if term.suits(d))
+        lengthscales = [np.log(prior.lengthscale * d**0.5)] * d
+        variances = [prior.log_noise, *(term.log_variance for term in self.terms[1:])]
+        offset = [] if prior.log_offset is None else [prior.log_offset]
+        self.centre = np.concatenate([lengthscales, variances, offset, np.zeros(len(metric.pairs[0]))])
+
+        self.lengthscales, self.noise, self.variances = slice(d), d, slice(d, d + len(variances))
+        self.offset = slice(self.variances.stop, self.variances.stop + len(offset))
+        self.rotation = slice(self.offset.stop, None)
+
+        diagonal = np.full(len(self.centre), prior.evenness)
+        diagonal[self.variances], diagonal[self.offset] = VARIANCE_PRECISION, WARP_PRECISION
+        diagonal[self.rotation] = ROTATION_PRECISION * d
+        self.precision = np.diag(diagonal)
+        self.precision[:d, :d] += (SCALE_PRECISION / d - prior.evenness) / d
+
+    def principal(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The log lengthscales (D,) along the metric's principal directions, and those as columns (D, D)."""
+        if not self.metric.rotated:
+            return theta[self.metric.axis], np.eye(len(self.metric.axis))
+        matrix = np.diag(theta[self.metric.axis])
+        matrix[self.metric.pairs] = theta[self.rotation]
+        return np.linalg.eigh(matrix, UPLO="U")
+
+    def penalty(self, theta: Floats) -> tuple[float, Floats]:
+        """The negative log density, up to a constant, and its gradient."""
+        away = theta - self.centre
+        gradient = self.precision @ away
+        gaussian = slice(self.rotation.start)
+        value = 0.5 * away[gaussian] @ gradient[gaussian]
+        if self.metric.rotated:  # a Student-t prior on each stretch that the rotation makes
+            away[gaussian], precision = 0, ROTATION_PRECISION * self.metric.d
+            stretches, directions = self.principal(away)
+            squares = (stretches / ROTATION_TAIL) ** 2
+            value += precision / 4 * ROTATION_TAIL**2 * np.log1p(squares).sum()
+            by_matrix = (directions * (stretches / (1 + squares))) @ directions.T
+            gradient[self.rotation] = precision * by_matrix[self.metric.pairs]
+        return float(value), gradient

@@ -1,0 +1,33 @@
+"""The one place that says whether a study is noisy. Only told errors and repeated points count as evidence."""
+
+import numpy as np
+
+from gasbfo.arrays import Bools
+from gasbfo.surrogate.archive import Archive
+
+ROUND_OFF = 1e-12  # results that agree to this share of their size are the same
+
+
+class Noise:
+    """What n results prove about the noise in their m objectives. Those that `failed` (n,) prove nothing."""
+
+    def __init__(self, archive: Archive, failed: Bools) -> None:
+        x, ok = np.ascontiguousarray(archive.x), ~failed
+        as_bytes = x.view(f"V{x.itemsize * x.shape[1]}").ravel()
+        self.point = np.unique(as_bytes, return_inverse=True)[1]  # (n,) equal for results at the same point
+        point = self.point[ok]
+        counts = np.bincount(point)
+        self.repeats = int(np.maximum(counts - 1, 0).sum())  # results at a point that already had one
+        self.scatter = np.zeros(archive.y.shape[1])  # (m,) the standard deviation among repeats
+        self.told = np.zeros(archive.y.shape[1])  # (m,) the typical standard error that was told
+        for j, (y, error) in enumerate(zip(archive.y[ok].T, archive.error[ok].T, strict=True)):
+            if self.repeats:
+                deviation = y - np.bincount(point, y / counts[point])[point]
+                deviation[np.abs(deviation) <= ROUND_OFF * np.abs(y)] = 0
+                self.scatter[j] = np.hypot.reduce(deviation) / self.repeats**0.5
+            if (error > 0).any():
+                self.told[j] = np.median(error[error > 0])
+        self.level = np.maximum(self.scatter, self.told)  # (m,) the noise's standard deviation, roughly
+        self.noisy = bool(self.level.any())
+        # An error may be told for a result that never changes, such as the spread over fixed folds.
+        self.worth_repeating = self.noisy and (bool(self.scatter.any()) or not self.repeats)

@@ -1,0 +1,127 @@
+"""What an archive says before any model is fitted: which trials are best, and what there is to learn from."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.surrogate.archive import Archive
+from gasbfo.surrogate.magnitudes import BEHIND, moderated, reports_failure, without_penalties
+from gasbfo.surrogate.noise import Noise
+from gasbfo.surrogate.training import TrainingSet
+
+AUGMENTATION = 0.05  # of the Chebyshev scalarisation, as in ParEGO, so that a dominated trial never leads
+FEWEST = 3  # with fewer successes than this, a model needs the failures' stand-in values too
+POOLS = 3  # a point's repeats are averaged into at most so many measurements, whose scatter still shows the noise
+BLURRED = 30.0  # noise matters once the best results lie within so many of its standard deviations
+LEADERS = 4  # the best results are d and so many: enough to show a slope
+
+
+class Observations:
+    """The archive's n trials. `seed` draws the weights that scalarise several objectives.
+
+    `regret` (n,) ranks them: 0 for the best, in standard deviations. Infeasible trials rank behind feasible ones, by
+    violation, and failures behind all. `values` (n,) is the same, except that an infeasible trial keeps its own.
+    """
+
+    def __init__(self, archive: Archive, seed: Sequence[int] = (0,)) -> None:
+        self.archive, self.units = archive, _ = moderated(archive)
+        self.failed = ~np.isfinite(archive.y[:, 0])
+        if not self.failed.all():
+            self.failed[~self.failed] = np.any([reports_failure(y) for y in archive.y[~self.failed].T], axis=0)
+        self.infeasible = self.failed | (archive.g > 0).any(1)
+        self._low, self.sd = 0.0, 0.0  # sd is 0 while no trial is better than another
+        self.regret, self.values = np.zeros((2, len(archive.x)))
+        if not self.failed.all():
+            self._rank(_scalarised(archive.y[~self.failed], seed))
+        self.ranked = np.argsort(self.regret, kind="stable")  # the rows, best first
+
+    def _rank(self, y: Floats) -> None:
+        measured, penalised = ~self.failed, y
+        if (broken := self.infeasible[measured]).any():
+            violation = sum(_normalised(without_penalties(np.maximum(g, 0))) for g in self.archive.g[measured].T)
+            worst_feasible = y.min() if broken.all() else y[~broken].max()
+            penalised = np.where(broken, worst_feasible + _span(y) * (BEHIND / 2 + violation), y)
+        regret, values = np.empty((2, len(measured)))
+        for whole, part in ((regret, penalised), (values, y)):
+            whole[measured] = part
+            if len(part) < len(whole):
+                whole[self.failed] = part.max() + BEHIND * _span(part)
+        self._low = float(regret.min())
+        span = float(regret.max()) - self._low or 1.0
+        self.sd = span * float(((regret - self._low) / span).std())  # so that no huge value is squared
+        self.regret, self.values = ((each - self._low) / (self.sd or 1) for each in (regret, values))
+
+    def best_first(self, among: Bools) -> Ints:
+        return self.ranked[among[self.ranked]]
+
+    def loss(self, regret: Floats | np.float64) -> Floats:
+        """Regrets in the objective's own units."""
+        return self._low + self.sd * np.asarray(regret)
+
+    @cached_property
+    def noise(self) -> Noise:
+        return Noise(self.archive, self.failed)
+
+    @cached_property
+    def feasible_on_average(self) -> Bools:
+        """(n,) the successes whose point meets the constraints on metrics, on average over its repeats."""
+        feasible, point = ~self.failed, self.noise.point
+        for g in self.archive.g.T:
+            feasible &= np.bincount(point, np.where(self.failed, 0, g))[point] <= 0
+        return feasible
+
+    @cached_property
+    def blurred(self) -> bool:
+        """Whether there is one objective, and noise blurs the order of its best results. The first may be a fluke."""
+        y, d = self.archive.y, self.archive.x.shape[1]
+        if not self.noise.noisy or y.shape[1] > 1:
+            return False
+        leaders = np.sort(y[self.feasible_on_average, 0])[1 : 1 + d + LEADERS]
+        return bool(len(leaders) and np.ptp(leaders) < BLURRED * self.noise.level[0])
+
+    @cached_property
+    def scalarised(self) -> TrainingSet:
+        """`values`, best first. Where a flag such as "converged >= 1" is broken, they may mean nothing."""
+        meaningful = ~self.failed
+        for g in self.archive.g.T:
+            if is_flag(g[~self.failed]):
+                meaningful &= g <= 0
+        rows = self.best_first(meaningful) if meaningful.sum() >= FEWEST else self.ranked
+        return TrainingSet.of(self.archive.x, self.values)[rows]
+
+    def objective(self, j: int) -> TrainingSet:
+        """One objective as it was measured: in its own units, with its told errors, and with repeats pooled."""
+        archive, rows = self.archive, np.flatnonzero(~self.failed)
+        rows = rows[np.argsort(self.noise.point[rows], kind="stable")]
+        point = self.noise.point[rows]
+        repeat = np.arange(len(rows)) - np.searchsorted(point, point)  # 0 for a point's first result
+        _, first, pool, count = np.unique_all(point * POOLS + repeat % POOLS)
+        y = np.bincount(pool, without_penalties(archive.y[rows, j])) / count
+        error = np.bincount(pool, archive.error[rows, j]) / count if self.noise.level[j] else None
+        return TrainingSet(rows[first], archive.x[rows[first]], y, 1 / count, error)
+
+
+def is_flag(g: Floats) -> bool:
+    """Whether a constraint's values say only yes or no, or at least say nothing more where it is met."""
+    met, unmet = g[g <= 0], g[g > 0]
+    return bool(len(met) and len(unmet) and np.ptp(met) == 0 and (len(met) > 2 or np.ptp(unmet) == 0))
+
+
+def _scalarised(y: Floats, seed: Sequence[int]) -> Floats:
+    """(n, m) -> (n,)"""
+    columns = [without_penalties(column) for column in y.T]
+    if len(columns) == 1:
+        return columns[0]
+    weights = np.random.default_rng(seed).dirichlet(np.ones(len(columns)))
+    weighted = np.transpose([_normalised(column) for column in columns]) * weights
+    return weighted.max(1) + AUGMENTATION * weighted.sum(1)
+
+
+def _span(y: Floats) -> float:
+    return float(np.ptp(y) or abs(y[0]) or 1)
+
+
+def _normalised(y: Floats) -> Floats:
+    return (y - y.min()) / _span(y)
