@@ -101,13 +101,13 @@ def test_a_quarter_of_the_agents_disperse():
 
 
 def gate(improvements, *, spent=0, idle=0, tried=(), order=None):
-    state = ColonyState(ChannelState(memory.empty(1), order=order), idle=idle)
+    state = ColonyState(ChannelState(memory.empty(1), confident_of=order), idle=idle)
     tried = np.array([*tried, *[0.9] * spent]).reshape(-1, 1)
     context = Context(
         Box.unit(1), PAPER, state, Audit(), Observations(archive([], [], 1)), tried, 100 - len(tried), 0, 0
     )
     confident = confident_point(context)
-    assert state.channel.order is None
+    assert state.channel.confident_of is None
     if confident is not None:
         return confident[0], "confidence"
     candidates = Candidates(np.array([[0.1], [0.2]]), np.log(improvements))

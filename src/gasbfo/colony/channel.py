@@ -35,7 +35,7 @@ def write(context: Context, posts: Floats) -> None:
 def write_result(context: Context, row: int) -> None:
     """Post a row of the archive, as the agent that moved there if one did."""
     observations, rows = context.observations, slice(row, row + 1)
-    move = context.state.moves.pop(int(observations.archive.number[row]), None)
+    move = context.state.pending_moves.pop(int(observations.archive.number[row]), None)
     value = observations.loss(observations.regret[rows])
     write(context, memory.results(observations.archive.x[rows], value, move.post if move else None))
 
@@ -96,6 +96,6 @@ def absorb(channel: ChannelState, audit: Audit, index: int, draws: Sequence[Emis
         return audit.guard("no majority")
     field, clipped = clip_weights(voted)
     channel.field, channel.source = field, source
-    channel.order = (field.focus or field.regions[0].centre) if field.confident else None
+    channel.confident_of = (field.focus or field.regions[0].centre) if field.confident else None
     audit.record("field", index=index, source=source, **json.decode(json.encode(field)))
     return audit.guard("weight clip", int(clipped))

@@ -10,9 +10,9 @@ from gasbfo.colony.context import Context
 def confident_point(context: Context) -> Floats | None:
     """The point (d,) that a confident condenser has asked for, if it is new. It is given once."""
     channel = context.state.channel
-    if channel.order is None:
+    if channel.confident_of is None:
         return None
-    x, channel.order = context.box.repair(np.array([channel.order])), None
+    x, channel.confident_of = context.box.repair(np.array([channel.confident_of])), None
     return next(iter(x[untried(x, context.tried) & ~context.spacing.crowded(x)]), None)
 
 

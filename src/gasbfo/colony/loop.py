@@ -111,7 +111,7 @@ class Colony:
     def _observe(self, context: Context, strains: Sequence[Strain]) -> None:
         """Tell the strains and the collective memory of the results since the last ask, as far as that holds them."""
         state, n = self.state, len(context.observations.archive.x)
-        for row in range(max(state.seen, n - self.settings.memory - len(state.moves)), n):
+        for row in range(max(state.seen, n - self.settings.memory - len(state.pending_moves)), n):
             for strain in strains:
                 strain.observe(row)
             channel.write_result(context, row)

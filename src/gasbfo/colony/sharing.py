@@ -14,7 +14,7 @@ CONCAVITY = 0.4  # the power of a gain that counts, so that one leap does not ou
 EVEN = 0.28  # the share that gains do not decide, as they are rare
 PEERS, RANK_DECAY = 20, 0.75  # a result is ranked among so many before it, and a strain's last four or so count
 TEMPER = 0.8  # the power of that standing, which would otherwise starve the strains that explore
-PRIOR = 0.5  # middling turns that every strain starts with, so that none is judged by one result
+HEAD_START = 0.5  # middling turns that every strain starts with, so that none is judged by one result
 FLOOR = 0.03  # the least share of a strain that has any, so that it can come back
 FREED = 0.85  # the share that goes to other scales and basins once the best point has converged
 CLOSING = 0.3  # the share that is added at the end for the strain that refines
@@ -36,7 +36,7 @@ def turn_order(context: Context, strains: Sequence[Strain]) -> list[Strain]:
     proposed = np.array(finished + archive.pending_source) == [[strain.name] for strain in sharing]  # (strains, trials)
     recency = DECAY ** np.arange(proposed.shape[1])[::-1]
     shares = _shares(context, sharing, proposed[:, : len(finished)], recency[: len(finished)])
-    return first + [sharing[i] for i in np.argsort((proposed @ recency + PRIOR) / shares, kind="stable")]
+    return first + [sharing[i] for i in np.argsort((proposed @ recency + HEAD_START) / shares, kind="stable")]
 
 
 def _shares(context: Context, strains: Sequence[Strain], proposed: Bools, recency: Floats) -> Floats:
@@ -46,11 +46,11 @@ def _shares(context: Context, strains: Sequence[Strain], proposed: Bools, recenc
     refines, leaves = np.array([(strain.refines, strain.leaves) for strain in strains]).T
     at_home = ~proposed[leaves].any(0) | (gain > 0)
 
-    prior = np.array([strain.share for strain in strains])
-    health = proposed @ (recency * gain**CONCAVITY) / (proposed @ recency + PRIOR)
-    shares = (1 - EVEN) * _normalised(prior * health) + EVEN * _normalised(prior)
+    base = np.array([strain.share for strain in strains])
+    health = proposed @ (recency * gain**CONCAVITY) / (proposed @ recency + HEAD_START)
+    shares = (1 - EVEN) * _normalised(base * health) + EVEN * _normalised(base)
     shares *= _standing(regret[rows[at_home]], proposed[:, at_home]) ** TEMPER
-    shares = _normalised(shares) + FLOOR * (prior > 0)
+    shares = _normalised(shares) + FLOOR * (base > 0)
     if (later := np.array([strain.share_once_converged() for strain in strains])).any():
         freed = FREED * _convergence(context, rows[at_home], rows[proposed[refines].any(0)])
         shares = (1 - freed) * shares + freed * _normalised(later)
@@ -68,7 +68,7 @@ def _standing(regret: Floats, proposed: Bools) -> Floats:
     beaten = ((regret[:, None] < peers).sum(1) + 0.5) / (np.minimum(rows, PEERS) + 1)  # the share of its peers
     later_turns = proposed.sum(1, keepdims=True) - proposed.cumsum(1)
     weights = proposed * RANK_DECAY**later_turns
-    return (weights @ beaten**2 + PRIOR * 0.5**2) / (weights.sum(1) + PRIOR)
+    return (weights @ beaten**2 + HEAD_START * 0.5**2) / (weights.sum(1) + HEAD_START)
 
 
 def _convergence(context: Context, at_home: Ints, refining: Ints) -> float:

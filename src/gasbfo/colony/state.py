@@ -47,7 +47,7 @@ class ChannelState(Struct):
     posts: np.ndarray  # see pheromone.memory
     field: Emission = Emission(())
     source: str = ""  # who wrote the field
-    order: tuple[float, ...] | None = None  # the evaluation that the confidence flag asks for
+    confident_of: tuple[float, ...] | None = None  # the point whose evaluation the confidence flag asks for
     requested: int = 0  # digests issued
     absorbed: int = -1  # index of the latest digest answered
     due: int = 0  # the iteration of the latest digest
@@ -82,7 +82,7 @@ class ColonyState(Struct):
     fits: dict[str, Fit] = {}  # by the model's name
     descent: Descent = msgspec.field(default_factory=Descent)
     agents: Agents | None = msgspec.field(default=None, name="swarm")
-    moves: dict[int, Move] = {}  # by trial number
+    pending_moves: dict[int, Move] = {}  # by trial number
     contingency: list[int] = msgspec.field(default_factory=lambda: [0] * 4, name="outcomes")  # Eq. 11's counts
 
 

@@ -19,7 +19,7 @@ class Kernel:
         return whitened
 
     def covariance(self, a: Floats, b: Floats) -> Floats:
-        """(n, m) between points with the features a (n, f) and b (m, f)."""
+        """(n, m) between points with the features a (n, f) and b (m, f). It must be a new array."""
         return a @ b.T
 
     def variance(self, a: Floats) -> Floats | float:

@@ -14,7 +14,7 @@ from gasbfo.gp.metric import Metric
 # Precisions of Gaussian priors on logarithms.
 SCALE_PRECISION = 3.0  # of the lengthscales' common mean; firm, as it trades off against the variances
 VARIANCE_PRECISION = 0.1  # loose, so that the results can switch a term or the noise on or off
-WARP_PRECISION = 0.6
+WARP_PRECISION = 0.6  # in between: a few results could otherwise sharpen the warp around the best one
 ROTATION_PRECISION = 2.5  # for each dimension, as there are ever more pairs that could fit by chance
 ROTATION_TAIL = 0.7  # the log stretch beyond which its prior is heavy-tailed: valleys are few, but may be very narrow
 

@@ -72,7 +72,7 @@ class Forager(Strain):
         channel.write(self.context, self._posts[np.arange(len(self._posts)) != chosen])
         if chosen is not None and chosen < len(self._posts):
             aligned = bool(self._aligned[chosen]) if self._pulled[chosen] else None
-            self.context.state.moves[self.context.number] = Move(self._posts[chosen].copy(), aligned)
+            self.context.state.pending_moves[self.context.number] = Move(self._posts[chosen].copy(), aligned)
 
     def pass_turn(self, rng: np.random.Generator) -> None:
         self.propose(rng)
@@ -81,7 +81,7 @@ class Forager(Strain):
     def observe(self, row: int) -> None:
         """Reward the evaluated agent, let it remember the true value, and count what the field foretold."""
         state, observations = self.context.state, self.observations
-        if state.agents and (move := state.moves.get(int(self.archive.number[row]))):
+        if state.agents and (move := state.pending_moves.get(int(self.archive.number[row]))):
             estimate, value = move.post[memory.VALUE], observations.loss(observations.regret[row])
             surprise = (estimate - value) / observations.sd
             life.reward(state.agents, int(move.post[memory.AGENT]), surprise, self.context.settings.health_decay)
