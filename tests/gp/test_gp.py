@@ -7,7 +7,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from gasbfo.gp.fitting import derivatives, fitted, loss
 from gasbfo.gp.kernel import Kernel
-from gasbfo.gp.kernels import Matern, additive, trend
+from gasbfo.gp.kernels import Bowl, Matern, additive, trend
 from gasbfo.gp.mean import Mean
 from gasbfo.gp.prior import Prior
 from gasbfo.gp.regression import GP, Prediction
@@ -17,7 +17,7 @@ WAVE = Mean(lambda x: np.sin(20 * x[:, :1]), (0.0, 0.01))
 PRIORS = [
     Prior(),
     Prior(log_noise=-4, log_offset=0, rotated=True),
-    Prior(Matern() + trend(-2), log_noise=-4, log_offset=0, rotated=True),
+    Prior(Matern() + trend(-2) + Bowl(-2), log_noise=-4, log_offset=0, rotated=True),
     Prior(Matern() + trend(-2) + additive(-1), log_noise=-4),
     Prior(mean=WAVE, log_noise=-4, log_offset=0),
 ]
@@ -56,7 +56,7 @@ def test_eqs_2_and_3_agree_with_scikit_learn():
     assert Prediction(gp, q).unwarped(1) == approx(mean + sd, abs=1e-5)
 
 
-@pytest.mark.parametrize("kernel", list(Matern() + trend(0) + additive(0)), ids=repr)
+@pytest.mark.parametrize("kernel", list(Matern() + trend(0) + Bowl() + additive(0)), ids=repr)
 def test_every_kernel_is_a_covariance_with_its_own_diagonal(kernel):
     x = sample(12, 3)[0]
     features = kernel.features(x, 2 * x - 1)
@@ -64,6 +64,17 @@ def test_every_kernel_is_a_covariance_with_its_own_diagonal(kernel):
     assert covariance == approx(covariance.T)
     assert np.linalg.eigvalsh(covariance).min() > -1e-9
     assert covariance.diagonal() == approx(np.broadcast_to(kernel.variance(features), 12))
+
+
+def test_a_bowl_finds_a_round_funnels_centre_from_fewer_results_than_a_quadratic_has_terms():
+    x = sample(40, 12)[0]
+    y, start = ((x - 0.4) ** 2).sum(1), np.full(12, 0.5)
+
+    def miss(kernel):
+        gp = fitted(plain(Prior(kernel, evenness=25), x, y), 20)
+        return np.linalg.norm(start - np.linalg.solve(gp.hessian(start), gp.gradient(start[None])[0]) - 0.4)
+
+    assert miss(Matern() + trend(-4) + Bowl(-4)) < 0.1 * miss(Matern() + trend(-4))
 
 
 def test_a_new_kernel_needs_only_its_features():

@@ -36,6 +36,16 @@ class Linear(Kernel):
         return 1.0, 0.0
 
 
+class Bowl(Kernel):
+    """A multiple of the squared distance from the origin, which takes far fewer results than a whole quadratic."""
+
+    def features(self, x: Floats, whitened: Floats) -> Floats:
+        return np.vecdot(whitened, whitened)[:, None]
+
+    def slopes(self, a: Floats, b: Floats) -> tuple[float, Floats]:
+        return 0.0, b.T
+
+
 class Quadratic(Kernel):
     def covariance(self, a: Floats, b: Floats) -> Floats:
         return (a @ b.T) ** 2

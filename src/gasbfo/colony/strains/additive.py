@@ -4,7 +4,7 @@ import numpy as np
 
 from gasbfo.acquisition.swarm import OVERHANG, Candidates
 from gasbfo.colony.strain import MOST_ROWS, Strain
-from gasbfo.gp.kernels import Matern, additive, trend
+from gasbfo.gp.kernels import Bowl, Matern, additive, trend
 from gasbfo.gp.prior import Prior
 
 THINNING = 0.0015  # share of the diagonal: a converged cluster would fill the model, and show nothing of the axes
@@ -20,7 +20,7 @@ class Additive(Strain):
     """Changes a few parameters of the best point at a time, each over its whole range."""
 
     # The additive terms lead, and tell the axes apart. A warp would spoil the sum, so it starts out mild.
-    prior = Prior(Matern() + trend(-4.0) + additive(1.0), evenness=20.0, log_offset=1.5)
+    prior = Prior(Matern() + trend(-4.0) + Bowl(-4.0) + additive(1.0), evenness=20.0, log_offset=1.5)
     share = 1.3  # it suits fewer landscapes than a trust region, but there nothing comes near it
 
     def share_once_converged(self) -> float:

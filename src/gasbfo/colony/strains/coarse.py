@@ -5,7 +5,7 @@ import numpy as np
 from gasbfo.acquisition.swarm import Candidates, mutated
 from gasbfo.colony.chemotaxis import directions
 from gasbfo.colony.strain import MOST_ROWS, Strain
-from gasbfo.gp.kernels import Matern, trend
+from gasbfo.gp.kernels import Bowl, Matern, trend
 from gasbfo.gp.prior import Prior
 from gasbfo.pheromone.field import Field
 
@@ -20,7 +20,8 @@ REACHES = (1.0, 0.6, 0.3, 0.15)  # of each generation's steps
 class Coarse(Strain):
     """Agents that run and tumble on the landscape's broad shape, drawn by the pheromone field."""
 
-    prior = Prior(Matern() + trend(-4.0), evenness=25.0, log_noise=-4.0, log_offset=1.0)  # a round, noisy funnel
+    # A round, noisy funnel.
+    prior = Prior(Matern() + trend(-4.0) + Bowl(-4.0), evenness=25.0, log_noise=-4.0, log_offset=1.0)
     share = 0.8  # the least, as it never gets precise
 
     def propose(self, rng: np.random.Generator) -> Candidates:
