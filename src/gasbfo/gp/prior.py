@@ -53,7 +53,7 @@ class Hyperprior:
         self.offset = slice(self.variances.stop, self.variances.stop + len(offset))
         self.rotation = slice(self.offset.stop, None)
 
-        diagonal = np.full(len(self.centre), prior.evenness)
+        diagonal = np.full(len(self.centre), prior.evenness, dtype=float)
         diagonal[self.variances], diagonal[self.offset] = VARIANCE_PRECISION, WARP_PRECISION
         diagonal[self.rotation] = ROTATION_PRECISION * d
         self.precision = np.diag(diagonal)
