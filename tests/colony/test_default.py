@@ -56,7 +56,7 @@ def test_the_scout_leaves_a_shallow_basin():
         return -np.exp(-np.sum((x - 0.25) ** 2) / 0.02) - 1.5 * np.exp(-np.sum((x - 0.8) ** 2) / 0.02)
 
     inside = 0.25 + 0.05 * np.random.default_rng(0).normal(size=(10, 2))
-    assert sum(run(basins, 2, 100, x0=inside, seed=seed).fun < -1.49 for seed in range(20)) >= 16
+    assert sum(run(basins, 2, 100, x0=inside, seed=seed).fun < -1.49 for seed in range(60)) >= 48
 
 
 def test_one_integer_parameter_is_never_paid_for_twice():
