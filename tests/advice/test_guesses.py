@@ -7,6 +7,7 @@ import pytest
 
 import gasbfo
 from gasbfo import Choice, Float, Guess, Int, Study
+from gasbfo.advice.policy import Policy
 from gasbfo.advice.trust import FIRST
 
 SPACE = {"x": Float(-5, 5), "y": Float(-5, 5), "z": Float(-5, 5)}
@@ -69,6 +70,55 @@ def test_a_guess_from_another_process_applies_at_the_next_ask_and_is_completed_b
         assert other.guess({"z": 3}).since == 12
     trial = study.ask()
     assert (trial.source, trial.point) == ("guess", pytest.approx(best | {"z": 3}))
+
+
+def with_a_tried_guess(**options):
+    """Trial 10 is the guess. The best point has moved since, so the guess would now be completed to a new point."""
+    study = Study(SPACE, seed=0, strategy={"design": 10}, **options)
+    drive(study, 10)
+    study.guess({"z": -4})
+    assert drive(study, 1)[0].source == "guess"
+    study.tell(OPTIMUM, 0)
+    return study
+
+
+AMENDMENTS = {
+    "drop": lambda study: study.drop(3),
+    "correct": lambda study: study.correct(3, 50),
+    "drop the guess": lambda study: study.drop(10),
+    "correct the guess": lambda study: study.correct(10, 50),
+    "change the space": lambda study: study.change_space(SPACE | {"x": Float(-6, 6)}),
+}
+
+
+@pytest.mark.parametrize("amendment", AMENDMENTS)
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_partial_guess_is_bought_once_whatever_is_amended(amendment, resumed, tmp_path):
+    study = with_a_tried_guess(storage=tmp_path / "s.db" if resumed else None)
+    AMENDMENTS[amendment](study)
+    if resumed:
+        study.close()
+        study = Study.open(tmp_path / "s.db")
+    assert study.ask().source != "guess"
+    assert [event.trial for event in study.events("followed")] == [10]
+
+
+def test_a_partial_guess_is_bought_once_after_an_interrupted_ask(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    study = with_a_tried_guess()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Policy, "_buy", interrupted)
+        study.ask()
+    assert study.ask().source != "guess"
+
+
+def test_a_guess_that_failed_and_was_dropped_is_still_to_be_tried():
+    study = Study(SPACE, seed=0, guesses=OPTIMUM)
+    study.drop(study.fail(study.ask(), "no licence"))
+    assert study.ask().point == pytest.approx(OPTIMUM)
+    assert study.result().advice[0].suggestions[0].trial == 1
 
 
 def test_someone_who_was_wrong_is_still_heard_once():

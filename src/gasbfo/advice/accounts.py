@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gasbfo.advice.suggestions import Suggestion, stored
+from gasbfo.advice.suggestions import Suggestion, followed, stored
 from gasbfo.advice.trust import trust
 from gasbfo.advice.usage import spend, summarise
 from gasbfo.llm.ledger import Ledger
@@ -43,7 +43,7 @@ def accounts(history: History, archive: Callable[[], Archive]) -> list[Account]:
     advice = stored(history)
     if not advice:
         return []
-    tried = {number: event.trial for event in reversed(history.events("followed")) for number in event.data["advice"]}
+    tried = followed(history)
     by_source = defaultdict(list)
     for number, each in enumerate(advice):
         by_source[each.source].append(replace(each, trial=tried.get(number)))

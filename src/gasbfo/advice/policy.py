@@ -10,7 +10,7 @@ from gasbfo.advice.focus import Focusing
 from gasbfo.advice.leads import follow_lead
 from gasbfo.advice.progress import NEAR, Progress, distances
 from gasbfo.advice.source import Source
-from gasbfo.advice.suggestions import Suggestion, stored
+from gasbfo.advice.suggestions import Suggestion, followed, stored
 from gasbfo.advice.trust import Trust, trust
 from gasbfo.arrays import Floats
 from gasbfo.colony.loop import Colony, Proposal, horizon
@@ -32,6 +32,7 @@ class Policy:
         definition, space = history.definition, history.definition.space
         self.epoch, self._budget, self._model = history.epoch, definition.budget, model
         self._focusing = Focusing(space)
+        self._followed = set(followed(history))  # the colony's state forgets these when a result or the study changes
         by_source: dict[str, dict[int, Suggestion]] = defaultdict(dict)
         newest_and_surest = sorted(enumerate(stored(history)), key=lambda pair: (-pair[1].since, -pair[1].confidence))
         for number, each in newest_and_surest:
@@ -75,7 +76,7 @@ class Policy:
         rng = np.random.default_rng([progress.colony.seed, progress.number, STREAM])
         for name in sorted(self._sources, key=progress.proposers.count):
             source = self._sources[name]
-            waiting = source.waiting(set(progress.state.done))
+            waiting = source.waiting(self._followed.union(progress.state.done))
             if not (waiting or progress.designing):
                 continue
             earned = trust(progress.archive, name, source.since)

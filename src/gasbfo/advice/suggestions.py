@@ -13,7 +13,7 @@ from gasbfo.pheromone.emission import Emission
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
 from gasbfo.store.history import Change, History
-from gasbfo.store.trial import GUESS, MODEL, Point, point_key
+from gasbfo.store.trial import GUESS, MODEL, Point, is_written_off, point_key
 from gasbfo.wording import one_line
 
 MOST_GUESSES = 1000  # every ask looks through them, and an allowance buys only a few
@@ -124,6 +124,16 @@ def stored(history: History) -> list[Suggestion]:
     revive = history.definition.space.params_from_plain
     read = (msgspec.convert(event.data, Suggestion) for event in history.events("advice"))
     return [msgspec.structs.replace(each, values=revive(each.values)) for each in read]
+
+
+def followed(history: History) -> dict[int, int]:
+    """By id, the number of the trial that first tried each suggestion."""
+    first_tries: dict[int, int] = {}
+    for event in history.events("followed"):
+        if event.trial is not None and not is_written_off(history.trials[event.trial]):
+            for suggestion in event.data["advice"]:
+                first_tries.setdefault(suggestion, event.trial)
+    return first_tries
 
 
 def add_guesses(change: Change, history: History, guesses: Sequence[Suggestion]) -> None:

@@ -49,6 +49,11 @@ class Event(Struct, frozen=True):
     time: float
 
 
+def is_written_off(trial: Trial) -> bool:
+    """Whether it failed and was then dropped, as after an outage. Its point is still to be tried."""
+    return trial.state == "dropped" and trial.order is not None and not trial.metrics
+
+
 def point_key(point: Point) -> str:
     """Equal for points that agree to ten digits, which survive a spreadsheet."""
     return repr(

@@ -12,7 +12,7 @@ from gasbfo.colony.settings import resolve
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.store.history import Change, History
-from gasbfo.store.trial import Point, point_key
+from gasbfo.store.trial import Point, is_written_off, point_key
 from gasbfo.study.rows import Rows
 from gasbfo.surrogate.archive import Archive
 lazy from gasbfo.advice.policy import Policy
@@ -54,8 +54,7 @@ class Search:
         starts, count = (self._starts, count) if epoch == history.epoch else (list(history.definition.x0), 0)
         if starts:
             trials = [history.trials[number] for number in range(count, len(history.trials))]
-            # One that failed and was then dropped, as after an outage, has not been tried.
-            tried = (trial for trial in trials if trial.state != "dropped" or trial.metrics or trial.order is None)
+            tried = (trial for trial in trials if not is_written_off(trial))
             taken, left = Counter(point_key(trial.asked or trial.point) for trial in tried), []
             for point in starts:
                 key = point_key(point)
@@ -114,7 +113,7 @@ class Search:
                 with self._history.writing() as change:
                     yield change
             except BaseException:
-                self._colony, self._unsaved = None, []
+                self._colony, self._policy, self._unsaved = None, None, []
                 raise
 
     def _advice(self, colony: Colony) -> Policy:
