@@ -1,5 +1,6 @@
 """Results of extreme size: penalties that stand for a failure, and units in which floats would overflow."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,10 @@ LARGEST = 1e300  # up to this size, the difference of two values is finite
 CLIFF = 1e4  # a jump by this factor in the sorted values marks penalties; landscapes seldom have one
 ABSURD = 1e16  # times the other values: in such a sum they would leave no digit
 PLATEAU = 1.01  # values within this factor of one another count as one penalty
+DOUBLE_ROUND_OFF = 1e-13  # as a share of a value: a few hundred steps of float64, which a long sum can gather
+SINGLE_ROUND_OFF = 5e-7  # four steps of float32, in which scores often come
+MOST_TIED = 9  # different values that float32 has within that share; more of them show real variation
+STEP_BITS = 4  # enough to count those steps
 BEHIND = 0.1  # share of the other values' span by which a penalty or a failure ranks behind them: worst, but no cliff
 
 
@@ -48,10 +53,29 @@ def without_penalties(y: Floats) -> Floats:
     ranked = np.sort(y)
     excess = ranked - ranked[0]
     for i in ((excess[:-1] > 0) & (excess[1:] / CLIFF > excess[:-1])).nonzero()[0]:
+        # Values that differ only by round-off give no scale, so a penalty must dwarf their size instead.
+        if excess[i + 1] / CLIFF <= _size_if_tied(ranked[: i + 1]):
+            continue
         # A few values that have converged on the best also end in a cliff, but one with a varied majority above it.
         if 2 * (i + 1) >= len(y) or excess[(i + len(y)) // 2] < PLATEAU * excess[i + 1]:
-            return np.minimum(y, ranked[i] + BEHIND * excess[i])
+            just_behind = max(ranked[i] + BEHIND * excess[i], np.nextafter(ranked[i], np.inf))
+            return np.minimum(y, just_behind)
     return y
+
+
+def _size_if_tied(ranked: Floats) -> float:
+    """The size of the numbers whose round-off explains how these sorted values differ, or 0 if none does."""
+    span, size = float(ranked[-1] - ranked[0]), float(np.abs(ranked).max())
+    if span <= DOUBLE_ROUND_OFF * size:
+        return size
+    if len(np.unique(ranked)) > MOST_TIED:
+        return 0.0
+    if span <= SINGLE_ROUND_OFF * size:
+        return size
+    # A difference such as 1 - score keeps the round-off of numbers near 1: a few steps, each a power of two.
+    mantissa, _ = math.frexp(span)
+    is_few_steps = math.ldexp(mantissa, STEP_BITS).is_integer()
+    return 1.0 if is_few_steps and span <= SINGLE_ROUND_OFF else 0.0
 
 
 def reports_failure(y: Floats) -> Bools:
