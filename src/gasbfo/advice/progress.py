@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Floats, Ints
+from gasbfo.colony.context import Audit
 from gasbfo.colony.loop import Colony, Proposal
 from gasbfo.colony.state import ColonyState
 from gasbfo.space.box import Box
@@ -26,10 +27,11 @@ def distances(box: Box, x: Floats, centre: Floats) -> Floats:
 
 
 class Progress:
-    """A colony and its archive, at the ask for trial `number`."""
+    """A colony and its archive, at the ask for trial `number`. An inner colony's guards count in `outer_audit`."""
 
-    def __init__(self, colony: Colony, archive: Archive, number: int) -> None:
+    def __init__(self, colony: Colony, archive: Archive, number: int, outer_audit: Audit | None = None) -> None:
         self.colony, self.archive, self.number = colony, archive, number
+        self._outer_audit = outer_audit
         self.box, self.design, self.state = colony.box, colony.settings.design, colony.state.advice
         self.tried = np.concatenate([archive.x, archive.pending])
         self.proposers = archive.source + archive.pending_source  # of `tried`
@@ -57,10 +59,15 @@ class Progress:
     def inner(self, archive: Archive, box: Box, state: ColonyState | None = None, **settings: Any) -> Progress:
         """Another colony at the same ask, which knows only `archive`, and differs by `settings`."""
         colony = Colony(box, replace(self.colony.settings, **settings), self.colony.seed, state)
-        return Progress(colony, archive, self.number)
+        return Progress(colony, archive, self.number, self._outer_audit or self.colony.audit)
 
     def propose(self, budget: int | None) -> Proposal | None:
         found = self.colony.step(self.archive, self.number, budget)
+        if self._outer_audit:
+            # Its other events tell of a field and agents that are not the study's.
+            for event in self.colony.audit.drain():
+                if event.kind == "guard":
+                    self._outer_audit.guard(event.data["guard"], event.data["count"], event.data.get("checks", 0))
         return found if isinstance(found, Proposal) else None
 
     def subset(self, rows: Ints) -> Archive:
