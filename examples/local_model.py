@@ -31,7 +31,7 @@ study = gasbfo.Study(
     space,
     budget=20,
     seed=0,
-    strategy=gasbfo.Settings(draws=1, memory=10, cadence=6),  # the paper's algorithm, with less to read and write
+    strategy={"preset": "paper", "draws": 1, "memory": 10, "cadence": 6},  # with less to read and write
     llm=gasbfo.LLM("SmolLM2-135M-Instruct", base_url=url, max_reply_tokens=800, timeout=300),
 )
 print("Searching. Each consultation takes about half a minute.\n", flush=True)

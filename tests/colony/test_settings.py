@@ -1,10 +1,11 @@
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
-from gasbfo.colony.settings import ABLATIONS, PRESETS, Settings, resolve
+from gasbfo import Study
+from gasbfo.colony.settings import ABLATIONS, PAPER, PRESETS, Settings, resolve
 
 
 @pytest.mark.parametrize(
@@ -38,8 +39,24 @@ def test_a_bad_strategy_is_refused():
 
 
 def test_names_tables_and_objects_resolve():
-    assert resolve("paper") == Settings() == resolve(Settings()) == resolve({"strains": ["forager"]})
+    assert resolve("default") == Settings() == resolve(Settings()) == resolve({})
+    assert resolve("paper") == PAPER
     assert all(resolve(asdict(settings)) == settings for settings in PRESETS.values())
+
+
+@pytest.mark.parametrize(
+    ("strategy", "preset"),
+    [
+        (Settings(design=12), "default"),
+        ({"design": 12}, "default"),
+        (replace(PAPER, design=12), "paper"),
+        ({"preset": "paper", "design": 12}, "paper"),
+    ],
+)
+def test_a_change_varies_the_default_unless_the_paper_is_named(strategy, preset):
+    settings = Study([(0, 1)], strategy=strategy).settings
+    assert settings == replace(PRESETS[preset], design=12)
+    assert ("forager" in settings.strains) == (preset == "paper")
 
 
 def test_each_ablation_changes_one_field():

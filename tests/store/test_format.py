@@ -1,9 +1,24 @@
+import json
 import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from gasbfo import Study
+
+# Version 0.1.0 stored a preset by its name, and any other strategy with every field. This is its `Settings()`.
+PAPER_FIELDS = json.loads("""{
+    "strains": ["forager"], "design": 10, "agents": 30, "cadence": 10, "draws": 5, "memory": 500,
+    "collective_memory": true, "condenser": "evidence", "anonymous": true, "attraction": 0.5, "guard": true,
+    "min_agreement": 0.2, "min_tumble": 0.1, "max_tumble": 0.7, "first_step": 0.08, "last_step": 0.01,
+    "health_decay": 0.9, "selection": 1.0, "dispersal": 0.25, "threshold": 0.01, "patience": 5, "dropout": 0.0,
+    "latency": 0
+}""")
+DEFAULT_STRAINS = ["local", "coarse", "additive", "scout", "wide", "probe", "averager", "front"]
+DEFAULT_FIELDS = PAPER_FIELDS | {"strains": DEFAULT_STRAINS, "draws": 1, "anonymous": False, "threshold": 0.0}
 
 
 @pytest.fixture
@@ -31,3 +46,16 @@ def test_a_study_of_format_1_is_read(study):
 def test_a_study_of_format_1_goes_on(study):
     assert [study.ask().number, study.ask().number] == [26, 27]
     assert study.tell(25, {"score": 50, "cost": 0}) == study.best
+
+
+@pytest.mark.parametrize("stored", ["paper", PAPER_FIELDS | {"design": 12}, DEFAULT_FIELDS | {"design": 12}])
+def test_a_study_of_format_1_keeps_its_algorithm(stored, tmp_path):
+    path = shutil.copy(Path(__file__).with_name("format_1.db"), tmp_path)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE definition SET record = json_set(record, '$.strategy', json(?))", [json.dumps(stored)])
+    fields = PAPER_FIELDS if stored == "paper" else stored
+    with Study.open(path) as study:
+        assert asdict(study.settings).items() >= (fields | {"strains": tuple(fields["strains"])}).items()
+        sources = {study.ask().source for _ in range(4)}
+    assert sources & set(fields["strains"])
+    assert ("forager" in sources) == (fields["strains"] == ["forager"])

@@ -16,18 +16,18 @@ CONDENSERS = ("evidence", "random", "none")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """How a colony searches. Numbers have their bounds. The defaults are the paper's; docs/paper.md explains each."""
+    """How a colony searches. Numbers have their bounds. The defaults are the default strategy; see docs/paper.md."""
 
-    strains: tuple[str, ...] = PAPER_STRAINS
+    strains: tuple[str, ...] = GENERAL_STRAINS + SPECIAL_STRAINS
     design: Annotated[int, 2, 100_000] = 10  # points in the initial Latin hypercube
     agents: Annotated[int, 2, 1000] = 30  # N
 
     cadence: Annotated[int, 1, 100_000] = 10  # L: iterations between condensations
-    draws: Annotated[int, 1, 100] = 5  # k
+    draws: Annotated[int, 1, 100] = 1  # k
     memory: Annotated[int, 1, 100_000] = 500  # posts kept
     collective_memory: bool = True  # False: a digest holds the latest iteration's posts alone
     condenser: Literal["evidence", "random", "none"] = "evidence"  # "evidence": the model if named, else numeric
-    anonymous: bool = True  # prompts hide the problem's description, names and units
+    anonymous: bool = False  # True: prompts hide the problem's description, names and units
 
     attraction: Annotated[float, 0, math.inf] = 0.5  # gamma in Eq. 5
     guard: bool = True  # Eq. 12
@@ -41,7 +41,7 @@ class Settings:
     selection: Annotated[float, 0, math.inf] = 1.0  # beta in Eq. 8
     dispersal: Annotated[float, 0, 1] = 0.25  # chance of a restart from Eq. 9
 
-    threshold: Annotated[float, 0, math.inf] = 0.01  # the first tau of Eq. 10, in standard deviations of the values
+    threshold: Annotated[float, 0, math.inf] = 0.0  # the first tau of Eq. 10, in standard deviations of the values
     patience: Annotated[int, 0, 100] = 5  # iterations without an evaluation before the stall guard admits one
 
     dropout: Annotated[float, 0, 0.75] = 0.0  # long-run share of iterations whose posts are lost, in bursts
@@ -73,8 +73,8 @@ def _number(name: str, value: Any, kind: type, low: float, high: float) -> float
     return number
 
 
-PAPER = Settings()
-DEFAULT = Settings(strains=GENERAL_STRAINS + SPECIAL_STRAINS, draws=1, anonymous=False, threshold=0.0)
+DEFAULT = Settings()
+PAPER = Settings(strains=PAPER_STRAINS, design=10, draws=5, anonymous=True, threshold=0.01)
 PRESETS: dict[str, Settings] = {"default": DEFAULT, "paper": PAPER}
 ABLATIONS: dict[str, Settings] = {
     "no-guard": replace(PAPER, guard=False),
