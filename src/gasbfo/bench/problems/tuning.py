@@ -1,53 +1,27 @@
 """Real model tuning on scikit-learn's bundled data. All but XGBoost take milliseconds, and score the loss itself."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 lazy from xgboost import QuantileDMatrix, train
 
+from gasbfo.bench.problems.holdout import holdout, pick
 from gasbfo.bench.problems.problem import Params, Problem
 from gasbfo.extras import needs_extra
 from gasbfo.space.parameters import Choice, Float, Int
 
 with needs_extra("bench"):
-    from sklearn import datasets, preprocessing
-    from sklearn.base import is_classifier
+    from sklearn import datasets
     from sklearn.decomposition import PCA
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
     from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
     from sklearn.metrics import log_loss
-    from sklearn.model_selection import StratifiedKFold, train_test_split
+    from sklearn.model_selection import StratifiedKFold
     from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import SVR
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-_SCALERS = {
-    "standard": preprocessing.StandardScaler,
-    "minmax": preprocessing.MinMaxScaler,
-    "maxabs": preprocessing.MaxAbsScaler,
-}
-
-
-def _holdout(data: str, space: Mapping[str, Any], build: Callable[[Params], Any], seed: int, what: str) -> Problem:
-    """Train on half of at most 600 rows. The loss on the rest is the Brier score, or the unexplained variance."""
-    X, y = getattr(datasets, f"load_{data}")(return_X_y=True)
-    y = (y - y.mean()) / y.std() if data == "diabetes" else y
-    train_X, test_X, train_y, test_y = train_test_split(X[:600], y[:600], test_size=0.5, random_state=seed)
-
-    def loss(params: Params) -> float:
-        model = make_pipeline(_SCALERS[params["scaler"]](), build(params)).fit(train_X, train_y)
-        if not is_classifier(model):
-            return 1 - model.score(test_X, test_y)
-        return np.sum((model.predict_proba(test_X) - (test_y[:, None] == model.classes_)) ** 2, axis=1).mean()
-
-    description = f"scikit-learn's {what} on {len(train_X)} scaled rows of its {data} data; minimise the held-out loss."
-    return Problem({"scaler": Choice(list(_SCALERS)), **space}, loss, description=description)
-
-
-def _pick(params: Params, *names: str) -> Params:
-    return {name: params[name] for name in names if name in params}
 
 
 def svr_diabetes(seed: int) -> Problem:
@@ -59,7 +33,7 @@ def svr_diabetes(seed: int) -> Problem:
         "coef0": Float(-1, 1),
         "degree": Int(1, 4),
     }
-    return _holdout("diabetes", space, lambda params: SVR(max_iter=3000, **_pick(params, *space)), seed, "SVR")
+    return holdout("diabetes", space, lambda params: SVR(max_iter=3000, **pick(params, *space)), seed, "SVR")
 
 
 def knn_digits(seed: int) -> Problem:
@@ -72,10 +46,10 @@ def knn_digits(seed: int) -> Problem:
     }
 
     def build(params: Params) -> Any:
-        neighbours = KNeighborsClassifier(algorithm="brute", **_pick(params, "n_neighbors", "weights", "metric"))
-        return make_pipeline(PCA(svd_solver="full", **_pick(params, "n_components", "whiten")), neighbours)
+        neighbours = KNeighborsClassifier(algorithm="brute", **pick(params, "n_neighbors", "weights", "metric"))
+        return make_pipeline(PCA(svd_solver="full", **pick(params, "n_components", "whiten")), neighbours)
 
-    return _holdout("digits", space, build, seed, "PCA and KNeighborsClassifier")
+    return holdout("digits", space, build, seed, "PCA and KNeighborsClassifier")
 
 
 def sgd_cancer(seed: int) -> Problem:
@@ -89,10 +63,10 @@ def sgd_cancer(seed: int) -> Problem:
         "max_iter": Int(1, 50, log=True),
     }
     fixed = {"penalty": "elasticnet", "tol": None, "random_state": 0}
-    return _holdout(
+    return holdout(
         "breast_cancer",
         space,
-        lambda params: SGDClassifier(**fixed, **_pick(params, *space)),
+        lambda params: SGDClassifier(**fixed, **pick(params, *space)),
         seed,
         "elastic-net SGDClassifier",
     )
@@ -110,9 +84,9 @@ def _choice(data: str, models: Mapping[str, tuple[Any, Params]], space: Mapping[
 
     def build(params: Params) -> Any:
         model, fixed = models[params["model"]]
-        return model(**fixed, **_pick(params, *space))
+        return model(**fixed, **pick(params, *space))
 
-    return _holdout(data, {"model": Choice(list(models)), **space}, build, seed, "models")
+    return holdout(data, {"model": Choice(list(models)), **space}, build, seed, "models")
 
 
 def choose_classifier(data: str, seed: int) -> Problem:
