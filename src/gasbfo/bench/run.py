@@ -14,6 +14,7 @@ from gasbfo.llm.model import LLM
 from gasbfo.space.space import Space
 
 DESIGN_SIZE = 10
+SEED_LIMIT = 2**31  # some libraries keep their seed in a 32-bit integer
 
 
 class BudgetSpent(BaseException):
@@ -24,6 +25,7 @@ class Run:
     """Counts, times and records evaluations. A method starts with `design`, then evaluates until it is stopped."""
 
     def __init__(self, problem: Problem, budget: int, seed: int, llm: LLM | None = None) -> None:
+        seed = (seed + problem.seed_offset) % SEED_LIMIT
         self.problem, self.budget, self.seed, self.llm = problem, budget, seed, llm
         self.space = Space(dict(problem.space))
         self.d = len(problem.space)

@@ -17,8 +17,9 @@ MARGIN = 1e-5  # COBYQA nears a constraint from either side: without this, its a
 
 
 def random_search(run: Run) -> None:
-    for params in run.design:
-        run.evaluate(params)
+    if run.problem.shared_design:
+        for params in run.design:
+            run.evaluate(params)
     while True:
         run.evaluate(run.decode(run.rng.random(run.d)))
 

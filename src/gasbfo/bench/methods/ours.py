@@ -18,7 +18,7 @@ def colony(run: Run, settings: Settings, workers: int = 1, shared_design: bool =
         strategy=settings,
         objectives=dict.fromkeys(problem.objectives, "min"),
         constraints=[f"{name} <= 0" for name in problem.constraints],
-        x0=run.design if shared_design else None,
+        x0=run.design if shared_design and problem.shared_design else None,
         description=problem.description,
         llm=run.llm,
     )

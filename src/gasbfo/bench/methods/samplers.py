@@ -25,8 +25,9 @@ def _drive(run: Run, sampler: Any, workers: int, penalty: bool) -> None:
     """Optuna ignores failed trials. With `penalty` it is told the worst value so far instead, as users often do."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(sampler=sampler, directions=["minimize"] * len(run.problem.objectives))
-    for params in run.design:
-        study.enqueue_trial(params)
+    if run.problem.shared_design:
+        for params in run.design:
+            study.enqueue_trial(params)
 
     def ask() -> tuple[Any, Params]:
         trial = study.ask()

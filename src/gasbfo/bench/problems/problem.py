@@ -30,6 +30,10 @@ class Problem:
     noise: float = 0.0
     """Standard deviation of the Gaussian noise on what a method sees. Scores use the true values."""
     start_at_centre: bool = True
+    shared_design: bool = True
+    """If false, the methods that have an initial design of their own use it: gasbfo, Optuna and random search."""
+    seed_offset: int = 0
+    """Added to a run's seed, so that problems with equally many parameters do not share their random draws."""
     description: str | None = None
     """What a user would tell a language model about the problem."""
     argmin: Floats | None = None
