@@ -12,6 +12,10 @@ from gasbfo.bench.problems.problem import Problem, noisy, padded
 
 Factory = Callable[[int], Problem]
 NOISE_LEVELS = {"low": 0.02, "high": 0.2}
+REAL_TASKS = (
+    *("xgboost-cancer", "xgboost-diabetes", "xgboost-wine", "forest-digits", "boosting-diabetes", "mlp-digits"),
+    *("mlp-diabetes", "svc-digits", "svr-diabetes", "knn-digits", "sgd-cancer", "choose-cancer"),
+)
 
 
 def _lazy(name: str, *arguments: object) -> Factory:
@@ -58,6 +62,7 @@ NAMED: dict[str, Factory] = {
     "choose-cancer": _lazy("tuning:choose_classifier", "breast_cancer"),
     "choose-digits": _lazy("tuning:choose_classifier", "digits"),
     "choose-diabetes": _lazy("tuning:choose_regressor"),
+    **{f"real-{name}": _lazy("real:task", name) for name in REAL_TASKS},
     "zdt1": _lazy("fronts:zdt", 0.5, 6),
     "zdt2": _lazy("fronts:zdt", 2.0, 4),
     "truss": _lazy("fronts:truss"),
