@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gasbfo.bench.problems.catalogue import NAMED
+from gasbfo.bench.problems.catalogue import NAMED, REAL_TASKS
 from gasbfo.bench.problems.functions import PAPER_FUNCTIONS
 from gasbfo.colony.settings import ABLATIONS, DEFAULT_ABLATIONS
 
@@ -22,7 +22,7 @@ class Experiment:
     seeds: int = 3
     analyses: Sequence[str] = ("leads",)
     caps: Mapping[str, int] = frozendict()
-    """The largest budget for a method that is too slow for them all."""
+    """The largest budget for a method that is too slow for them all, or whose peers get more than it does."""
 
     def small(self) -> Experiment:
         """A version that shows within seconds that the experiment runs. Its figures mean nothing."""
@@ -68,6 +68,15 @@ CHECKS = {
         (75, 150, 200, 400),
         analyses=("halves",),
         caps={"optuna-gp": 150, "default": 200},
+    ),
+    "real": Experiment(
+        "tuning scikit-learn and XGBoost models, by the evaluations saved",
+        tuple(f"real-{name}" for name in REAL_TASKS),
+        (*_OPTUNA, "random"),
+        (15, 25, 50, 100),  # the last is for the peers, and can show a saving of 2 at our largest
+        seeds=5,
+        analyses=("savings",),
+        caps={"default": 50},
     ),
     "standard": Experiment(
         "the paper's functions, and COCO's bbob in 5 and 10 dimensions",

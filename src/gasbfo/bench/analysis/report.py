@@ -22,6 +22,7 @@ with needs_extra("bench"):
 ANALYSES = {
     "leads": ("leads", "convergence"),
     "halves": ("leads", None),
+    "savings": ("savings", None),
     "failures": ("leads", None),
     "speedup": ("leads", None),
     "advice": ("advice", "convergence"),
@@ -80,7 +81,8 @@ class Report:
             parts.append(f"## Figure: {name} at {budget} evaluations\n\n![{name}]({name}.png)")
         traces = self.runs[["problem", "method", "budget", "seed", "curve"]].explode("curve")
         traces.insert(4, "evaluation", traces.groupby(level=0).cumcount() + 1)
-        tables = {"runs.csv": self.runs.drop(columns="curve"), "traces.csv": traces.rename(columns={"curve": "gap"})}
+        finals = self.runs.drop(columns=["curve", "gaps"])
+        tables = {"runs.csv": finals, "traces.csv": traces.rename(columns={"curve": "gap"})}
         for name, table in tables.items():
             with whole_file(folder / name, replace=True) as draft:
                 table.to_csv(draft, index=False)

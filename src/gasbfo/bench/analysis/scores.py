@@ -17,7 +17,7 @@ COLUMNS = (*Key._fields, "gap", "unsolved", "optimum", "best_known", "evaluation
 
 
 def scores(wanted: Iterable[Key], results: Results) -> pd.DataFrame:
-    """The stored ones of these cells, with their final `gap` and their `curve` of gaps so far.
+    """The stored ones of these cells, with the `gaps` of all evaluations, the `curve` of the best, and its final `gap`.
 
     A run that found no feasible point is `unsolved`, and gets the largest gap that any run had on that problem.
     """
@@ -30,7 +30,7 @@ def scores(wanted: Iterable[Key], results: Results) -> pd.DataFrame:
     for key in wanted:
         if cell := results.load(key, anytime=get_method(key.method).anytime):
             rows.append(_row(cell, best_known(key.problem) if cell.optimum is None else cell.optimum))
-    runs = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*COLUMNS, "curve"])
+    runs = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*COLUMNS, "curve", "gaps"])
     for _, on_problem in runs.groupby("problem"):
         gaps = np.concatenate([*on_problem.curve, on_problem.gap])
         runs.loc[on_problem.index[on_problem.unsolved], "gap"] = gaps[np.isfinite(gaps)].max(initial=FLOOR)
@@ -50,8 +50,9 @@ def evaluations_to(gap: float, curve: Floats) -> float:
 
 def _row(cell: Cell, optimum: float) -> dict[str, Any]:
     with np.errstate(invalid="ignore"):
-        gaps = 1 - _hypervolumes(cell) / optimum if cell.reference else _best_values(cell) - optimum
-    curve = np.nan_to_num(gaps, nan=np.inf, posinf=np.inf).clip(min=0)
+        gaps = 1 - _hypervolumes(cell) / optimum if cell.reference else _feasible(cell)[:, 0] - optimum
+    gaps = np.nan_to_num(gaps, nan=np.inf, posinf=np.inf).clip(min=0)
+    curve = np.minimum.accumulate(gaps)
     gap = curve[-1] if cell.recommended is None else max(cell.recommended - optimum, 0.0)
     return cell.key._asdict() | {
         "gap": gap,
@@ -64,6 +65,7 @@ def _row(cell: Cell, optimum: float) -> dict[str, Any]:
         "wall": cell.wall,
         "error": cell.error,
         "curve": curve,
+        "gaps": gaps[: len(cell.values)],
         **cell.notes,
     }
 
