@@ -11,6 +11,7 @@ from gasbfo.acquisition.spacing import Spacing
 from gasbfo.acquisition.swarm import Swarm
 from gasbfo.gp.kernels import Matern, trend
 from gasbfo.gp.prior import Prior
+from gasbfo.layout import Layout
 from gasbfo.space.box import Box
 from gasbfo.surrogate.fitter import Fitter
 from gasbfo.surrogate.observations import Observations
@@ -19,7 +20,7 @@ from gasbfo.surrogate.surrogate import Surrogate
 X = np.random.default_rng(0).random((30, 2))
 OBSERVED = Observations(archive(X, 50 * ((X - [0.8, 0.4]) ** 2).sum(1), 2, g=X[:, 0] - 0.6))
 SURROGATE = Surrogate.fit(
-    Fitter((0, 0), 10), "", Prior(Matern() + trend(0.0)), [OBSERVED.objective(0)], X[0], limited_by=OBSERVED
+    Fitter(Layout.of(0, 0), 10), "", Prior(Matern() + trend(0.0)), [OBSERVED.objective(0)], X[0], limited_by=OBSERVED
 )
 
 

@@ -12,6 +12,7 @@ from gasbfo.gp.mean import Mean
 from gasbfo.gp.prior import Prior
 from gasbfo.gp.regression import GP, Prediction
 from gasbfo.gp.warp import Warp
+from gasbfo.layout import Layout
 
 WAVE = Mean(lambda x: np.sin(20 * x[:, :1]), (0.0, 0.01))
 PRIORS = [
@@ -30,7 +31,7 @@ def sample(n, d, seed=0):
 
 
 def plain(prior, x, y, labels=None):
-    hyperprior = prior.on(labels or (0,) * x.shape[1])
+    hyperprior = prior.on(Layout.of(*(labels or [0] * x.shape[1])))
     return GP(hyperprior, hyperprior.centre, x, y, Warp.of(y), np.ones(len(y)), x[0])
 
 

@@ -17,6 +17,7 @@ from gasbfo.surrogate.observations import Observations
 NEAR = 0.15  # a neighbourhood's radius: of the order of a suggestion's, so two this close say the same thing
 WINDOW = 8  # progress is judged over d + WINDOW results: a gradient's worth, and a few steps to use it
 FLAT = 0.01  # a gain under this share of the best point's margin over other neighbourhoods is only polish
+BLIND = 10  # trials that say too little to judge advice by, however short the design
 
 
 def distances(box: Box, x: Floats, centre: Floats) -> Floats:
@@ -32,7 +33,7 @@ class Progress:
     def __init__(self, colony: Colony, archive: Archive, number: int, outer_audit: Audit | None = None) -> None:
         self.colony, self.archive, self.number = colony, archive, number
         self._outer_audit = outer_audit
-        self.box, self.design, self.state = colony.box, colony.settings.design, colony.state.advice
+        self.box, self.design, self.state = colony.box, max(colony.settings.design, BLIND), colony.state.advice
         self.tried = np.concatenate([archive.x, archive.pending])
         self.proposers = archive.source + archive.pending_source  # of `tried`
         self.designing = len(self.tried) < self.design

@@ -18,6 +18,17 @@ def latin_hypercube(n: int, d: int, rng: np.random.Generator) -> Floats:
     return (rng.random((n, d)).argsort(0) + rng.random((n, d))) / n
 
 
+def initial_design(box: Box, n: int, rng: np.random.Generator, *, centred: bool) -> Floats:
+    """A Latin hypercube of n points; or, `centred`, the centre and one of n - 1, with labels taken in turn."""
+    if not centred:
+        return latin_hypercube(n, box.d, rng)
+    points = np.vstack([np.full(box.d, 0.5), latin_hypercube(n - 1, box.d, rng)])
+    for j in np.flatnonzero(box.categorical):
+        labels = np.resize(rng.permutation(box.levels[j]), n)
+        points[:, j] = (rng.permutation(labels) + 0.5) / box.levels[j]
+    return points
+
+
 def spread(box: Box, tried: Floats, rng: np.random.Generator) -> Floats:
     """(1, d) a feasible point far from the tried ones, or (0, d). Then none is left, if `box.listed.complete`."""
     for points in _untried_pools(box, tried, rng):

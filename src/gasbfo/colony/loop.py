@@ -11,7 +11,7 @@ from gasbfo.acquisition.swarm import untried
 from gasbfo.arrays import Floats
 from gasbfo.colony import channel, gate
 from gasbfo.colony.context import Audit, Context, Stream
-from gasbfo.colony.design import latin_hypercube, spread
+from gasbfo.colony.design import initial_design, spread
 from gasbfo.colony.settings import Settings
 from gasbfo.colony.sharing import turn_order
 from gasbfo.colony.state import ChannelState, ColonyState
@@ -65,7 +65,7 @@ class Colony:
             tried = np.concatenate([archive.x, archive.pending])
             if len(tried) < self.settings.design:
                 return self._design(archive, tried) or self._fill(tried, number)
-            observations = Observations(archive, [self.seed, number, Stream.WEIGHTS])
+            observations = Observations(archive, [self.seed, number, Stream.WEIGHTS], self.box.excludes(archive.x))
             remaining = horizon(len(tried), budget) - len(tried)
             context = Context(
                 self.box, self.settings, self.state, self.audit, observations, tried, remaining, self.seed, number
@@ -87,7 +87,8 @@ class Colony:
         """The design's next point, if it is new. Trials that advice buys take the place of its last ones."""
         row = sum(not source.startswith((MODEL, GUESS)) for source in archive.source + archive.pending_source)
         rng = np.random.default_rng([self.seed, 0, Stream.DESIGN, 0])
-        point = self.box.repair(latin_hypercube(self.settings.design, self.box.d, rng)[[row]])
+        centred = any(strain.opens for strain in self._strains)
+        point = self.box.repair(initial_design(self.box, self.settings.design, rng, centred=centred)[[row]])
         return Proposal(point[0], "design") if untried(point, tried).any() else None
 
     def _fill(self, tried: Floats, number: int) -> Proposal | None:

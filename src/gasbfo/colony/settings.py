@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Annotated, Any, Literal
 
 # The files in `strains/`. A strain's name is also the `source` of its trials.
-GENERAL_STRAINS = ("local", "coarse", "additive", "scout", "wide")  # they share the budget
+GENERAL_STRAINS = ("surveyor", "local", "coarse", "additive", "scout", "wide")  # they share the budget
 SPECIAL_STRAINS = ("probe", "averager", "front")  # each takes over where it applies, the first of them first
 PAPER_STRAINS = ("forager",)
 STRAINS = PAPER_STRAINS + GENERAL_STRAINS + SPECIAL_STRAINS
@@ -19,7 +19,7 @@ class Settings:
     """How a colony searches. Numbers have their bounds. The defaults are the default strategy; see docs/paper.md."""
 
     strains: tuple[str, ...] = GENERAL_STRAINS + SPECIAL_STRAINS
-    design: Annotated[int, 2, 100_000] = 10  # points in the initial Latin hypercube
+    design: Annotated[int, 2, 100_000] = 4  # points in the initial design
     agents: Annotated[int, 2, 1000] = 30  # N
 
     cadence: Annotated[int, 1, 100_000] = 10  # L: iterations between condensations

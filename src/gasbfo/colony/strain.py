@@ -20,6 +20,8 @@ from gasbfo.surrogate.training import TrainingSet
 MOST_ROWS = 200  # in a model, so that an ask costs no more in a long study than in a short one
 FIRST_STEPS = 4  # of fitting a new model; on the design's few results, more would overfit
 APART = 0.15  # pending points are kept this share of the neighbourhood's radius away: distinct, yet still refining
+DISTINCT = 0.012  # and at least this share of a range, as nobody would run two experiments that are closer
+CAMPAIGN, REFINING = 80, 6  # past so many results, it is a simulation that wants digits: that falls by this power
 
 
 class Strain:
@@ -28,6 +30,7 @@ class Strain:
     prior: Prior
     staleness: ClassVar[float] = 0.0  # see `Fitter`
     share: ClassVar[float] = 0.0  # of the budget, relative to the others, before results count
+    opens: ClassVar[bool] = False  # whether it makes the first moves, for which the design starts at the centre
     refines: ClassVar[bool] = False  # whether it closes in on the best point, so that its results show convergence
     leaves: ClassVar[bool] = False  # whether it works in other basins, so that its poor results say nothing
 
@@ -62,8 +65,13 @@ class Strain:
         return (self.archive.source + self.archive.pending_source).count(self.name)
 
     @property
+    def payoff(self) -> int:
+        """The evaluations that it takes to use a discovery. With fewer left, it turns greedy."""
+        return 2 * (self.box.d + 2)
+
+    @property
     def fitter(self) -> Fitter:
-        return Fitter(self.box.categories, FIRST_STEPS, len(self.archive.x), self.context.state.fits, self.staleness)
+        return Fitter(self.box.layout, FIRST_STEPS, len(self.archive.x), self.context.state.fits, self.staleness)
 
     def surrogate(self, objectives: Sequence[TrainingSet], centre: Floats, unit: float = 1.0) -> Surrogate:
         """Its model of these results, with the study's constraints."""
@@ -77,7 +85,8 @@ class Strain:
             factors.append(Feasibility(surrogate.constraints))
         if len(self.archive.pending):
             neighbours = np.sort(np.linalg.norm(self.archive.x - anchor, axis=1))[: self.box.d + 2]
-            factors.append(Spacing(self.archive.pending, APART * neighbours[-1]))
+            distinct = DISTINCT * min(1, CAMPAIGN / len(self.archive.x)) ** REFINING
+            factors.append(Spacing(self.archive.pending, max(APART * neighbours[-1], distinct)))
         return Swarm(self.box, Acquisition(surrogate, factors), self.box.snap(anchor), repeats=repeats)
 
     def improving(self, surrogate: Surrogate, row: int, incumbent: float, boldness: float) -> Swarm:
@@ -86,6 +95,5 @@ class Strain:
         if surrogate.constraints and self.observations.infeasible[row]:
             # Any feasible point is a gain, unless it lies next to a pending one.
             return self.swarm(surrogate, self.archive.x[row], self.context.spacing)
-        descent = 2 * (self.box.d + 2)  # the evaluations that it takes to use a discovery; with fewer left, be greedy
-        boldness *= min(1, self.context.remaining / descent)
+        boldness *= min(1, self.context.remaining / self.payoff)
         return self.swarm(surrogate, self.archive.x[row], ExpectedImprovement(surrogate, incumbent, boldness))

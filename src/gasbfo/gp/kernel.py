@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gasbfo.arrays import Floats
+from gasbfo.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class Kernel:
         """The covariance's derivatives (n, m) by a·b and by a·a in whitened coordinates; None if it ignores those."""
         return None
 
-    def suits(self, d: int) -> bool:
-        """Whether it is worth its time in d dimensions."""
-        return True
+    def on(self, layout: Layout) -> Kernel | None:
+        """The kernel for these axes, or None if it has nothing to say there that is worth its time."""
+        return self
 
     def __iter__(self) -> Iterator[Kernel]:
         yield self

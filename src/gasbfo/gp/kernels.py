@@ -1,6 +1,6 @@
 """The kernels that models are made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Floats
 from gasbfo.gp.kernel import Kernel, Sum
+from gasbfo.layout import Layout
 
 BANDS = (1, 4, 9, 17, 29, 49)  # edges of the bands of frequencies; the last resolves dips of a 25th of a range
 BAND_DECAY = 1.3  # the expected fall in log variance from one band to the next, as finer detail matters less
@@ -59,19 +60,43 @@ class Quadratic(Kernel):
 
 @dataclass(frozen=True)
 class Cosines(Kernel):
-    """A sum of one function for each axis, made of the frequencies from `first` up to `last`."""
+    """A sum of one function for each ordered axis, made of the frequencies from `first` up to `last`."""
 
     first: int = 1
     last: int = 2
+    axes: tuple[int, ...] = ()
+
+    def on(self, layout: Layout) -> Kernel | None:
+        axes = np.flatnonzero(layout.ordered).tolist()
+        return replace(self, axes=tuple(axes)) if 0 < self.first * len(axes) <= MOST_COSINES else None
 
     def features(self, x: Floats, whitened: Floats) -> Floats:
-        angle = np.pi * (MARGIN + (1 - 2 * MARGIN) * x[:, None].astype(np.float32))  # single precision is far quicker
+        ordered = x[:, None, self.axes].astype(np.float32)  # single precision is far quicker
+        angle = np.pi * (MARGIN + (1 - 2 * MARGIN) * ordered)
         frequencies = np.arange(self.first, self.last, dtype=np.float32)[:, None]
         cosines = np.cos(angle * frequencies).reshape(len(x), -1)
         return np.multiply(cosines, (2 / cosines.shape[1]) ** 0.5, dtype=float)  # for a variance near 1
 
-    def suits(self, d: int) -> bool:
-        return self.first * d <= MOST_COSINES
+
+@dataclass(frozen=True)
+class Labels(Kernel):
+    """A sum of one effect for each label of each Choice. Points covary by the share of labels that they have alike."""
+
+    axes: tuple[int, ...] = ()
+    counts: tuple[int, ...] = ()
+
+    def on(self, layout: Layout) -> Kernel | None:
+        axes = np.flatnonzero(layout.labels).tolist()
+        return replace(self, axes=tuple(axes), counts=tuple(filter(None, layout.labels))) if axes else None
+
+    def features(self, x: Floats, whitened: Floats) -> Floats:
+        return np.floor(x[:, self.axes] * self.counts)
+
+    def covariance(self, a: Floats, b: Floats) -> Floats:
+        return 1 - cdist(a, b, "hamming")
+
+    def variance(self, a: Floats) -> float:
+        return 1.0
 
 
 def trend(log_variance: float) -> Sum:
@@ -80,6 +105,7 @@ def trend(log_variance: float) -> Sum:
 
 
 def additive(log_variance: float, *, bands: int = len(BANDS)) -> Sum:
-    """A sum of one function for each axis, with a variance for each band of frequencies."""
+    """A sum of one function for each axis, with a variance for each band of frequencies, and one for labels."""
     edges = pairwise(BANDS[: bands + 1])
-    return Sum(tuple(Cosines(log_variance - BAND_DECAY * i, *band) for i, band in enumerate(edges)))
+    cosines = tuple(Cosines(log_variance - BAND_DECAY * i, *band) for i, band in enumerate(edges))
+    return Sum(cosines) + Labels(log_variance)

@@ -10,6 +10,7 @@ from gasbfo.gp.kernel import Kernel, Sum
 from gasbfo.gp.kernels import Matern
 from gasbfo.gp.mean import Mean
 from gasbfo.gp.metric import Metric
+from gasbfo.layout import Layout
 
 # Precisions of Gaussian priors on logarithms.
 SCALE_PRECISION = 3.0  # of the lengthscales' common mean; firm, as it trades off against the variances
@@ -29,21 +30,21 @@ class Prior:
     evenness: float = 1.0  # the precision of the log lengthscales about their common mean
     rotated: bool = False  # whether lengthscales may lie along any directions
     log_noise: float = -9.0  # of the noise's variance, over that of the kernel's first term
+    firmness: float = VARIANCE_PRECISION  # the precision of the log variances
     log_offset: float | None = None  # of the warp; None keeps it linear
 
     @lru_cache(maxsize=32)  # noqa: B019 (priors are constants)
-    def on(self, categories: tuple[int, ...]) -> Hyperprior:
-        """The prior on axes with these numbers of labels, 0 for an ordered one."""
-        return Hyperprior(self, Metric(np.array(categories), rotated=self.rotated))
+    def on(self, layout: Layout) -> Hyperprior:
+        return Hyperprior(self, layout)
 
 
 class Hyperprior:
     """The distribution of the hyperparameters `theta`, which are logarithms. The slices say which is which."""
 
-    def __init__(self, prior: Prior, metric: Metric) -> None:
-        d = metric.d
+    def __init__(self, prior: Prior, layout: Layout) -> None:
+        d, metric = layout.d, Metric(np.array(layout.categories), rotated=prior.rotated)
         self.metric, self.mean = metric, prior.mean
-        self.terms = tuple(term for term in prior.kernel if term.suits(d))
+        self.terms = tuple(filter(None, (term.on(layout) for term in prior.kernel)))
         lengthscales = [np.log(prior.lengthscale * d**0.5)] * d
         variances = [prior.log_noise, *(term.log_variance for term in self.terms[1:])]
         offset = [] if prior.log_offset is None else [prior.log_offset]
@@ -54,7 +55,7 @@ class Hyperprior:
         self.rotation = slice(self.offset.stop, None)
 
         diagonal = np.full(len(self.centre), prior.evenness, dtype=float)
-        diagonal[self.variances], diagonal[self.offset] = VARIANCE_PRECISION, WARP_PRECISION
+        diagonal[self.variances], diagonal[self.offset] = prior.firmness, WARP_PRECISION
         diagonal[self.rotation] = ROTATION_PRECISION * d
         self.precision = np.diag(diagonal)
         self.precision[:d, :d] += (SCALE_PRECISION / d - prior.evenness) / d

@@ -1,6 +1,6 @@
 """The warp: from results in their own units to values that look like a draw of a Gaussian process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ LINEAR = 1e9  # an offset so large that the warp only shifts and scales
 DYNAMIC_RANGE = 1e12  # the most that an excess is over the typical one, so that none overflows
 STEEPEST = 300.0  # of an exponent, for the same reason
 LOWEST = -0.99  # share of the offset by which a value may lie below `low`, where the logarithm ends at -1
+LOGARITHM_WEIGHT = 1.0  # in a grade, beside the rank: either alone does worse, but the mix matters little
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,13 @@ class Warp:
     def slope(self, warped: Floats) -> Floats:
         """The derivative of `inverse`: how many of the results' units make one of the warp's."""
         return self.typical * (self.offset * np.exp(np.minimum(warped, STEEPEST)))
+
+
+def graded(y: Floats) -> Floats:
+    """Grades (n,) in the order of y (n,), for a model that only has to say where to look. They have no inverse.
+
+    A grade is part rank, which spreads out a plateau's small differences, and part logarithm, which keeps a leap large.
+    """
+    ranked = np.sort(y)
+    rank = (ranked.searchsorted(y, "left") + ranked.searchsorted(y, "right")) / (2 * len(y))
+    return rank + LOGARITHM_WEIGHT * replace(Warp.of(y), offset=1.0)(y)

@@ -17,11 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gasbfo.arrays import Floats
+from gasbfo.layout import Layout
 from gasbfo.space.messages import listed, shown, suggestion
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
 from gasbfo.space.plain import from_plain, is_data, to_plain
 
 MOST_CHOICES = 100_000
+FEWEST_ORDERED = 3  # numbers in a Choice, as two have no order that a model could use
 LARGEST_BOUND = 1e300
 ROUNDING = 1e-9  # how far off a step or a bound, as a share of the step or the range, still counts as on it
 
@@ -85,6 +87,10 @@ class Stepped:
             return (np.log1p(level * self._growth) - self._start) / self._span
         return (level + 0.5) / float(self.levels)
 
+    def shifted(self, u: Floats, levels: Floats | float) -> Floats:
+        """The positions so many levels from u, within the axis."""
+        return self.position(np.minimum(np.maximum(self.level(u) + levels, 0.0), float(self.levels - 1)))
+
     def encode(self, values: Sequence[Any]) -> Floats:
         level = np.array([value - self.parameter.low for value in values], dtype=float) / float(self.step)
         whole = np.rint(level)
@@ -133,6 +139,10 @@ class Even:
     def position(self, level: Floats) -> Floats:
         return (level + 0.5) / self.levels
 
+    def shifted(self, u: Floats, levels: Floats | float) -> Floats:
+        """The positions so many cells from u, within the axis."""
+        return Even.position(self, np.clip(Even.level(self, u) + levels, 0, self.levels - 1))
+
     def values(self, u: Floats) -> NDArray[Any]:
         return self._values[self.level(u).astype(np.intp)]
 
@@ -152,7 +162,10 @@ class Listed(Even):
 
 
 class Categorical(Even):
-    """A Choice. Values are told apart by their plain form, so True is not 1, and objects match by their label."""
+    """A Choice. Values are told apart by their plain form, so True is not 1, and objects match by their label.
+
+    A level is a place in the list of choices. If the choices are `ordered`, their cells lie in rising order.
+    """
 
     def __init__(self, parameter: Choice) -> None:
         self.parameter = parameter
@@ -170,6 +183,16 @@ class Categorical(Even):
                 plain = {"object": f"{from_plain(plain)!r} #{level + 1}"}
             self._by_key[repr(plain)] = level
             self.plains.append(plain)
+        self.ordered = self.levels >= FEWEST_ORDERED and all(type(plain) in (int, float) for plain in self.plains)
+        rising = np.argsort(np.array(self.plains, dtype=object), kind="stable") if self.ordered else range(self.levels)
+        self._places = np.arange(self.levels, dtype=float)
+        self._level_of_cell, self._cell_of_level = np.array([rising, np.argsort(rising)], dtype=float)
+
+    def level(self, u: Floats) -> Floats:
+        return np.interp(super().level(u), self._places, self._level_of_cell)
+
+    def position(self, level: Floats) -> Floats:
+        return super().position(np.interp(level, self._places, self._cell_of_level))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Categorical, (self.parameter,)  # a copy's objects have other identities
@@ -266,6 +289,6 @@ def _bounded(number: float, parameter: Float | Int, outside: bool) -> float:
     return number
 
 
-def categories(axes: Mapping[str, Axis]) -> tuple[int, ...]:
-    """The number of labels on each axis, or 0 on an ordered one, as models take it."""
-    return tuple(axis.levels if isinstance(axis, Categorical) else 0 for axis in axes.values())
+def layout(axes: Mapping[str, Axis]) -> Layout:
+    labels = tuple(axis.levels if isinstance(axis, Categorical) else 0 for axis in axes.values())
+    return Layout(labels, tuple(not isinstance(axis, Categorical) or axis.ordered for axis in axes.values()))

@@ -39,7 +39,10 @@ class Int:
 
 @dataclass(frozen=True)
 class Choice:
-    """One of several values that have no order. They reach the objective unchanged. See `Float` for the options."""
+    """One of several values. They reach the objective unchanged. See `Float` for the options.
+
+    Three or more numbers are searched in their order of size; other values have no order.
+    """
 
     choices: Sequence[Any]
     _: KW_ONLY

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.space.axes import Axis, Categorical, Stepped, categories
+from gasbfo.space.axes import ROUNDING, Axis, Stepped, layout
 from gasbfo.space.conditions import Conditions
 
 MOST_LEVELS = 2**53  # `levels` says no more than this: doubles tell no more positions apart
@@ -26,8 +26,8 @@ class UnconstrainedBox:
         self._held = dict(held or {})
         self.d = len(axes)
         self.levels = np.array([min(axis.levels, MOST_LEVELS) for axis in self._axes], dtype=np.intp)
-        self.categorical = np.array([isinstance(axis, Categorical) for axis in self._axes])
-        self.categories = categories(axes)
+        self.layout = layout(axes)
+        self.categorical = ~np.array(self.layout.ordered)
         self.free = np.array([axis.levels != 1 and j not in self._held for j, axis in enumerate(self._axes)])
         self._uneven = [j for j, axis in enumerate(self._axes) if isinstance(axis, Stepped) and axis.parameter.log]
         self._even = np.array([j for j in np.flatnonzero(self.levels) if j not in self._uneven], dtype=np.intp)
@@ -58,11 +58,16 @@ class UnconstrainedBox:
     def active(self, u: Floats) -> Bools:
         return self._conditions.active(np.asarray(u))
 
+    def excludes(self, u: Floats) -> Bools:
+        """(m,) which points lie beyond the bounds, or differ from a value that is held."""
+        nearest = u.clip(0, 1)
+        nearest[:, list(self._held)] = list(self._held.values())
+        return ((np.abs(nearest - u) > ROUNDING) & self.active(u)).any(1)
+
     def continuous(self, u: Floats) -> Bools:
         """The axes along which u can move by any amount."""
         return (self.levels == 0) & self.free & self.active(u)
 
     def shifted(self, u: Floats, j: int, levels: Floats | float) -> Floats:
         """Positions on discrete axis j, that many levels from the positions u, and within the axis."""
-        axis = self._axes[j]
-        return axis.position(np.minimum(np.maximum(axis.level(u) + levels, 0.0), float(axis.levels - 1)))
+        return self._axes[j].shifted(u, levels)

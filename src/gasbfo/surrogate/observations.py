@@ -22,10 +22,12 @@ class Observations:
     """The archive's n trials. `seed` draws the weights that scalarise several objectives.
 
     `regret` (n,) ranks them: 0 for the best, in standard deviations. Infeasible trials rank behind feasible ones, by
-    violation, and failures behind all. `values` (n,) is the same, except that an infeasible trial keeps its own.
+    violation, and failures behind all. So do those `outside` (n,) today's box, which can be learnt from but not matched.
+    `values` (n,) is the same, except that every trial with a result keeps its own.
     """
 
-    def __init__(self, archive: Archive, seed: Sequence[int] = (0,)) -> None:
+    def __init__(self, archive: Archive, seed: Sequence[int] = (0,), outside: Bools | None = None) -> None:
+        self.outside = np.zeros(len(archive.x), dtype=bool) if outside is None else outside
         self.archive, self.units = archive, _ = moderated(archive)
         self.failed = ~np.isfinite(archive.y[:, 0])
         if not self.failed.all():
@@ -43,6 +45,8 @@ class Observations:
             violation = sum(_normalised(without_penalties(np.maximum(g, 0))) for g in self.archive.g[measured].T)
             worst_feasible = y.min() if broken.all() else y[~broken].max()
             penalised = np.where(broken, worst_feasible + _span(y) * (BEHIND / 2 + violation), y)
+        if (outside := self.outside[measured]).any():
+            penalised = penalised + outside * _span(penalised) * (1 + BEHIND)
         regret, values = np.empty((2, len(measured)))
         for whole, part in ((regret, penalised), (values, y)):
             whole[measured] = part
@@ -66,8 +70,8 @@ class Observations:
 
     @cached_property
     def feasible_on_average(self) -> Bools:
-        """(n,) the successes whose point meets the constraints on metrics, on average over its repeats."""
-        feasible, point = ~self.failed, self.noise.point
+        """(n,) the successes in the box whose point meets the constraints on metrics, on average over its repeats."""
+        feasible, point = ~self.failed & ~self.outside, self.noise.point
         for g in self.archive.g.T:
             feasible &= np.bincount(point, np.where(self.failed, 0, g))[point] <= 0
         return feasible

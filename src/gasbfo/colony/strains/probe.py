@@ -15,6 +15,7 @@ from gasbfo.gp.prior import Prior
 from gasbfo.gp.regression import GP
 from gasbfo.surrogate.surrogate import Surrogate
 
+EARLIEST = 13  # results; in fewer, noise cannot be told from shape
 STALL = 3  # results without a new best before noise is looked for, as it does no harm while the search gains
 GROWTH = 1.25  # of the archive between two looks, so that their number grows with log n
 LATEST = 0.95  # share of the budget after which the answer would come too late to use
@@ -73,7 +74,7 @@ class Probe(Strain):
     def _on_suspicion(self, *, may_step: bool) -> Floats | None:
         observations, n = self.observations, len(self.archive.x)
         rows = observations.best_first(~observations.failed)
-        if len(rows) < self.context.settings.design + STALL:
+        if len(rows) < EARLIEST:
             return None
         for j, y in enumerate(self.archive.y.T):
             name, centre = f"{self.name} {j}", self.archive.x[rows[0]]

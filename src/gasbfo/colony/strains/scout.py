@@ -57,7 +57,7 @@ class Scout(TrustRegionStrain):
         x = self.archive.x[rows]
         led = np.tril(cdist(x, x) < APART * self.box.d**0.5, -1).any(1)
         left = np.isin(self.archive.number[rows], self.context.state.descent.left)
-        usable = ~(led | left | self.observations.failed[rows])
+        usable = ~(led | left | self.observations.failed[rows] | self.observations.outside[rows])
         return next(iter(rows[1:][usable[1:]].tolist()), None)
 
     def _leave(self) -> None:

@@ -1,0 +1,95 @@
+"""The strain that opens a search, and keeps it where there is little to refine: one model of the whole space."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gasbfo.acquisition.swarm import Candidates, log_uniform
+from gasbfo.arrays import Floats
+from gasbfo.colony.strain import MOST_ROWS, Strain
+from gasbfo.gp.kernels import Bowl, Cosines, Labels, Linear, Matern
+from gasbfo.gp.prior import Prior
+from gasbfo.gp.warp import graded
+
+# Its share of the trials.
+OPENING, OPENING_PER_AXIS, LONGEST_OPENING = 6, 1.5, 18  # all of these: with fewer, a local model is no better
+FINE_LEVELS = 20  # an axis with more can be refined like a continuous one
+RIM = 0.02  # a value within this share of a bound has nothing left to refine either
+EAGERNESS = 2.0  # it takes every trial if half of the best point's axes cannot be refined
+STAMINA = 80  # results, after which its share falls, as the best point becomes hard to beat from afar
+NOISINESS = 0.4  # noise of this share of the results' spread halves its share, to leave room for repeats
+RECENT, DECAY = 12, 0.7  # the share counts over the last few trials, so that its turns are evenly spaced
+
+# Its search.
+THINNING = 0.01  # share of the diagonal: grades would blow up the tiny differences within a cluster
+BOLDNESS = 1.7  # a model of so few results is surer than it should be
+AGENTS, GENERATIONS, PARENTS = 64, 3, 4  # more find no better point
+ELITISM = 0.5  # half of the first agents start from the best result, a quarter from the next, and so on
+STEPS = (0.045, 0.55)  # as shares of each range: a model of the whole space resolves nothing shorter
+
+
+class Surveyor(Strain):
+    """Searches the whole space, on one model in which parameters act mostly one by one."""
+
+    # Few results cannot choose among these terms, so the prior is firm. What they leave unexplained passes for noise.
+    prior = Prior(
+        Matern() + Linear(0.0) + Labels(-2.0) + Cosines(-2.0, 1, 3) + Bowl(-4.0),
+        lengthscale=0.55,
+        evenness=2.0,
+        log_noise=-4.0,
+        firmness=0.45,
+    )
+    opens = True
+
+    @property
+    def payoff(self) -> int:
+        return 3  # what it discovers is a result at once, and needs no descent
+
+    def takes_over(self) -> bool:
+        inside = ~self.observations.outside
+        if self.archive.y.shape[1] > 1 and inside.any():
+            return False
+        opening = min(OPENING + OPENING_PER_AXIS * self.box.free.sum(), LONGEST_OPENING)
+        if not inside.any() or inside.sum() + len(self.archive.pending) < opening:
+            return True
+        own = np.array((self.archive.source + self.archive.pending_source)[-RECENT:]) == self.name
+        recency = DECAY ** np.arange(len(own))[::-1]
+        taken = (own @ recency + 0.5) / (recency.sum() + 1)  # counting half of the trial at hand
+        return bool(taken < self._quota())
+
+    def _quota(self) -> float:
+        """Its share of the trials after the opening. Other strains refine, which labels and bounds give no room for."""
+        box, observations = self.box, self.observations
+        best = self.archive.x[observations.ranked[0]]
+        fine = ~box.categorical & ((box.levels == 0) | (box.levels > FINE_LEVELS))
+        refinable = fine & (np.abs(best - 0.5) < 0.5 - RIM)
+        moving = box.free & box.active(best)
+        unrefinable = (moving & ~refinable).sum() / max(moving.sum(), 1)
+        freshness = min(1, STAMINA / len(self.context.tried))
+        clarity = 1 / (1 + (observations.noise.level[0] / observations.sd / NOISINESS) ** 2)
+        return float(min(1, EAGERNESS * unrefinable) * freshness * clarity)
+
+    def propose(self, rng: np.random.Generator) -> Candidates:
+        box = self.box
+        data = self.observations.scalarised.thinned(THINNING * box.d**0.5, MOST_ROWS)
+        data = replace(data, y=graded(data.y))
+        surrogate = self.surrogate([data], np.full(box.d, 0.5))
+        incumbent = data.y[0]
+        if self.observations.outside[data.rows[0]]:  # no result can be matched, so the best is what the model expects
+            incumbent = surrogate.predict(box.snap(data.x)).objective.unwarped().min()
+        swarm = self.improving(surrogate, data.rows[0], incumbent, BOLDNESS)
+
+        elite = data.x[np.minimum(rng.geometric(ELITISM, AGENTS * 3 // 2), len(data)) - 1]
+        swarm.visit(np.vstack([self._varied(elite, rng), rng.random((AGENTS // 2, box.d))]))
+        for _ in range(GENERATIONS):
+            swarm.visit(self._varied(np.resize(swarm.leaders(PARENTS), (AGENTS, box.d)), rng))
+        return swarm.candidates
+
+    def _varied(self, x: Floats, rng: np.random.Generator) -> Floats:
+        """The points (m, d), each changed on one axis at least, and most of them on few."""
+        box, m = self.box, len(x)
+        changed = rng.random(x.shape) < rng.random((m, 1)) ** 2
+        changed[np.arange(m), rng.integers(box.d, size=m)] = True
+        half_level = np.where(box.levels > 0, 0.5 / np.maximum(box.levels, 1), 0)  # or rounding would undo the step
+        stepped = x + (log_uniform(*STEPS, m, rng) + half_level) * rng.standard_normal(x.shape)
+        return np.where(changed, np.where(box.categorical, rng.random(x.shape), stepped), x)
