@@ -59,7 +59,7 @@ def test_eqs_2_and_3_agree_with_scikit_learn():
 
 @pytest.mark.parametrize("kernel", list(Matern() + trend(0) + Bowl() + additive(0)), ids=repr)
 def test_every_kernel_is_a_covariance_with_its_own_diagonal(kernel):
-    x = sample(12, 3)[0]
+    x, kernel = sample(12, 3)[0], kernel.on(Layout.of(0, 3, 0))
     features = kernel.features(x, 2 * x - 1)
     covariance = kernel.covariance(features, features)
     assert covariance == approx(covariance.T)

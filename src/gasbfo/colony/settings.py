@@ -7,8 +7,8 @@ from numbers import Integral, Real
 from typing import Annotated, Any, Literal
 
 # The files in `strains/`. A strain's name is also the `source` of its trials.
-GENERAL_STRAINS = ("surveyor", "local", "coarse", "additive", "scout", "wide")  # they share the budget
-SPECIAL_STRAINS = ("probe", "averager", "front")  # each takes over where it applies, the first of them first
+GENERAL_STRAINS = ("local", "coarse", "additive", "scout", "wide")  # they share the budget
+SPECIAL_STRAINS = ("probe", "surveyor", "averager", "front")  # each takes over where it applies, the first one first
 PAPER_STRAINS = ("forager",)
 STRAINS = PAPER_STRAINS + GENERAL_STRAINS + SPECIAL_STRAINS
 CONDENSERS = ("evidence", "random", "none")
@@ -86,7 +86,7 @@ ABLATIONS: dict[str, Settings] = {
 DEFAULT_ABLATIONS: dict[str, Settings] = {
     **{
         f"no-{strain}": replace(DEFAULT, strains=tuple(name for name in DEFAULT.strains if name != strain))
-        for strain in GENERAL_STRAINS
+        for strain in ("surveyor", *GENERAL_STRAINS)
     },
     "no-field": replace(DEFAULT, condenser="none"),
 }

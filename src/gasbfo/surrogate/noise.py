@@ -30,4 +30,4 @@ class Noise:
         self.level = np.maximum(self.scatter, self.told)  # (m,) the noise's standard deviation, roughly
         self.noisy = bool(self.level.any())
         # An error may be told for a result that never changes, such as the spread over fixed folds.
-        self.worth_repeating = self.noisy and (bool(self.scatter.any()) or not self.repeats)
+        self.varies = self.noisy and (bool(self.scatter.any()) or not self.repeats)

@@ -16,14 +16,16 @@ FEWEST = 3  # with fewer successes than this, a model needs the failures' stand-
 POOLS = 3  # a point's repeats are averaged into at most so many measurements, whose scatter still shows the noise
 BLURRED = 30.0  # noise matters once the best results lie within so many of its standard deviations
 LEADERS = 4  # the best results are d and so many: enough to show a slope
+JUST_BEHIND = 1e-6  # share of the results' span that changes a rank, and no model
+SLIGHT = 0.25  # below this `noisiness`, a repeat would change no choice among the better results
 
 
 class Observations:
     """The archive's n trials. `seed` draws the weights that scalarise several objectives.
 
     `regret` (n,) ranks them: 0 for the best, in standard deviations. Infeasible trials rank behind feasible ones, by
-    violation, and failures behind all. So do those `outside` (n,) today's box, which can be learnt from but not matched.
-    `values` (n,) is the same, except that every trial with a result keeps its own.
+    violation, and failures behind all. Those `outside` (n,) today's box cannot be matched, so they rank behind the best
+    one inside. `values` (n,) is the same, except that every trial with a result keeps its own.
     """
 
     def __init__(self, archive: Archive, seed: Sequence[int] = (0,), outside: Bools | None = None) -> None:
@@ -45,8 +47,9 @@ class Observations:
             violation = sum(_normalised(without_penalties(np.maximum(g, 0))) for g in self.archive.g[measured].T)
             worst_feasible = y.min() if broken.all() else y[~broken].max()
             penalised = np.where(broken, worst_feasible + _span(y) * (BEHIND / 2 + violation), y)
-        if (outside := self.outside[measured]).any():
-            penalised = penalised + outside * _span(penalised) * (1 + BEHIND)
+        if (outside := self.outside[measured]).any() and not outside.all():
+            runner_up = penalised[~outside].min() + JUST_BEHIND * _span(penalised)
+            penalised = np.where(outside, np.maximum(penalised, runner_up), penalised)
         regret, values = np.empty((2, len(measured)))
         for whole, part in ((regret, penalised), (values, y)):
             whole[measured] = part
@@ -67,6 +70,19 @@ class Observations:
     @cached_property
     def noise(self) -> Noise:
         return Noise(self.archive, self.failed)
+
+    @cached_property
+    def noisiness(self) -> float:
+        """The noise over the span of the best quarter of the results, for the objective where that is most."""
+        if not self.noise.noisy:
+            return 0.0
+        best, quartile = np.quantile(self.archive.y[~self.failed], [0, 0.25], axis=0)
+        return float((self.noise.level / np.maximum(quartile - best, np.finfo(float).tiny ** 0.25)).max())
+
+    @property
+    def worth_repeating(self) -> bool:
+        """Whether a second result at a point could tell more than a first one next to it."""
+        return self.noise.varies and self.noisiness > SLIGHT
 
     @cached_property
     def feasible_on_average(self) -> Bools:

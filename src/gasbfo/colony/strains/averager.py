@@ -30,7 +30,7 @@ class Averager(Strain):
         return self.observations.blurred
 
     def propose(self, rng: np.random.Generator) -> Candidates:
-        observations, box, repeats = self.observations, self.box, self.observations.noise.worth_repeating
+        observations, box, repeats = self.observations, self.box, self.observations.worth_repeating
         if not self.takes_over():
             return Candidates.of(self.archive.x[:0])
         feasible = observations.feasible_on_average
@@ -50,7 +50,8 @@ class Averager(Strain):
         minimum.polish(GREEDY_CALLS if greedy else CALLS)
         best = minimum.leaders(1)
         if greedy:
-            return Candidates.of(best, repeats=repeats)
+            distinct = np.isfinite(minimum.candidates.log_acquisition).any()  # from pending points
+            return Candidates.of(best[: int(distinct)], repeats=repeats)
 
         leader = surrogate.predict(best).objective
         contest = self.swarm(surrogate, start, Rivalry(leader), repeats=True)

@@ -30,7 +30,8 @@ class Coarse(Strain):
         data = self.observations.scalarised.thinned(THINNING * step, min(ROWS + ROWS_PER_AXIS * box.d, MOST_ROWS))
         surrogate = self.surrogate([data], data.x[0])
         gp = surrogate.objective
-        elite = np.lexsort((gp.smoothed, self.observations.infeasible[data.rows]))[:ELITE]
+        unfit = self.observations.infeasible | self.observations.outside
+        elite = np.lexsort((gp.smoothed, unfit[data.rows]))[:ELITE]
         incumbent = float(gp.warp.inverse(gp.smoothed[elite[0]]))
         swarm = self.improving(surrogate, data.rows[elite[0]], incumbent, GREEDY if rng.random() < GREED else 1.0)
 

@@ -50,7 +50,7 @@ class Front(Strain):
         span, boldness = reference - front.min(0), 1 + (LAST_BOLDNESS - 1) * self.context.progress
         gain = HypervolumeImprovement(front, reference, span, boldness)
         anchor = nearest_feasible(box, centre, rng)
-        swarm = self.swarm(surrogate, anchor, gain, repeats=observations.noise.worth_repeating)
+        swarm = self.swarm(surrogate, anchor, gain, repeats=observations.worth_repeating)
         swarm.explore(front_x[(front < reference).all(1)][: MOST_ROWS // 2], rng)
         swarm.polish(CALLS)
         return swarm.candidates

@@ -17,7 +17,7 @@ FINE_LEVELS = 20  # an axis with more can be refined like a continuous one
 RIM = 0.02  # a value within this share of a bound has nothing left to refine either
 EAGERNESS = 2.0  # it takes every trial if half of the best point's axes cannot be refined
 STAMINA = 80  # results, after which its share falls, as the best point becomes hard to beat from afar
-NOISINESS = 0.4  # noise of this share of the results' spread halves its share, to leave room for repeats
+NOISINESS = 0.5  # so much halves its share, to leave room for repeats
 RECENT, DECAY = 12, 0.7  # the share counts over the last few trials, so that its turns are evenly spaced
 
 # Its search.
@@ -46,11 +46,13 @@ class Surveyor(Strain):
         return 3  # what it discovers is a result at once, and needs no descent
 
     def takes_over(self) -> bool:
-        inside = ~self.observations.outside
-        if self.archive.y.shape[1] > 1 and inside.any():
+        outside = self.observations.outside
+        if outside[self.observations.ranked[0]]:
+            return True
+        if self.archive.y.shape[1] > 1:
             return False
         opening = min(OPENING + OPENING_PER_AXIS * self.box.free.sum(), LONGEST_OPENING)
-        if not inside.any() or inside.sum() + len(self.archive.pending) < opening:
+        if len(self.context.tried) - outside.sum() < opening:
             return True
         own = np.array((self.archive.source + self.archive.pending_source)[-RECENT:]) == self.name
         recency = DECAY ** np.arange(len(own))[::-1]
@@ -66,7 +68,7 @@ class Surveyor(Strain):
         moving = box.free & box.active(best)
         unrefinable = (moving & ~refinable).sum() / max(moving.sum(), 1)
         freshness = min(1, STAMINA / len(self.context.tried))
-        clarity = 1 / (1 + (observations.noise.level[0] / observations.sd / NOISINESS) ** 2)
+        clarity = (NOISINESS / np.hypot(NOISINESS, observations.noisiness)) ** 2
         return float(min(1, EAGERNESS * unrefinable) * freshness * clarity)
 
     def propose(self, rng: np.random.Generator) -> Candidates:
