@@ -32,8 +32,8 @@ class TrustRegionStrain(Strain):
     def propose(self, rng: np.random.Generator) -> Candidates:
         return self.descend(int(self.observations.ranked[0]), rng)
 
-    def training_set(self) -> tuple[TrainingSet, int]:
-        """The results to choose from, and how many of the nearest to model."""
+    def training_set(self, row: int) -> tuple[TrainingSet, int]:
+        """The results to choose from around this row, and how many of the nearest to model."""
         d = self.box.d
         quadratic_terms = (d + 1) * (d + 2) // 2
         return self.observations.scalarised, max(ROWS + ROWS_PER_AXIS * d, int(ROWS_PER_TERM * quadratic_terms))
@@ -57,7 +57,7 @@ class TrustRegionStrain(Strain):
         log_lengthscales, directions = prior.principal(self.fitter.last(self.name, prior).theta)
         stretch = np.exp(log_lengthscales - log_lengthscales.mean())  # (D,) the metric's shape, without its size
 
-        data, most = self.training_set()
+        data, most = self.training_set(row)
         offsets = prior.metric.embed(data.x) - prior.metric.embed(centre[None])
         distances = np.linalg.norm(offsets @ (directions / stretch), axis=1)
         nearest = np.argsort(distances, kind="stable")[: min(most, MOST_ROWS)]

@@ -1,36 +1,39 @@
 """The strain that leaves the best basin, to descend the most promising other one."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from gasbfo.acquisition.swarm import Candidates
 from gasbfo.colony.design import spread
 from gasbfo.colony.trust_region import TrustRegionStrain
+from gasbfo.surrogate.training import TrainingSet
 
-SHARE = 3.0  # most of what is freed, until it tires
-STAMINA, RECENT = 4, 200  # it halves once so many trials an axis among the latest were its own: a few descents
-APART = 0.1  # a start has no better result within this share of the diagonal, or it would be the same basin
+SHARE = 3.0  # most of what is freed
+APART = 0.17  # a start has no better result within this share of the diagonal, or it would be the same basin
 HOPELESS = 0.025  # a descent ends when it expects to gain less than this share of its regret
 GRID = 4  # with a budget for so many points along every axis, the box can be covered
-HOLE = 0.13  # and then a point this far from every result, as a share of the diagonal, could hide a basin
+COVERING = 3  # and then every so many turns fill a gap, which could hide a basin
+FEWEST = 4  # results in a model
 REMEMBERED = 500  # starts, to bound the time and the state
 
 
 class Scout(TrustRegionStrain):
     """Descends another basin once the best one has little left to give."""
 
+    # A descent has too few results of its own to learn a rotation or a warp from.
+    prior = replace(TrustRegionStrain.prior, lengthscale=0.7, rotated=False, log_offset=2.0)
     leaves = True
 
     def share_once_converged(self) -> float:
-        tiredness = self.archive.source[-RECENT:].count(self.name) / (STAMINA * self.box.d)
-        return 0.0 if self.context.closing else SHARE / (1 + tiredness)
+        return 0.0 if self.context.closing else SHARE
 
     def propose(self, rng: np.random.Generator) -> Candidates:
         context, d, row = self.context, self.box.d, self._start()
-        if row is None or GRID**d <= len(context.tried) + context.remaining:
-            far = spread(self.box, context.tried, rng)
-            if row is None or (cdist(far, context.tried).min(1) > HOLE * d**0.5).any():
-                return Candidates.of(far)
+        coverable = GRID**d <= len(context.tried) + context.remaining
+        if row is None or (coverable and self.turns % COVERING == 0):
+            return Candidates.of(spread(self.box, context.tried, rng))
         descent = context.state.descent
         if descent.start != self.archive.number[row]:
             descent.start, descent.misses = int(self.archive.number[row]), 0
@@ -39,6 +42,12 @@ class Scout(TrustRegionStrain):
         if expected_gain < HOPELESS * self.observations.regret[row] or descent.misses > d + 2:
             self._leave()
         return candidates
+
+    def training_set(self, row: int) -> tuple[TrainingSet, int]:
+        """Better results than the start are left out, or the model would lead back to their basin."""
+        data, most = super().training_set(row)
+        worse = data.y >= self.observations.values[row]
+        return data[worse] if worse.sum() >= FEWEST else data, most
 
     def misses(self, row: int) -> int:
         return self.context.state.descent.misses

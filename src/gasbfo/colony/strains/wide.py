@@ -19,9 +19,9 @@ class Wide(TrustRegionStrain):
     share = 2.0  # about as many landscapes are rough as smooth
 
     def share_once_converged(self) -> float:
-        return 1.0  # a third of what goes to other basins: a ripple or a step may hide better ground nearby
+        return 0.4  # little beside what goes to other basins, but a ripple or a step may hide better ground nearby
 
-    def training_set(self) -> tuple[TrainingSet, int]:
+    def training_set(self, row: int) -> tuple[TrainingSet, int]:
         thinned = self.observations.scalarised.thinned(THINNING * self.context.length(FIRST, LAST), 2 * MOST_ROWS)
         return thinned, ROWS + ROWS_PER_AXIS * self.box.d
 
