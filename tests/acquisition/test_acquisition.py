@@ -35,7 +35,7 @@ def test_the_acquisition_is_the_product_of_its_factors_in_the_objectives_units()
     factors = (
         ExpectedImprovement(SURROGATE, 10.0),
         Feasibility(SURROGATE.constraints),
-        Spacing(np.array([[0.5, 0.6]]), 0.1),
+        Spacing(Box.unit(2), np.array([[0.5, 0.6]]), 0.1),
     )
     sure, infeasible, crowded = np.exp(
         Acquisition(SURROGATE, factors)(np.array([[0.5, 0.4], [0.8, 0.4], [0.5, 0.55]]))[0]

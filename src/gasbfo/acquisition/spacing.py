@@ -1,4 +1,4 @@
-"""Distance from pending points. Fantasies are not enough: a sure model would put a whole batch on one spot."""
+"""Distance from other points. Fantasies are not enough: a sure model would put a whole batch on one spot."""
 
 from dataclasses import dataclass
 
@@ -6,18 +6,21 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Bools, Floats
+from gasbfo.space.box import Box
 from gasbfo.surrogate.surrogate import Posterior
 
 
 @dataclass(frozen=True)
 class Spacing:
-    """Rules out what lies within `radius` of the `pending` points (p, d)."""
+    """Rules out what lies within `radius` of the `points` (p, d). Two labels lie a whole range apart at least."""
 
-    pending: Floats
+    box: Box
+    points: Floats
     radius: float
 
     def __call__(self, posterior: Posterior) -> Floats:
         return np.where(self.crowded(posterior.x), -np.inf, 0.0)
 
     def crowded(self, x: Floats) -> Bools:
-        return cdist(x, self.pending).min(1, initial=np.inf) < self.radius
+        stretch = np.where(self.box.categorical, self.box.levels, 1)
+        return cdist(x * stretch, self.points * stretch).min(1, initial=np.inf) < self.radius

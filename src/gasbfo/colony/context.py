@@ -87,4 +87,4 @@ class Context:
     @property
     def spacing(self) -> Spacing:
         """Half a step from pending points, for a point that no neighbourhood gives a scale to."""
-        return Spacing(self.observations.archive.pending, self.step / 2)
+        return Spacing(self.box, self.observations.archive.pending, self.step / 2)

@@ -78,22 +78,23 @@ class Strain:
         limits = self.observations
         return Surrogate.fit(self.fitter, self.name, self.prior, objectives, centre, unit=unit, limited_by=limits)
 
-    def swarm(self, surrogate: Surrogate, anchor: Floats, gain: Factor, *, repeats: bool = False) -> Swarm:
+    def swarm(self, surrogate: Surrogate, anchor: Floats, *gain: Factor, repeats: bool = False) -> Swarm:
         """A swarm around `anchor` (d,) on the acquisition: the `gain`, times the factors that all strains share."""
-        factors = [gain]
+        factors = [*gain]
         if surrogate.constraints:
             factors.append(Feasibility(surrogate.constraints))
         if len(self.archive.pending):
             neighbours = np.sort(np.linalg.norm(self.archive.x - anchor, axis=1))[: self.box.d + 2]
             distinct = DISTINCT * min(1, CAMPAIGN / len(self.archive.x)) ** REFINING
-            factors.append(Spacing(self.archive.pending, max(APART * neighbours[-1], distinct)))
+            factors.append(Spacing(self.box, self.archive.pending, max(APART * neighbours[-1], distinct)))
         return Swarm(self.box, Acquisition(surrogate, factors), self.box.snap(anchor), repeats=repeats)
 
-    def improving(self, surrogate: Surrogate, row: int, incumbent: float, boldness: float) -> Swarm:
+    def improving(self, surrogate: Surrogate, row: int, incumbent: float, boldness: float, *others: Factor) -> Swarm:
         """A swarm that seeks to improve on a row of the archive, whose value is the `incumbent`."""
         surrogate = surrogate.condition_on(self.archive.pending, incumbent)
         if surrogate.constraints and self.observations.infeasible[row]:
             # Any feasible point is a gain, unless it lies next to a pending one.
-            return self.swarm(surrogate, self.archive.x[row], self.context.spacing)
+            return self.swarm(surrogate, self.archive.x[row], self.context.spacing, *others)
         boldness *= min(1, self.context.remaining / self.payoff)
-        return self.swarm(surrogate, self.archive.x[row], ExpectedImprovement(surrogate, incumbent, boldness))
+        improvement = ExpectedImprovement(surrogate, incumbent, boldness)
+        return self.swarm(surrogate, self.archive.x[row], improvement, *others)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gasbfo.acquisition.spacing import Spacing
 from gasbfo.acquisition.swarm import Candidates, log_uniform
 from gasbfo.arrays import Floats
 from gasbfo.colony.strain import MOST_ROWS, Strain
@@ -15,15 +16,17 @@ from gasbfo.gp.warp import graded
 OPENING, OPENING_PER_AXIS, LONGEST_OPENING = 6, 1.5, 18  # all of these: with fewer, a local model is no better
 FINE_LEVELS = 20  # an axis with more can be refined like a continuous one
 RIM = 0.02  # a value within this share of a bound has nothing left to refine either
-EAGERNESS = 2.0  # it takes every trial if half of the best point's axes cannot be refined
+EAGERNESS = 2.0  # its share over that of the best point's axes which cannot be refined
+MOST, MOST_WHEN_CLOSING = 0.72, 0.35  # while any axis can be refined, which the last trials are best spent on
 STAMINA = 80  # results, after which its share falls, as the best point becomes hard to beat from afar
 NOISINESS = 0.5  # so much halves its share, to leave room for repeats
 RECENT, DECAY = 12, 0.7  # the share counts over the last few trials, so that its turns are evenly spaced
 
 # Its search.
 THINNING = 0.01  # share of the diagonal: grades would blow up the tiny differences within a cluster
+RESOLUTION = 0.04  # share of a range; it leaves shorter steps to the others, and must be less than a level
 BOLDNESS = 1.7  # a model of so few results is surer than it should be
-AGENTS, GENERATIONS, PARENTS = 64, 3, 4  # more find no better point
+AGENTS, GENERATIONS, PARENTS = 64, 4, 4  # more find no better point
 ELITISM = 0.5  # half of the first agents start from the best result, a quarter from the next, and so on
 STEPS = (0.045, 0.55)  # as shares of each range: a model of the whole space resolves nothing shorter
 
@@ -35,7 +38,7 @@ class Surveyor(Strain):
     prior = Prior(
         Matern() + Linear(0.0) + Labels(-2.0) + Cosines(-2.0, 1, 3) + Bowl(-4.0),
         lengthscale=0.55,
-        evenness=2.0,
+        evenness=2.5,
         log_noise=-4.0,
         firmness=0.45,
     )
@@ -69,7 +72,8 @@ class Surveyor(Strain):
         unrefinable = (moving & ~refinable).sum() / max(moving.sum(), 1)
         freshness = min(1, STAMINA / len(self.context.tried))
         clarity = (NOISINESS / np.hypot(NOISINESS, observations.noisiness)) ** 2
-        return float(min(1, EAGERNESS * unrefinable) * freshness * clarity)
+        most = (MOST_WHEN_CLOSING if self.context.closing else MOST) if unrefinable < 1 else 1
+        return float(min(most, EAGERNESS * unrefinable) * freshness * clarity)
 
     def propose(self, rng: np.random.Generator) -> Candidates:
         box = self.box
@@ -79,7 +83,7 @@ class Surveyor(Strain):
         incumbent = data.y[0]
         if self.observations.outside[data.rows[0]]:  # no result can be matched, so the best is what the model expects
             incumbent = surrogate.predict(box.snap(data.x)).objective.unwarped().min()
-        swarm = self.improving(surrogate, data.rows[0], incumbent, BOLDNESS)
+        swarm = self.improving(surrogate, data.rows[0], incumbent, BOLDNESS, Spacing(box, self.archive.x, RESOLUTION))
 
         elite = data.x[np.minimum(rng.geometric(ELITISM, AGENTS * 3 // 2), len(data)) - 1]
         swarm.visit(np.vstack([self._varied(elite, rng), rng.random((AGENTS // 2, box.d))]))
