@@ -1,4 +1,4 @@
-"""Points that need no model: the initial Latin hypercube, space-filling points, and tried ones to go back to."""
+"""Points that need no model: the initial design, space-filling points, and tried ones to go back to."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from gasbfo.acquisition.swarm import SAME, untried
 from gasbfo.arrays import Bools, Floats
+from gasbfo.gp.metric import Metric
 from gasbfo.space.box import Box
 
 FEW, MANY = 32, 1024  # random points to choose from: the farthest of many would always lie in a corner
@@ -31,9 +32,10 @@ def initial_design(box: Box, n: int, rng: np.random.Generator, *, centred: bool)
 
 def spread(box: Box, tried: Floats, rng: np.random.Generator) -> Floats:
     """(1, d) a feasible point far from the tried ones, or (0, d). Then none is left, if `box.listed.complete`."""
+    embed = Metric(np.array(box.layout.categories)).embed  # in which all labels lie equally far apart
     for points in _untried_pools(box, tried, rng):
         if len(points):
-            return points[[cdist(points, tried).min(1, initial=np.inf).argmax()]]
+            return points[[cdist(embed(points), embed(tried)).min(1, initial=np.inf).argmax()]]
     return tried[:0]
 
 

@@ -26,7 +26,7 @@ RECENT, DECAY = 12, 0.7  # the share counts over the last few trials, so that it
 THINNING = 0.01  # share of the diagonal: grades would blow up the tiny differences within a cluster
 RESOLUTION = 0.04  # share of a range; it leaves shorter steps to the others, and must be less than a level
 BOLDNESS = 1.7  # a model of so few results is surer than it should be
-AGENTS, GENERATIONS, PARENTS = 64, 4, 4  # more find no better point
+AGENTS, GENERATIONS, PARENTS = 64, 6, 4  # a point with many axes in the right place takes several generations
 ELITISM = 0.5  # half of the first agents start from the best result, a quarter from the next, and so on
 STEPS = (0.045, 0.55)  # as shares of each range: a model of the whole space resolves nothing shorter
 
@@ -79,7 +79,8 @@ class Surveyor(Strain):
         box = self.box
         data = self.observations.scalarised.thinned(THINNING * box.d**0.5, MOST_ROWS)
         data = replace(data, y=graded(data.y))
-        surrogate = self.surrogate([data], np.full(box.d, 0.5))
+        in_use = (box.active(data.x) & box.free).mean()  # lengthscales grow with the axes that count, not with all
+        surrogate = self.surrogate([data], np.full(box.d, 0.5), unit=in_use**0.5 or 1.0)
         incumbent = data.y[0]
         if self.observations.outside[data.rows[0]]:  # no result can be matched, so the best is what the model expects
             incumbent = surrogate.predict(box.snap(data.x)).objective.unwarped().min()
