@@ -206,9 +206,9 @@ def test_a_result_leads_to_its_study_unless_it_was_pickled():
 
 def test_advice_that_has_proved_itself_focuses_the_search_but_cannot_shut_it_in():
     def ledge(p):
-        return (p["x"] - 4) ** 2 / 100 + p["y"] ** 2 + p["z"] ** 2
+        return (p["x"] - 4) ** 2 / 100 + (p["y"] - 2) ** 2 + (p["z"] - 2) ** 2
 
-    study = Study(SPACE, budget=50, seed=0, guesses=Guess({"x": 0, "y": 0.3, "z": 0.3}, 0.8))
+    study = Study(SPACE, budget=50, seed=0, guesses=Guess({"x": 0, "y": 2.3, "z": 2.3}, 0.8))
     trials = drive(study, 50, ledge)
     focus = study.events("focus")[0]
     assert (focus.data["source"], focus.data["ranges"]["x"]) == ("guess", pytest.approx([-1.166, 1.166], abs=1e-3))

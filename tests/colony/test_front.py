@@ -76,7 +76,7 @@ def test_a_feasible_point_is_sought_first():
         return {"f": x[0], "g": -x[0] + x[1], "miss": ((x - 0.8) ** 2).sum()}
 
     result = minimize(f, [(0, 1)] * 3, budget=50, seed=0, objectives=TWO, constraints=["miss <= 0.01"])
-    assert not any(trial.feasible for trial in result.trials[:10])
+    assert not any(trial.feasible for trial in result.trials if trial.source == "design")
     assert len(result.pareto) > 8
 
 

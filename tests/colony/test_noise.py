@@ -93,7 +93,8 @@ def test_slight_noise_on_a_rugged_objective_keeps_what_was_seen():
 @pytest.mark.parametrize("hidden", [lambda x, y: 1e50 if x[0] > 0.4 else y, lambda x, y: max(y, 0.02)])
 def test_noise_is_detected_beside_penalties_and_above_a_floor(hidden):
     f = noisy(bowl, 0.03)
-    assert minimize(lambda x: hidden(x, f(x)), [(0, 1)] * 3, budget=60, seed=0).interval
+    results = (minimize(lambda x: hidden(x, f(x)), [(0, 1)] * 3, budget=60, seed=seed) for seed in range(5))
+    assert sum(result.interval is not None for result in results) >= 4
 
 
 def test_a_told_error_needs_no_probe():

@@ -11,7 +11,7 @@ from gasbfo.gp.kernels import Bowl, Matern, additive, trend
 from gasbfo.gp.mean import Mean
 from gasbfo.gp.prior import Prior
 from gasbfo.gp.regression import GP, Prediction
-from gasbfo.gp.warp import Warp
+from gasbfo.gp.warp import Warp, graded
 from gasbfo.layout import Layout
 
 WAVE = Mean(lambda x: np.sin(20 * x[:, :1]), (0.0, 0.01))
@@ -65,6 +65,21 @@ def test_every_kernel_is_a_covariance_with_its_own_diagonal(kernel):
     assert covariance == approx(covariance.T)
     assert np.linalg.eigvalsh(covariance).min() > -1e-9
     assert covariance.diagonal() == approx(np.broadcast_to(kernel.variance(features), 12))
+
+
+def test_additive_terms_hold_all_pairs_of_labels_alike():
+    x = np.column_stack([(np.arange(6) + 0.5) / 6, np.full(6, 0.3)])
+    for term in Prior(Matern() + additive(0)).on(Layout.of(6, 0)).terms[1:]:
+        covariance = term.covariance(term.features(x, x), term.features(x, x))
+        assert np.ptp(covariance[np.triu_indices(6, 1)]) < 1e-6
+
+
+def test_grades_keep_order_and_ties_and_spread_out_a_plateau():
+    y = np.array([0.101, 0.1, 0.9, 0.102, 0.9, 1e6])
+    grades = graded(y)
+    assert (np.sign(grades[:, None] - grades) == np.sign(y[:, None] - y)).all()
+    assert grades[0] - grades[1] > 0.01 * np.ptp(grades)
+    assert graded(7 * y - 3) == approx(grades)
 
 
 def test_a_bowl_finds_a_round_funnels_centre_from_fewer_results_than_a_quadratic_has_terms():

@@ -30,7 +30,8 @@ def trust(archive: Archive, source: str, spoke: Iterable[int]) -> Trust:
     A win beats the earlier results and the whole design, since coming first is no merit.
     """
     y, sources = archive.y, np.array(archive.source, dtype=object)
-    own, design = sources == source, sources == "design"
+    own = sources == source
+    design = (sources == "design") | (~own & (np.cumsum(~own) <= RIVALS))  # advice may have cut the design short
     violation = np.where(np.isfinite(y[:, 0]), np.maximum(archive.g, 0).sum(1), np.inf)
     news = sorted(set(spoke), reverse=True)
     allowance, wins, gain, last_win, last_loss = FIRST, 0, 0.0, -1, -1

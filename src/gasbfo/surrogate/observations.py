@@ -73,10 +73,10 @@ class Observations:
 
     @cached_property
     def noisiness(self) -> float:
-        """The noise over the span of the best quarter of the results, for the objective where that is most."""
+        """The noise over the span of a quarter of the results near the best, on the noisiest objective."""
         if not self.noise.noisy:
             return 0.0
-        best, quartile = np.quantile(self.archive.y[~self.failed], [0, 0.25], axis=0)
+        best, quartile = np.quantile(self.archive.y[~self.failed], [0.05, 0.3], axis=0)  # the best may be a fluke
         return float((self.noise.level / np.maximum(quartile - best, np.finfo(float).tiny ** 0.25)).max())
 
     @property

@@ -38,7 +38,7 @@ class Averager(Strain):
         data = observations.objective(0).around(luckiest, MOST_ROWS)
         surrogate = self.surrogate([data], luckiest)
         gp = surrogate.objective
-        if repeats and self._unconfirmed(gp, luckiest):
+        if observations.noise.varies and self._unconfirmed(gp, luckiest):
             return Candidates.of(luckiest[None], repeats=True)
 
         elite = data.x[np.lexsort((gp.smoothed, ~feasible[data.rows]))[:ELITE]]

@@ -14,6 +14,7 @@ from gasbfo.gp.warp import graded
 
 # Its share of the trials.
 OPENING, OPENING_PER_AXIS, LONGEST_OPENING = 6, 1.5, 18  # all of these: with fewer, a local model is no better
+LONGEST_FOR_A_FRONT = 10  # with several objectives, the opening only has to show how far they range
 FINE_LEVELS = 20  # an axis with more can be refined like a continuous one
 RIM = 0.02  # a value within this share of a bound has nothing left to refine either
 EAGERNESS = 2.0  # its share over that of the best point's axes which cannot be refined
@@ -49,14 +50,13 @@ class Surveyor(Strain):
         return 3  # what it discovers is a result at once, and needs no descent
 
     def takes_over(self) -> bool:
-        outside = self.observations.outside
-        if outside[self.observations.ranked[0]]:
+        outside, several = self.observations.outside, self.archive.y.shape[1] > 1
+        longest = LONGEST_FOR_A_FRONT if several else LONGEST_OPENING
+        opening = min(OPENING + OPENING_PER_AXIS * self.box.free.sum(), longest)
+        if outside[self.observations.ranked[0]] or len(self.context.tried) - outside.sum() < opening:
             return True
-        if self.archive.y.shape[1] > 1:
+        if several:
             return False
-        opening = min(OPENING + OPENING_PER_AXIS * self.box.free.sum(), LONGEST_OPENING)
-        if len(self.context.tried) - outside.sum() < opening:
-            return True
         own = np.array((self.archive.source + self.archive.pending_source)[-RECENT:]) == self.name
         recency = DECAY ** np.arange(len(own))[::-1]
         taken = (own @ recency + 0.5) / (recency.sum() + 1)  # counting half of the trial at hand
