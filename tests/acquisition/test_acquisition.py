@@ -9,9 +9,9 @@ from gasbfo.acquisition.improvement import ExpectedImprovement, log_expected_imp
 from gasbfo.acquisition.newton import newton_step
 from gasbfo.acquisition.spacing import Spacing
 from gasbfo.acquisition.swarm import Swarm
+from gasbfo.domain import Domain
 from gasbfo.gp.kernels import Matern, trend
 from gasbfo.gp.prior import Prior
-from gasbfo.layout import Layout
 from gasbfo.space.box import Box
 from gasbfo.surrogate.fitter import Fitter
 from gasbfo.surrogate.observations import Observations
@@ -20,7 +20,7 @@ from gasbfo.surrogate.surrogate import Surrogate
 X = np.random.default_rng(0).random((30, 2))
 OBSERVED = Observations(archive(X, 50 * ((X - [0.8, 0.4]) ** 2).sum(1), 2, g=X[:, 0] - 0.6))
 SURROGATE = Surrogate.fit(
-    Fitter(Layout.of(0, 0), 10), "", Prior(Matern() + trend(0.0)), [OBSERVED.objective(0)], X[0], limited_by=OBSERVED
+    Fitter(Domain.of(0, 0), 10), "", Prior(Matern() + trend(0.0)), [OBSERVED.objective(0)], X[0], limited_by=OBSERVED
 )
 
 

@@ -59,3 +59,10 @@ def test_new_advice_buys_one_trial_however_often_it_is_given():
 def test_constraints_failures_and_several_objectives(before, bought, wins, gain):
     earned = trust(archive(("design", *before), ("a", *bought)), "a", [0])
     assert (earned.wins, earned.gain) == (wins, gain)
+
+
+def test_advice_that_cut_the_design_short_is_judged_against_the_first_trials_of_others():
+    def wins(last):
+        return trust(archive(("a", 1), ("surveyor", 5), ("surveyor", 4), ("surveyor", last)), "a", [0]).wins
+
+    assert (wins(3), wins(0)) == (1, 0)

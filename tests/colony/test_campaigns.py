@@ -51,6 +51,10 @@ def test_the_surveyor_hands_over_only_what_can_be_refined():
     assert {trial.source for trial in labelled.trials[4:]} == {"surveyor"}
 
 
+def test_an_optimum_just_inside_a_corner_is_refined():
+    assert minimize(lambda x: ((x - 0.012) ** 2).sum(), [(0, 1)] * 2, budget=50, seed=0).fun < 1e-5
+
+
 def test_a_choice_of_numbers_is_searched_in_order_however_it_is_listed():
     levels = np.random.default_rng(0).permutation(30).tolist()
 

@@ -1,8 +1,8 @@
 import numpy as np
 from scipy.special import ndtr
 
+from gasbfo.domain import Domain
 from gasbfo.gp.regression import Prediction
-from gasbfo.layout import Layout
 from gasbfo.surrogate.constraints import REGION
 from gasbfo.surrogate.fitter import Fitter
 from gasbfo.surrogate.training import TrainingSet
@@ -11,7 +11,7 @@ from gasbfo.surrogate.training import TrainingSet
 def fitted(x, bad, steps=10):
     fits, labels = {}, TrainingSet.of(x, np.where(bad, 1.0, -1.0))
     for size in range(1, steps + 1):
-        model = Fitter(Layout.of(*[0] * x.shape[1]), 1, size, fits).classify("region", REGION, labels)
+        model = Fitter(Domain.of(*[0] * x.shape[1]), 1, size, fits).classify("region", REGION, labels)
     return model
 
 

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
+from gasbfo.domain import Domain
 from gasbfo.gp.fitting import derivatives, fitted, loss
 from gasbfo.gp.kernel import Kernel
 from gasbfo.gp.kernels import Bowl, Matern, additive, trend
@@ -12,7 +13,6 @@ from gasbfo.gp.mean import Mean
 from gasbfo.gp.prior import Prior
 from gasbfo.gp.regression import GP, Prediction
 from gasbfo.gp.warp import Warp, graded
-from gasbfo.layout import Layout
 
 WAVE = Mean(lambda x: np.sin(20 * x[:, :1]), (0.0, 0.01))
 PRIORS = [
@@ -31,7 +31,7 @@ def sample(n, d, seed=0):
 
 
 def plain(prior, x, y, labels=None):
-    hyperprior = prior.on(Layout.of(*(labels or [0] * x.shape[1])))
+    hyperprior = prior.on(Domain.of(*(labels or [0] * x.shape[1])))
     return GP(hyperprior, hyperprior.centre, x, y, Warp.of(y), np.ones(len(y)), x[0])
 
 
@@ -59,7 +59,7 @@ def test_eqs_2_and_3_agree_with_scikit_learn():
 
 @pytest.mark.parametrize("kernel", list(Matern() + trend(0) + Bowl() + additive(0)), ids=repr)
 def test_every_kernel_is_a_covariance_with_its_own_diagonal(kernel):
-    x, kernel = sample(12, 3)[0], kernel.on(Layout.of(0, 3, 0))
+    x, kernel = sample(12, 3)[0], kernel.on(Domain.of(0, 3, 0))
     features = kernel.features(x, 2 * x - 1)
     covariance = kernel.covariance(features, features)
     assert covariance == approx(covariance.T)
@@ -69,7 +69,7 @@ def test_every_kernel_is_a_covariance_with_its_own_diagonal(kernel):
 
 def test_additive_terms_hold_all_pairs_of_labels_alike():
     x = np.column_stack([(np.arange(6) + 0.5) / 6, np.full(6, 0.3)])
-    for term in Prior(Matern() + additive(0)).on(Layout.of(6, 0)).terms[1:]:
+    for term in Prior(Matern() + additive(0)).on(Domain.of(6, 0)).terms[1:]:
         covariance = term.covariance(term.features(x, x), term.features(x, x))
         assert np.ptp(covariance[np.triu_indices(6, 1)]) < 1e-6
 

@@ -147,3 +147,16 @@ def test_enqueued_values_are_kept_and_a_pickled_study_goes_on():
 def test_bad_options_are_refused_at_once():
     with pytest.raises(ValueError, match="budget"):
         GasbfoSampler(budget=0)
+
+
+def test_history_helps_under_a_partial_fixed_sampler():
+    def valley(trial):
+        x, y = trial.suggest_float("x", -5, 5), trial.suggest_float("y", -5, 5)
+        return (x - y) ** 2 + 0.1 * (y + 2) ** 2
+
+    study = optuna.create_study(sampler=GasbfoSampler(seed=0))
+    study.optimize(valley, n_trials=25)
+    with pytest.warns(optuna.exceptions.ExperimentalWarning):
+        study.sampler = optuna.samplers.PartialFixedSampler({"y": 3}, study.sampler)
+    study.optimize(valley, n_trials=6)
+    assert min(abs(trial.params["x"] - 3) for trial in study.trials[25:]) < 0.2

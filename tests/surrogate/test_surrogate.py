@@ -2,8 +2,8 @@ import numpy as np
 from colony_runs import archive
 from pytest import approx
 
+from gasbfo.domain import Domain
 from gasbfo.gp.prior import Prior
-from gasbfo.layout import Layout
 from gasbfo.surrogate.fitter import Fitter
 from gasbfo.surrogate.observations import Observations
 from gasbfo.surrogate.surrogate import Surrogate
@@ -15,7 +15,7 @@ X = np.random.default_rng(0).random((40, 2))
 def fit(y, g=None, fitter=None):
     observations = Observations(archive(X, y, 2, g=g))
     data = [observations.objective(j) for j in range(observations.archive.y.shape[1])]
-    return Surrogate.fit(fitter or Fitter(Layout.of(0, 0), 10), "test", Prior(), data, X[0], limited_by=observations)
+    return Surrogate.fit(fitter or Fitter(Domain.of(0, 0), 10), "test", Prior(), data, X[0], limited_by=observations)
 
 
 def test_one_surrogate_predicts_objectives_limits_and_failure():
@@ -46,7 +46,7 @@ def test_no_fantasy_beats_the_incumbent():
 def test_hyperparameters_move_only_with_new_results():
     fits, y = {}, np.sin(5 * X[:, 0])
     first, again, later = (
-        fit(y, fitter=Fitter(Layout.of(0, 0), 1, size, fits)).objective.theta for size in (40, 40, 41)
+        fit(y, fitter=Fitter(Domain.of(0, 0), 1, size, fits)).objective.theta for size in (40, 40, 41)
     )
     assert (first == again).all()
     assert (first != later).any()

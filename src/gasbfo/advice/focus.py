@@ -20,7 +20,7 @@ from gasbfo.store.history import Change
 PROOFS = 3  # trials of a source in the region that must beat every result outside it; one or two may be luck
 REACH = 0.1  # added to half a suggestion's radius on each side, since even good advice is somewhat off
 RIM = 0.02  # a best point within this share of a face is leaving the region; it need not land on the face to show that
-DESIGN = 5  # the inner colony's; half the usual, since the ground is known to be good. The proofs count
+DESIGN = 5  # the inner colony's, of which the proofs are most
 ROUNDING = 1e-9  # a point on a face may come back from natural units just outside it
 
 

@@ -17,7 +17,7 @@ from gasbfo.surrogate.observations import Observations
 NEAR = 0.15  # a neighbourhood's radius: of the order of a suggestion's, so two this close say the same thing
 WINDOW = 8  # progress is judged over d + WINDOW results: a gradient's worth, and a few steps to use it
 FLAT = 0.01  # a gain under this share of the best point's margin over other neighbourhoods is only polish
-BLIND = 10  # trials that say too little to judge advice by, however short the design
+BLIND = 10  # trials in which advice may seed the search, however short the design
 
 
 def distances(box: Box, x: Floats, centre: Floats) -> Floats:

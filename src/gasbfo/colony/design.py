@@ -32,7 +32,7 @@ def initial_design(box: Box, n: int, rng: np.random.Generator, *, centred: bool)
 
 def spread(box: Box, tried: Floats, rng: np.random.Generator) -> Floats:
     """(1, d) a feasible point far from the tried ones, or (0, d). Then none is left, if `box.listed.complete`."""
-    embed = Metric(np.array(box.layout.categories)).embed  # in which all labels lie equally far apart
+    embed = Metric(np.array(box.domain.categories)).embed  # in which all labels lie equally far apart
     for points in _untried_pools(box, tried, rng):
         if len(points):
             return points[[cdist(embed(points), embed(tried)).min(1, initial=np.inf).argmax()]]

@@ -71,7 +71,7 @@ class Strain:
 
     @property
     def fitter(self) -> Fitter:
-        return Fitter(self.box.layout, FIRST_STEPS, len(self.archive.x), self.context.state.fits, self.staleness)
+        return Fitter(self.box.domain, FIRST_STEPS, len(self.archive.x), self.context.state.fits, self.staleness)
 
     def surrogate(self, objectives: Sequence[TrainingSet], centre: Floats, unit: float = 1.0) -> Surrogate:
         """Its model of these results, with the study's constraints."""

@@ -53,7 +53,7 @@ class TrustRegionStrain(Strain):
 
     def descend(self, row: int, rng: np.random.Generator) -> Candidates:
         """Candidates around this row of the archive."""
-        centre, prior = self.archive.x[row], self.prior.on(self.box.layout)
+        centre, prior = self.archive.x[row], self.prior.on(self.box.domain)
         log_lengthscales, directions = prior.principal(self.fitter.last(self.name, prior).theta)
         stretch = np.exp(log_lengthscales - log_lengthscales.mean())  # (D,) the metric's shape, without its size
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gasbfo.arrays import Floats
-from gasbfo.layout import Layout
+from gasbfo.domain import Domain
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Kernel:
         """The covariance's derivatives (n, m) by a·b and by a·a in whitened coordinates; None if it ignores those."""
         return None
 
-    def on(self, layout: Layout) -> Kernel | None:
+    def on(self, domain: Domain) -> Kernel | None:
         """The kernel for these axes, or None if it has nothing to say there that is worth its time."""
         return self
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Floats
+from gasbfo.domain import Domain
 from gasbfo.gp.kernel import Kernel, Sum
-from gasbfo.layout import Layout
 
 BANDS = (1, 4, 9, 17, 29, 49)  # edges of the bands of frequencies; the last resolves dips of a 25th of a range
 BAND_DECAY = 1.3  # the expected fall in log variance from one band to the next, as finer detail matters less
@@ -66,8 +66,8 @@ class Cosines(Kernel):
     last: int = 2
     axes: tuple[int, ...] = ()
 
-    def on(self, layout: Layout) -> Kernel | None:
-        axes = np.flatnonzero(layout.ordered).tolist()
+    def on(self, domain: Domain) -> Kernel | None:
+        axes = np.flatnonzero(domain.ordered).tolist()
         return replace(self, axes=tuple(axes)) if 0 < self.first * len(axes) <= MOST_COSINES else None
 
     def features(self, x: Floats, whitened: Floats) -> Floats:
@@ -85,9 +85,9 @@ class Labels(Kernel):
     axes: tuple[int, ...] = ()
     counts: tuple[int, ...] = ()
 
-    def on(self, layout: Layout) -> Kernel | None:
-        axes = np.flatnonzero(layout.labels).tolist()
-        return replace(self, axes=tuple(axes), counts=tuple(filter(None, layout.labels))) if axes else None
+    def on(self, domain: Domain) -> Kernel | None:
+        axes = np.flatnonzero(domain.labels).tolist()
+        return replace(self, axes=tuple(axes), counts=tuple(filter(None, domain.labels))) if axes else None
 
     def features(self, x: Floats, whitened: Floats) -> Floats:
         return np.floor(x[:, self.axes] * self.counts)

@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from gasbfo.arrays import Floats
+from gasbfo.domain import Domain
 from gasbfo.gp.kernel import Kernel, Sum
 from gasbfo.gp.kernels import Matern
 from gasbfo.gp.mean import Mean
 from gasbfo.gp.metric import Metric
-from gasbfo.layout import Layout
 
 # Precisions of Gaussian priors on logarithms.
 SCALE_PRECISION = 3.0  # of the lengthscales' common mean; firm, as it trades off against the variances
@@ -34,17 +34,17 @@ class Prior:
     log_offset: float | None = None  # of the warp; None keeps it linear
 
     @lru_cache(maxsize=32)  # noqa: B019 (priors are constants)
-    def on(self, layout: Layout) -> Hyperprior:
-        return Hyperprior(self, layout)
+    def on(self, domain: Domain) -> Hyperprior:
+        return Hyperprior(self, domain)
 
 
 class Hyperprior:
     """The distribution of the hyperparameters `theta`, which are logarithms. The slices say which is which."""
 
-    def __init__(self, prior: Prior, layout: Layout) -> None:
-        d, metric = layout.d, Metric(np.array(layout.categories), rotated=prior.rotated)
+    def __init__(self, prior: Prior, domain: Domain) -> None:
+        d, metric = domain.d, Metric(np.array(domain.categories), rotated=prior.rotated)
         self.metric, self.mean = metric, prior.mean
-        self.terms = tuple(filter(None, (term.on(layout) for term in prior.kernel)))
+        self.terms = tuple(filter(None, (term.on(domain) for term in prior.kernel)))
         lengthscales = [np.log(prior.lengthscale * d**0.5)] * d
         variances = [prior.log_noise, *(term.log_variance for term in self.terms[1:])]
         offset = [] if prior.log_offset is None else [prior.log_offset]

@@ -3,7 +3,7 @@
 import secrets
 import threading
 import zlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -61,7 +61,7 @@ class GasbfoSampler(optuna.samplers.BaseSampler):
         if not search_space:
             return {}
         with self._lock:
-            point = self._follow(study, trial).ask(trial)
+            point = self._follow(study, trial).ask(trial, search_space)
         if point is None:  # every point has been tried, but Optuna's loop goes on
             return {name: self.sample_independent(study, trial, name, each) for name, each in search_space.items()}
         return {name: value for name, value in point.items() if name in search_space}
@@ -97,6 +97,7 @@ class _Mirror:
         self._unfinished: list[int] = []  # those among them that had not finished
         self._pending: dict[int, Trial] = {}  # ours, by Optuna's number
         self._proposed: dict[int, dict[str, Any]] = {}
+        self._latest: dict[str, Any] = {}  # the value of each parameter
 
     def update(self, asking: int) -> None:
         if asking == self._updated_for:
@@ -110,6 +111,7 @@ class _Mirror:
                 news = trials
             self.layout = layout
         for trial in news:
+            self._latest |= trial.params
             if self._study and trial.number != asking:
                 with suppress(ValueError):  # a trial from an earlier objective may have no place in this space
                     self._take(self._study, trial)
@@ -148,14 +150,17 @@ class _Mirror:
             metrics[f"constraint {i}"] = max(-1e100, min(constraints.get(key, 0.0), 1e100))
         return metrics
 
-    def ask(self, trial: FrozenTrial) -> dict[str, Any] | None:
+    def ask(self, trial: FrozenTrial, open_to_us: Container[str]) -> dict[str, Any] | None:
+        """Parameters that are not `open_to_us`, as under PartialFixedSampler, are held at their latest values."""
         study = self._study
         if study is None:
             return None
         if study.budget is not None and study.spent >= study.budget:
             study.budget = None
         fixed: dict[str, Any] = {}
-        for name, value in trial.system_attrs.get("fixed_params", {}).items():  # from enqueue_trial
+        withheld = {name: value for name, value in self._latest.items() if name not in open_to_us}
+        enqueued = trial.system_attrs.get("fixed_params", {})
+        for name, value in (withheld | enqueued).items():
             with suppress(ValueError, TypeError):
                 fixed |= study.space.check_fixed({name: value})
         try:

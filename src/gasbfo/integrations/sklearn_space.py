@@ -31,7 +31,8 @@ class Candidates:
             raise TypeError(f"param_distributions must be a dict or a list of dicts, not {shown(distributions)}")
         several = len(branches) > 1
         branching = several or not branches[0]  # an empty dict is one candidate: the estimator as it is
-        self.spec: dict[str, Parameter] = {BRANCH: Choice(range(len(branches)))} if branching else {}
+        labels = [str(index) for index in range(len(branches))]  # as numbers, they would have an order
+        self.spec: dict[str, Parameter] = {BRANCH: Choice(labels)} if branching else {}
         self._readers: dict[str, tuple[str, Callable[[Any], Any] | None]] = {}
         for index, branch in enumerate(branches):
             prefix = f"{index}." * several
@@ -41,7 +42,7 @@ class Candidates:
                     parameter, read = _parameter(given, name in parents)
                 if several:
                     when = {prefix + parent: values for parent, values in (parameter.when or {}).items()}
-                    parameter = replace(parameter, when=when | {BRANCH: index})
+                    parameter = replace(parameter, when=when | {BRANCH: labels[index]})
                 self.spec[prefix + name], self._readers[prefix + name] = parameter, (name, read)
 
     def settings(self, point: Mapping[str, Any]) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _validated(prior: Prior, data: TrainingSet, box: Box) -> tuple[Surrogate, Fl
     """The surrogate, held-out predictions and their R². Each fold is fitted anew, or noise would seem predictable."""
 
     def fit(part: TrainingSet, steps: int) -> Surrogate:
-        return Surrogate.fit(Fitter(box.layout, steps), "", prior, [part], part.x[0])
+        return Surrogate.fit(Fitter(box.domain, steps), "", prior, [part], part.x[0])
 
     fold, predicted = np.arange(len(data)) % FOLDS, np.empty(len(data))
     for out in (fold == k for k in range(FOLDS)):

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gasbfo.arrays import Floats
-from gasbfo.layout import Layout
+from gasbfo.domain import Domain
 from gasbfo.space.messages import listed, shown, suggestion
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
 from gasbfo.space.plain import from_plain, is_data, to_plain
@@ -289,6 +289,6 @@ def _bounded(number: float, parameter: Float | Int, outside: bool) -> float:
     return number
 
 
-def layout(axes: Mapping[str, Axis]) -> Layout:
+def domain(axes: Mapping[str, Axis]) -> Domain:
     labels = tuple(axis.levels if isinstance(axis, Categorical) else 0 for axis in axes.values())
-    return Layout(labels, tuple(not isinstance(axis, Categorical) or axis.ordered for axis in axes.values()))
+    return Domain(labels, tuple(not isinstance(axis, Categorical) or axis.ordered for axis in axes.values()))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.space.axes import ROUNDING, Axis, Stepped, layout
+from gasbfo.space.axes import ROUNDING, Axis, Stepped, domain
 from gasbfo.space.conditions import Conditions
 
 MOST_LEVELS = 2**53  # `levels` says no more than this: doubles tell no more positions apart
@@ -26,8 +26,8 @@ class UnconstrainedBox:
         self._held = dict(held or {})
         self.d = len(axes)
         self.levels = np.array([min(axis.levels, MOST_LEVELS) for axis in self._axes], dtype=np.intp)
-        self.layout = layout(axes)
-        self.categorical = ~np.array(self.layout.ordered)
+        self.domain = domain(axes)
+        self.categorical = ~np.array(self.domain.ordered)
         self.free = np.array([axis.levels != 1 and j not in self._held for j, axis in enumerate(self._axes)])
         self._uneven = [j for j, axis in enumerate(self._axes) if isinstance(axis, Stepped) and axis.parameter.log]
         self._even = np.array([j for j in np.flatnonzero(self.levels) if j not in self._uneven], dtype=np.intp)

@@ -13,7 +13,7 @@ from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
 from gasbfo.pheromone.digest import Digest
 from gasbfo.result import Result, Snapshot
-from gasbfo.space.axes import layout
+from gasbfo.space.axes import domain
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.messages import listed
 from gasbfo.space.space import Space
@@ -228,7 +228,7 @@ class StudyView:
             definition, archive = history.definition, self._search.archive()
             trials = [history.trials[number] for number in archive.number.tolist()]
         feasible = np.array([trial.feasible for trial in trials], dtype=bool)
-        found = estimate_best(layout(definition.space.axes), archive, feasible)
+        found = estimate_best(domain(definition.space.axes), archive, feasible)
         if found is None:
             return None
         mean, *ends = (definition.goals.signs[0] * np.array(found[1:])).tolist()

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import chdtri, stdtrit
 
 from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.domain import Domain
 from gasbfo.gp.kernels import Matern, additive, trend
 from gasbfo.gp.prior import Prior
-from gasbfo.layout import Layout
 from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.fitter import OUTLYING, Fitter
 from gasbfo.surrogate.observations import Observations
@@ -39,7 +39,7 @@ class Estimate(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def estimate_best(layout: Layout, archive: Archive, feasible: Bools) -> Estimate | None:
+def estimate_best(domain: Domain, archive: Archive, feasible: Bools) -> Estimate | None:
     """The best of the `feasible` rows (n,), or None unless there is one objective and it is noisy."""
     observations = Observations(archive)
     archive, noise = observations.archive, observations.noise
@@ -51,7 +51,7 @@ def estimate_best(layout: Layout, archive: Archive, feasible: Bools) -> Estimate
         rows, mean, sd = np.array([luckiest]), archive.y[luckiest], noise.told / (~observations.failed).sum() ** 0.5
     else:
         centre = archive.x[luckiest]
-        surrogate = Surrogate.fit(Fitter(layout, STEPS), "", NOISY, [data.around(centre, MOST_ROWS)], centre)
+        surrogate = Surrogate.fit(Fitter(domain, STEPS), "", NOISY, [data.around(centre, MOST_ROWS)], centre)
         mean, sd = _true_values(surrogate, observations, rows)
     best = int((mean + CAUTION * sd).argmin())
     freedom = np.inf if noise.told[0] else max(len(data) / RESULTS_PER_FREEDOM, noise.repeats)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from gasbfo.arrays import Floats
+from gasbfo.domain import Domain
 from gasbfo.gp.classifier import Classifier
 from gasbfo.gp.fitting import fitted
 from gasbfo.gp.prior import Hyperprior, Prior
 from gasbfo.gp.regression import GP
 from gasbfo.gp.warp import Warp
-from gasbfo.layout import Layout
 from gasbfo.surrogate.archive import Fit
 from gasbfo.surrogate.training import TrainingSet
 
@@ -27,7 +27,7 @@ ROUNDS = 3  # of raising the noise to what was told, since each lowers the varia
 class Fitter:
     """Starts each model from the hyperparameters that `fits` has under its name, and leaves the new ones there."""
 
-    layout: Layout
+    domain: Domain
     steps: int  # for a new model. One that has seen some of the results takes fewer
     size: int = 1  # how many results there are
     fits: dict[str, Fit] = field(default_factory=dict)
@@ -40,7 +40,7 @@ class Fitter:
     def fit(self, name: str, prior: Prior, data: TrainingSet, origin: Floats, unit: float, low: float = np.inf) -> GP:
         """The regression. Its warp reaches down to `low`, if no result does."""
         warp = Warp.of(np.append(data.y, min(low, data.y.min())))
-        hyperprior = prior.on(self.layout)
+        hyperprior = prior.on(self.domain)
         last = self.last(name, hyperprior)
         unseen = abs(self.size - last.size)
         steps = max(self.steps * unseen // max(self.size, last.size), 1)
@@ -54,7 +54,7 @@ class Fitter:
 
     def classify(self, name: str, prior: Prior, labels: TrainingSet) -> Classifier:
         """The model of labels of -1 and 1. Its next hyperparameters are a step on."""
-        hyperprior, middle = prior.on(self.layout), np.full(self.layout.d, 0.5)
+        hyperprior, middle = prior.on(self.domain), np.full(self.domain.d, 0.5)
         last = self.last(name, hyperprior)
         gp = Classifier(hyperprior, last.theta, labels.x, labels.y, Warp(0.0, 1.0), labels.noise_shares, middle)
         if last.size != self.size:

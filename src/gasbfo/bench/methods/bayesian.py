@@ -8,11 +8,11 @@ from gasbfo.acquisition.improvement import log_expected_improvement
 from gasbfo.arrays import Floats
 from gasbfo.bench.methods.link import Link
 from gasbfo.bench.run import Run
+from gasbfo.domain import Domain
 from gasbfo.gp.fitting import fitted
 from gasbfo.gp.prior import Prior
 from gasbfo.gp.regression import GP, Prediction
 from gasbfo.gp.warp import Warp
-from gasbfo.layout import Layout
 
 Acquisition = Callable[[Floats, Floats, float], Floats]
 ACQUISITIONS: dict[str, Acquisition] = {
@@ -24,7 +24,7 @@ REFIT_GROWTH, STEPS = 1.05, 10
 
 
 def optimise(run: Run, acquisition: str, dropout: float = 0.0, latency: int = 0) -> None:
-    link, prior = Link(run, dropout, latency), Prior().on(Layout.of(*[0] * run.d))
+    link, prior = Link(run, dropout, latency), Prior().on(Domain.of(*[0] * run.d))
     theta, size = prior.centre, 0
     while run.left:
         x, y = link.known()

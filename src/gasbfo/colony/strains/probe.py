@@ -25,6 +25,7 @@ MATTERS, LEADERS = 0.2, 5  # noise counts from this share of the spread of so ma
 EXACT = 1e-7  # share of the noise that is left in a model that passes through all results
 HINT, PROOF, PROOF_WITH_TIES = 1.0, 4.0, 16.0  # log odds for noise: for a step aside, and for a repeat without one
 FEWEST, SCATTERED = 25, 0.5  # that also takes so many results, half of them so many standard deviations off the model
+ON_THE_FLOOR = 8  # results that tie for the best: they hide noise from the model, and one more gains nothing
 ASIDE, FINER = (1e-9, 1e-7), 1e-6  # a step aside is within these, and this share of the way to the nearest result
 FARTHEST = 1e-5  # once repaired; beyond, it would measure a slope
 STEEP, NEIGHBOURS = 500, 10  # if it is this much steeper than the slopes to so many neighbours, it is no slope
@@ -85,7 +86,8 @@ class Probe(Strain):
             gp = Surrogate.fit(replace(self.fitter, steps=STEPS), name, self.prior, [data], centre).objective
             odds = _log_odds_of_noise(gp)
             tied = y[rows] == y[rows[0]]  # at a floor, such as no errors, noise hides
-            if odds > HINT and (x := self._first_askable(rows[~tied] if tied.sum() > 2 else rows)) is not None:
+            suspect = odds > HINT or tied.sum() >= ON_THE_FLOOR
+            if suspect and (x := self._first_askable(rows[~tied] if tied.sum() > 2 else rows)) is not None:
                 if may_step and (aside := self._aside(x)) is not None:
                     return aside
                 if _convincing(gp, odds):

@@ -1,12 +1,13 @@
 """The strain that opens a search, and keeps it where there is little to refine: one model of the whole space."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from gasbfo.acquisition.spacing import Spacing
 from gasbfo.acquisition.swarm import Candidates, log_uniform
-from gasbfo.arrays import Floats
+from gasbfo.arrays import Bools, Floats
 from gasbfo.colony.strain import MOST_ROWS, Strain
 from gasbfo.gp.kernels import Bowl, Cosines, Labels, Linear, Matern
 from gasbfo.gp.prior import Prior
@@ -16,16 +17,16 @@ from gasbfo.gp.warp import graded
 OPENING, OPENING_PER_AXIS, LONGEST_OPENING = 6, 1.5, 18  # all of these: with fewer, a local model is no better
 LONGEST_FOR_A_FRONT = 10  # with several objectives, the opening only has to show how far they range
 FINE_LEVELS = 20  # an axis with more can be refined like a continuous one
-RIM = 0.02  # a value within this share of a bound has nothing left to refine either
+RIM = 0.02  # a value within this share of a bound is most likely best on the bound
 EAGERNESS = 2.0  # its share over that of the best point's axes which cannot be refined
-MOST, MOST_WHEN_CLOSING = 0.72, 0.35  # while any axis can be refined, which the last trials are best spent on
+MOST, MOST_WHEN_CLOSING = 0.72, 0.35  # while there is a fine axis; the last trials are best spent on refining
 STAMINA = 80  # results, after which its share falls, as the best point becomes hard to beat from afar
 NOISINESS = 0.5  # so much halves its share, to leave room for repeats
 RECENT, DECAY = 12, 0.7  # the share counts over the last few trials, so that its turns are evenly spaced
 
 # Its search.
 THINNING = 0.01  # share of the diagonal: grades would blow up the tiny differences within a cluster
-RESOLUTION = 0.04  # share of a range; it leaves shorter steps to the others, and must be less than a level
+RESOLUTION = 0.04  # share of a range; it leaves shorter steps to the strains that refine
 BOLDNESS = 1.7  # a model of so few results is surer than it should be
 AGENTS, GENERATIONS, PARENTS = 64, 6, 4  # a point with many axes in the right place takes several generations
 ELITISM = 0.5  # half of the first agents start from the best result, a quarter from the next, and so on
@@ -62,18 +63,23 @@ class Surveyor(Strain):
         taken = (own @ recency + 0.5) / (recency.sum() + 1)  # counting half of the trial at hand
         return bool(taken < self._quota())
 
+    @cached_property
+    def _fine(self) -> Bools:
+        """(d,) the best point's axes along which it could be refined, unless it lies on their bounds."""
+        box, best = self.box, self.archive.x[self.observations.ranked[0]]
+        return box.free & box.active(best) & ~box.categorical & ((box.levels == 0) | (box.levels > FINE_LEVELS))
+
     def _quota(self) -> float:
-        """Its share of the trials after the opening. Other strains refine, which labels and bounds give no room for."""
+        """Its share of the trials after the opening. The others refine, which labels and bounds give no room for."""
         box, observations = self.box, self.observations
-        best = self.archive.x[observations.ranked[0]]
-        fine = ~box.categorical & ((box.levels == 0) | (box.levels > FINE_LEVELS))
-        refinable = fine & (np.abs(best - 0.5) < 0.5 - RIM)
-        moving = box.free & box.active(best)
-        unrefinable = (moving & ~refinable).sum() / max(moving.sum(), 1)
+        best, share = self.archive.x[observations.ranked[0]], 1.0
+        if self._fine.any():
+            refinable = self._fine & (np.abs(best - 0.5) < 0.5 - RIM)
+            unrefinable = 1 - refinable.sum() / (box.free & box.active(best)).sum()
+            share = min(EAGERNESS * unrefinable, MOST_WHEN_CLOSING if self.context.closing else MOST)
         freshness = min(1, STAMINA / len(self.context.tried))
         clarity = (NOISINESS / np.hypot(NOISINESS, observations.noisiness)) ** 2
-        most = (MOST_WHEN_CLOSING if self.context.closing else MOST) if unrefinable < 1 else 1
-        return float(min(most, EAGERNESS * unrefinable) * freshness * clarity)
+        return float(share * freshness * clarity)
 
     def propose(self, rng: np.random.Generator) -> Candidates:
         box = self.box
@@ -84,7 +90,8 @@ class Surveyor(Strain):
         incumbent = data.y[0]
         if self.observations.outside[data.rows[0]]:  # no result can be matched, so the best is what the model expects
             incumbent = surrogate.predict(box.snap(data.x)).objective.unwarped().min()
-        swarm = self.improving(surrogate, data.rows[0], incumbent, BOLDNESS, Spacing(box, self.archive.x, RESOLUTION))
+        novelty = Spacing(box, data.x, RESOLUTION * self._fine.any())
+        swarm = self.improving(surrogate, data.rows[0], incumbent, BOLDNESS, novelty)
 
         elite = data.x[np.minimum(rng.geometric(ELITISM, AGENTS * 3 // 2), len(data)) - 1]
         swarm.visit(np.vstack([self._varied(elite, rng), rng.random((AGENTS // 2, box.d))]))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Layout:
+class Domain:
     """For each of d axes: its number of `labels`, which only a Choice has, and whether its values are `ordered`.
 
     A category has labels and no order. A Choice of numbers has both.
@@ -14,7 +14,7 @@ class Layout:
     ordered: tuple[bool, ...]
 
     @classmethod
-    def of(cls, *categories: int) -> Layout:
+    def of(cls, *categories: int) -> Domain:
         """Axes with these numbers of unordered labels, or 0 for a number."""
         return cls(categories, tuple(not count for count in categories))
 
