@@ -2,8 +2,10 @@ import numpy as np
 from colony_runs import archive
 from pytest import approx
 
+from gasbfo import Choice
 from gasbfo.domain import Domain
 from gasbfo.gp.prior import Prior
+from gasbfo.space.space import Space
 from gasbfo.surrogate.fitter import Fitter
 from gasbfo.surrogate.observations import Observations
 from gasbfo.surrogate.surrogate import Surrogate
@@ -56,4 +58,9 @@ def test_training_sets_keep_the_first_and_the_nearest():
     data = TrainingSet.of(np.arange(100.0)[:, None], np.zeros(100))
     assert data.abridged(6).rows.tolist() == [0, 1, 2, 3, 51, 99]
     assert data.around(np.array([99.0]), 4).rows.tolist() == [99, 98, 97, 0]
-    assert data.thinned(30, 50).rows.tolist() == [0, 30, 60, 90]
+    assert data.thinned(30, 50, np.array([1])).rows.tolist() == [0, 30, 60, 90]
+
+
+def test_thinning_keeps_every_label_of_a_long_list():
+    data = TrainingSet.of((np.arange(100.0)[:, None] + 0.5) / 100, np.zeros(100))
+    assert len(data.thinned(0.05, 200, Space({"label": Choice([f"L{i}" for i in range(100)])}).box().stretch)) == 100

@@ -22,5 +22,5 @@ class Spacing:
         return np.where(self.crowded(posterior.x), -np.inf, 0.0)
 
     def crowded(self, x: Floats) -> Bools:
-        stretch = np.where(self.box.categorical, self.box.levels, 1)
+        stretch = self.box.stretch
         return cdist(x * stretch, self.points * stretch).min(1, initial=np.inf) < self.radius

@@ -73,6 +73,10 @@ class Strain:
     def fitter(self) -> Fitter:
         return Fitter(self.box.domain, FIRST_STEPS, len(self.archive.x), self.context.state.fits, self.staleness)
 
+    def thinned(self, spacing: float, most: int = MOST_ROWS) -> TrainingSet:
+        """The results, best first, without those that lie within `spacing` of a better one."""
+        return self.observations.scalarised.thinned(spacing, most, self.box.stretch)
+
     def surrogate(self, objectives: Sequence[TrainingSet], centre: Floats, unit: float = 1.0) -> Surrogate:
         """Its model of these results, with the study's constraints."""
         limits = self.observations

@@ -28,6 +28,7 @@ class UnconstrainedBox:
         self.levels = np.array([min(axis.levels, MOST_LEVELS) for axis in self._axes], dtype=np.intp)
         self.domain = domain(axes)
         self.categorical = ~np.array(self.domain.ordered)
+        self.stretch = np.where(self.categorical, self.levels, 1)  # times this, no two labels lie nearer than 1
         self.free = np.array([axis.levels != 1 and j not in self._held for j, axis in enumerate(self._axes)])
         self._uneven = [j for j, axis in enumerate(self._axes) if isinstance(axis, Stepped) and axis.parameter.log]
         self._even = np.array([j for j in np.flatnonzero(self.levels) if j not in self._uneven], dtype=np.intp)

@@ -40,10 +40,11 @@ class TrainingSet:
         """`abridged`, with those nearest to `centre` (d,) first."""
         return self[np.argsort(cdist(centre[None], self.x)[0], kind="stable")].abridged(most)
 
-    def thinned(self, spacing: float, most: int) -> TrainingSet:
-        """`abridged`, without any that lies within `spacing` of an earlier one that is kept."""
+    def thinned(self, spacing: float, most: int, stretch: Ints) -> TrainingSet:
+        """`abridged`, without any that lies within `spacing` of an earlier one that is kept, by `Box.stretch`."""
         pool = self.abridged(3 * most)  # bounds the time, and still leaves enough
-        near = np.triu(cdist(pool.x, pool.x, "sqeuclidean") < spacing**2, 1)
+        x = pool.x * stretch
+        near = np.triu(cdist(x, x, "sqeuclidean") < spacing**2, 1)
         kept = np.ones(len(pool), dtype=bool)
         for i in np.flatnonzero(near.any(1)).tolist():
             if kept[i]:

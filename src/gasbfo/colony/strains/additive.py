@@ -3,7 +3,7 @@
 import numpy as np
 
 from gasbfo.acquisition.swarm import OVERHANG, Candidates
-from gasbfo.colony.strain import MOST_ROWS, Strain
+from gasbfo.colony.strain import Strain
 from gasbfo.gp.kernels import Bowl, Matern, additive, trend
 from gasbfo.gp.prior import Prior
 
@@ -28,7 +28,7 @@ class Additive(Strain):
 
     def propose(self, rng: np.random.Generator) -> Candidates:
         box = self.box
-        data = self.observations.scalarised.thinned(THINNING * box.d**0.5, MOST_ROWS)
+        data = self.thinned(THINNING * box.d**0.5)
         swarm = self.improving(self.surrogate([data], data.x[0]), data.rows[0], data.y[0], BOLDNESS)
         best, moves = swarm.anchor, np.arange(MOVES)
 

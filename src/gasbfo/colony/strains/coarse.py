@@ -27,7 +27,7 @@ class Coarse(Strain):
     def propose(self, rng: np.random.Generator) -> Candidates:
         context, box = self.context, self.box
         step, agents = context.length(FIRST, LAST), context.settings.agents
-        data = self.observations.scalarised.thinned(THINNING * step, min(ROWS + ROWS_PER_AXIS * box.d, MOST_ROWS))
+        data = self.thinned(THINNING * step, min(ROWS + ROWS_PER_AXIS * box.d, MOST_ROWS))
         surrogate = self.surrogate([data], data.x[0])
         gp = surrogate.objective
         unfit = self.observations.infeasible | self.observations.outside

@@ -8,7 +8,7 @@ import numpy as np
 from gasbfo.acquisition.spacing import Spacing
 from gasbfo.acquisition.swarm import Candidates, log_uniform
 from gasbfo.arrays import Bools, Floats
-from gasbfo.colony.strain import MOST_ROWS, Strain
+from gasbfo.colony.strain import Strain
 from gasbfo.gp.kernels import Bowl, Cosines, Labels, Linear, Matern
 from gasbfo.gp.prior import Prior
 from gasbfo.gp.warp import graded
@@ -83,7 +83,7 @@ class Surveyor(Strain):
 
     def propose(self, rng: np.random.Generator) -> Candidates:
         box = self.box
-        data = self.observations.scalarised.thinned(THINNING * box.d**0.5, MOST_ROWS)
+        data = self.thinned(THINNING * box.d**0.5)
         data = replace(data, y=graded(data.y))
         in_use = (box.active(data.x) & box.free).mean()  # lengthscales grow with the axes that count, not with all
         surrogate = self.surrogate([data], np.full(box.d, 0.5), unit=in_use**0.5 or 1.0)

@@ -22,7 +22,7 @@ class Wide(TrustRegionStrain):
         return 0.4  # little beside what goes to other basins, but a ripple or a step may hide better ground nearby
 
     def training_set(self, row: int) -> tuple[TrainingSet, int]:
-        thinned = self.observations.scalarised.thinned(THINNING * self.context.length(FIRST, LAST), 2 * MOST_ROWS)
+        thinned = self.thinned(THINNING * self.context.length(FIRST, LAST), 2 * MOST_ROWS)
         return thinned, ROWS + ROWS_PER_AXIS * self.box.d
 
     def radius(self, row: int, distances: Floats) -> float:
