@@ -14,8 +14,8 @@ from gasbfo.gp.prior import Prior
 from gasbfo.gp.warp import graded
 
 # Its share of the trials.
-OPENING, OPENING_PER_AXIS, LONGEST_OPENING = 6, 1.5, 18  # all of these: with fewer, a local model is no better
-LONGEST_FOR_A_FRONT = 10  # with several objectives, the opening only has to show how far they range
+OPENING = 10  # it takes all of the first so many, as a local model of fewer results is no better
+EARLY = 18  # and up to so many it may, without the limits below
 FINE_LEVELS = 20  # an axis with more can be refined like a continuous one
 RIM = 0.02  # a value within this share of a bound is most likely best on the bound
 EAGERNESS = 2.0  # its share over that of the best point's axes which cannot be refined
@@ -51,12 +51,10 @@ class Surveyor(Strain):
         return 3  # what it discovers is a result at once, and needs no descent
 
     def takes_over(self) -> bool:
-        outside, several = self.observations.outside, self.archive.y.shape[1] > 1
-        longest = LONGEST_FOR_A_FRONT if several else LONGEST_OPENING
-        opening = min(OPENING + OPENING_PER_AXIS * self.box.free.sum(), longest)
-        if outside[self.observations.ranked[0]] or len(self.context.tried) - outside.sum() < opening:
+        outside = self.observations.outside
+        if outside[self.observations.ranked[0]] or len(self.context.tried) - outside.sum() < OPENING:
             return True
-        if several:
+        if self.archive.y.shape[1] > 1:
             return False
         own = np.array((self.archive.source + self.archive.pending_source)[-RECENT:]) == self.name
         recency = DECAY ** np.arange(len(own))[::-1]
@@ -76,7 +74,8 @@ class Surveyor(Strain):
         if self._fine.any():
             refinable = self._fine & (np.abs(best - 0.5) < 0.5 - RIM)
             unrefinable = 1 - refinable.sum() / (box.free & box.active(best)).sum()
-            share = min(EAGERNESS * unrefinable, MOST_WHEN_CLOSING if self.context.closing else MOST)
+            most = MOST_WHEN_CLOSING if self.context.closing else MOST
+            share = min(EAGERNESS * unrefinable, 1.0 if len(self.context.tried) < EARLY else most)
         freshness = min(1, STAMINA / len(self.context.tried))
         clarity = (NOISINESS / np.hypot(NOISINESS, observations.noisiness)) ** 2
         return float(share * freshness * clarity)
