@@ -12,7 +12,7 @@ from gasbfo.gp.kernels import Matern, additive, trend
 from gasbfo.gp.prior import Prior
 from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.fitter import OUTLYING, Fitter
-from gasbfo.surrogate.observations import Observations
+from gasbfo.surrogate.observations import CONFIRMED, Observations
 from gasbfo.surrogate.surrogate import Surrogate
 
 # Under noise few details can be learnt, so it starts smooth, with much noise and hardly any warp.
@@ -22,7 +22,6 @@ NOISY = Prior(
 STEPS = 15  # of fitting, by when it has converged
 MOST_ROWS = 800  # keeps the estimate to about a second
 CAUTION = 0.5  # standard deviations that count against an estimate, so that the better known of two wins
-CONFIRMED = 3  # results at one point, before they may overrule the model: two outliers in a row do happen
 SWAMPED = 1e-3  # results within this share of their told error show no shape that a model could follow
 COVERAGE = 0.95
 RESULTS_PER_FREEDOM = 3  # the model's shape uses up the others

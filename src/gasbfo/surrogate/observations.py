@@ -16,6 +16,7 @@ FEWEST = 3  # with fewer successes than this, a model needs the failures' stand-
 POOLS = 3  # a point's repeats are averaged into at most so many measurements, whose scatter still shows the noise
 BLURRED = 30.0  # noise matters once the best results lie within so many of its standard deviations
 LEADERS = 4  # the best results are d and so many: enough to show a slope
+CONFIRMED = 3  # results at one point, before they may overrule the model: two outliers in a row do happen
 JUST_BEHIND = 1e-6  # share of the results' span that changes a rank, and no model
 SLIGHT = 0.25  # below this `noisiness`, a repeat would change no choice among the better results
 
@@ -98,7 +99,11 @@ class Observations:
         y, d = self.archive.y, self.archive.x.shape[1]
         if not self.noise.noisy or y.shape[1] > 1:
             return False
-        leaders = np.sort(y[self.feasible_on_average, 0])[1 : 1 + d + LEADERS]
+        rows = np.flatnonzero(self.feasible_on_average)
+        rows = rows[np.argsort(y[rows, 0], kind="stable")]
+        tries = int((self.noise.point[rows] == self.noise.point[rows[:1]]).sum())
+        flukes = tries if tries < CONFIRMED else 1
+        leaders = y[rows[flukes : flukes + d + LEADERS], 0]
         return bool(len(leaders) and np.ptp(leaders) < BLURRED * self.noise.level[0])
 
     @cached_property

@@ -11,6 +11,7 @@ from gasbfo.colony.strain import Strain
 from gasbfo.gp.regression import GP
 from gasbfo.surrogate import estimate
 from gasbfo.surrogate.fitter import OUTLYING
+from gasbfo.surrogate.observations import CONFIRMED
 
 MOST_ROWS = 500  # more than other strains have, as every result helps to average the noise out
 GREEDY = 8  # every so many turns, and in the last, the model's minimum is evaluated, so that it can be recommended
@@ -68,4 +69,5 @@ class Averager(Strain):
         """Whether the results at x lie far below the model, and are too few to tell a fluke from a narrow dip."""
         outlying = (gp.smoothed - gp.warped)[(gp.x == x).all(1)] > OUTLYING * gp.noise
         tries = (self.context.tried == x).all(1).sum()
-        return bool(outlying.all() and tries < estimate.CONFIRMED and askable(self.box, x[None])[0])
+        waiting = (self.archive.pending == x).all(1).any()
+        return bool(outlying.all() and not waiting and tries < CONFIRMED and askable(self.box, x[None])[0])

@@ -23,7 +23,8 @@ REPEATS, MOST_TURNS = 3, 5  # under noise: repeats that show its level, and the 
 ROWS, STEPS = 60, 10  # results in the model that looks, which is enough to see noise; and steps of fitting it
 MATTERS, LEADERS = 0.2, 5  # noise counts from this share of the spread of so many best results
 EXACT = 1e-7  # share of the noise that is left in a model that passes through all results
-HINT, PROOF, PROOF_WITH_TIES = 1.0, 4.0, 16.0  # log odds for noise: for a step aside, and for a repeat without one
+HINT, PROOF = 1.0, 4.0  # log odds for noise: for a step aside, and for a repeat without one
+PER_TIE = 12.0  # and more by the root of the number of ties, which noise leaves only in counts
 FEWEST, SCATTERED = 25, 0.5  # that also takes so many results, half of them so many standard deviations off the model
 ON_THE_FLOOR = 8  # results that tie for the best: they hide noise from the model, and one more gains nothing
 ASIDE, FINER = (1e-9, 1e-7), 1e-6  # a step aside is within these, and this share of the way to the nearest result
@@ -120,6 +121,6 @@ def _log_odds_of_noise(gp: GP) -> float:
 def _convincing(gp: GP, odds: float) -> bool:
     """Noise puts most results off the model, where a kink puts a few; and it seldom leaves two results equal."""
     residual, sd = gp.leave_one_out()
-    ties = len(np.unique(np.float32(gp.warped))) < len(sd)
+    ties = len(sd) - len(np.unique(np.float32(gp.warped)))
     scattered = np.median(np.abs(residual) / sd) > SCATTERED
-    return bool(len(sd) >= FEWEST and odds > (PROOF_WITH_TIES if ties else PROOF) and scattered)
+    return bool(len(sd) >= FEWEST and odds > PROOF + PER_TIE * ties**0.5 and scattered)
