@@ -9,8 +9,8 @@ from matplotlib.lines import Line2D
 import gasbfo
 
 BASINS = [(0.3, 0.35, 1.0, 0.09), (0.82, 0.8, 1.4, 0.03), (0.8, 0.15, 0.6, 0.02)]  # centre, depth, width
-SOURCES = ["design", "local", "wide", "coarse", "additive", "scout", "numeric"]
-COLOURS = dict(zip(SOURCES, ["white", "C0", "C9", "C2", "C1", "C3", "C4"], strict=True))
+SOURCES = ["design", "surveyor", "local", "wide", "coarse", "additive", "scout", "numeric"]
+COLOURS = dict(zip(SOURCES, ["white", "gold", "C0", "C9", "C2", "C1", "C3", "C4"], strict=True))
 
 
 def landscape(x):
