@@ -15,13 +15,13 @@ from gasbfo.pheromone.digest import Digest
 from gasbfo.result import Result, Snapshot
 from gasbfo.space.axes import domain
 from gasbfo.space.goals import Goals, pareto_mask
-from gasbfo.space.messages import listed
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import History
 from gasbfo.store.owners import Owners
 from gasbfo.store.trial import Event, Trial
 from gasbfo.study import revise
+from gasbfo.study.obstacle import obstacle
 from gasbfo.study.search import Search
 from gasbfo.surrogate.archive import Archive
 from gasbfo.wording import count, plural
@@ -185,7 +185,7 @@ class StudyView:
         if estimate and best and (found := self._estimate()):
             recommended, fun, interval = found
         if not pareto and any(trial.state == "complete" for trial in finished):
-            sentences.append(f"No trial is feasible: {_obstacle(definition, finished)}.")
+            sentences.append(f"No trial is feasible: {obstacle(definition, finished)}.")
         elif not pareto and finished and finished[0].message.strip() not in message:
             sentences.append(f"Every evaluation failed, the first with: {finished[0].message}")
         spend = self.usage or usage(self._history)
@@ -257,17 +257,3 @@ class StudyView:
         finished = len(history.finished)
         amount = f"{finished:,} of {count(budget, 'evaluation')}" if budget else count(finished, "evaluation")
         return f"{amount} {plural(finished, 'is', 'are')} finished{waiting}."
-
-
-def _obstacle(definition: Definition, finished: list[Trial]) -> str:
-    """What keeps every complete trial from being feasible."""
-    goals = definition.goals
-    allowed = [trial for trial in finished if trial.state == "complete" and definition.admits(trial)]
-    broken = np.array([goals.violations(trial.point, trial.metrics) > 0 for trial in allowed])
-    if not allowed or not broken.any(1).all():
-        return "none is inside the bounds and meets every constraint"
-    always = broken.all(0)
-    labels = dict.fromkeys(
-        goals.constraint_labels[j] for j in np.flatnonzero(always if always.any() else broken.any(0))
-    )
-    return f"none meets {listed(labels)}{' together' * (not always.any())}"
