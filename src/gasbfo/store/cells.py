@@ -3,8 +3,12 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from gasbfo.space.parameters import Choice, Parameter
 from gasbfo.store.sheets import Cell, plain_text
@@ -26,6 +30,10 @@ _SPELLINGS = {
     )
     for mark, group in (".,", ",.")
 }
+# Most decimals, as programs write them. With three digits after it, the mark may be a thousands separator.
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]+([.,])(?:[0-9]{4,}|[0-9]{1,2})(?:e[+-]?[0-9]+)?")
+_USUAL_MARK = {",": ".", ";": ","}  # by delimiter
+_SAME_NUMBER = 1e-9  # the share by which a respelled number may differ; spreadsheets keep ten digits or more
 _WITH_UNIT = re.compile(rf"([$€£¥]?) ?([-+.,]*\d(?:[\d.,'\u2019]|\s(?=\d))*{_EXPONENT})\s*(\D.*)?")
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # The words of Optuna, Ax, Ray Tune, W&B, MLflow, Hyperopt, SMAC, Katib, Slurm and people.
@@ -48,6 +56,7 @@ class Marks(NamedTuple):
 
     seen: set[str]
     stated: bool = False  # the user named it
+    remedy: str = "name the decimal mark with --decimal . or --decimal ,"  # for a number with two readings
 
 
 TYPED = Marks({"."})  # on a command line
@@ -57,6 +66,8 @@ def readings(text: str) -> dict[str, float]:
     """The number that `text` is under each decimal mark that fits it."""
     if text.isdecimal():  # most cells, and several times faster
         return dict.fromkeys(_SPELLINGS, float(text))
+    if plain := _PLAIN_DECIMAL.fullmatch(text):
+        return {plain[1]: float(text.replace(",", "."))}
     text = " ".join(text.translate(_ASCII).split())
     return {
         mark: float(re.sub(rf"[^-+\de{mark}]", "", text.lower().replace("d", "e")).replace(",", "."))
@@ -69,6 +80,16 @@ def marks_in(cells: Iterable[Cell]) -> set[str]:
     """The decimal marks that some of the cells prove."""
     found = (readings(cell) or readings(split_unit(cell)[0]) for cell in cells if isinstance(cell, str))
     return {mark for fits in found if len(fits) == 1 for mark in fits}
+
+
+def usual_marks(proven: set[str], delimiter: str) -> set[str]:
+    """The decimal marks for a column that proves none, given those that the table's other numbers prove."""
+    usual = proven or {_USUAL_MARK.get(delimiter, ".")}
+    return usual | {"."} if delimiter in (",", "") else usual
+
+
+def read_truth(cell: Cell) -> bool | None:
+    return _TRUTHS.get(str(cell).casefold())
 
 
 def read_number(cell: Cell, marks: Marks, unit: str = "") -> float:
@@ -96,7 +117,7 @@ def read_number(cell: Cell, marks: Marks, unit: str = "") -> float:
     if len(marks.seen) == 1 and (marks.stated or min(marks.seen) in text):
         return fits[min(marks.seen)]
     low, high = sorted(fits.values(), key=abs)
-    raise ValueError(f"{cell!r} may be {low:g} or {high:g}; name the decimal mark with --decimal . or --decimal ,")
+    raise ValueError(f"{cell!r} may be {low:g} or {high:g}; {marks.remedy}")
 
 
 def split_unit(text: str) -> tuple[str, str]:
@@ -128,29 +149,68 @@ def read_parameter(cell: Cell, parameter: Parameter, marks: Marks, unit: str = "
     unit = unit or parameter.unit
     if not isinstance(parameter, Choice):
         return read_number(cell, marks, unit)
-    text = str(cell)
-    labels = [plain_text(str(spell(choice))).strip() for choice in parameter.choices]
-    for fits in (
-        lambda label, _: label == text,
-        lambda label, _: _words(label) == _words(text),
-        lambda _, choice: isinstance(choice, bool) and _TRUTHS.get(text.casefold()) is choice,
-        lambda label, _: _same_number(label, cell, marks, unit),
-    ):
-        matches = [choice for label, choice in zip(labels, parameter.choices, strict=True) if fits(label, choice)]
-        if len(matches) > 1:
-            raise ValueError(f"{cell!r} may be the choice {matches[0]!r} or {matches[1]!r}")
-        if matches:
-            return matches[0]
-    return cell
+    level = Labels(parameter.choices).find(cell, marks, unit)
+    return cell if level is None else parameter.choices[level]
+
+
+class Labels:
+    """Finds the choice that a cell spells, in a time that does not grow with the number of choices."""
+
+    def __init__(self, choices: Sequence[Any]) -> None:
+        self._choices = choices
+        self.texts = [plain_text(str(spell(choice))).strip() for choice in choices]
+        self._by_text = _places(self.texts)
+
+    def find(self, cell: Cell, marks: Marks, unit: str = "") -> int | None:
+        """The choice's place in the list. An exact spelling comes first, then another case, a truth or a number."""
+        text = str(cell)
+        levels = (
+            self._by_text.get(text)
+            or self._by_words.get(" ".join(_words(text)))
+            or self._by_truth.get(read_truth(text))
+            or self._same_numbers(cell, marks, unit)
+        )
+        if len(levels) > 1:
+            raise ValueError(f"{cell!r} may be the choice {self._choices[levels[0]]!r} or {self._choices[levels[1]]!r}")
+        return levels[0] if levels else None
+
+    @cached_property
+    def _by_words(self) -> dict[str, list[int]]:
+        return _places(" ".join(_words(text)) for text in self.texts)
+
+    @cached_property
+    def _by_truth(self) -> dict[bool | None, list[int]]:
+        return {choice: [level] for level, choice in enumerate(self._choices) if isinstance(choice, bool)}
+
+    @cached_property
+    def _numbers(self) -> list[tuple[float, int]]:
+        """The labels that are numbers, in rising order, each with its place."""
+        numbers = []
+        for level, text in enumerate(self.texts):
+            with suppress(ValueError):
+                numbers.append((float(text), level))
+        return sorted(pair for pair in numbers if math.isfinite(pair[0]))
+
+    def _same_numbers(self, cell: Cell, marks: Marks, unit: str) -> list[int]:
+        """Spreadsheets respell whatever looks like a number: 0.50 as 0,5, or the text 007 as 7."""
+        try:
+            number = read_number(cell, marks, unit) if self._numbers else math.nan
+        except ValueError:
+            return []
+        if not math.isfinite(number):
+            return []
+        slack = _SAME_NUMBER * abs(number)
+        start = bisect_left(self._numbers, number - slack, key=itemgetter(0))
+        end = bisect_right(self._numbers, number + slack, key=itemgetter(0))
+        return sorted(level for _, level in self._numbers[start:end])
+
+
+def _places(keys: Iterable[str]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, key in enumerate(keys):
+        places.setdefault(key, []).append(place)
+    return places
 
 
 def _words(text: str) -> list[str]:
     return unicodedata.normalize("NFKC", text).casefold().split()
-
-
-def _same_number(label: str, cell: Cell, marks: Marks, unit: str) -> bool:
-    """Spreadsheets respell whatever looks like a number: 0.50 as 0,5, or the text 007 as 7."""
-    try:
-        return math.isclose(float(label), read_number(cell, marks, unit), rel_tol=1e-9)
-    except ValueError:
-        return False

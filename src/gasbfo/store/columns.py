@@ -3,11 +3,12 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Self
 
+from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
-from gasbfo.store.table_out import headings
+from gasbfo.store.table_out import Headings, headings
 from gasbfo.store.units import same_unit
 
 Role = tuple[str, str]  # ("parameter" | "metric" | "error" | "own", name)
@@ -44,10 +45,15 @@ def is_state(heading: str) -> bool:
     return fold(heading) in _STATES
 
 
+def prefixed_as(heading: str) -> str | None:
+    """What another tool's prefix makes of a column: a "parameter" or a "metric"."""
+    return next((kind for kind, prefix in _PREFIXES.items() if prefix.fullmatch(heading)), None)
+
+
 def stacked(above: str, below: str) -> str:
     """The heading that a column has when the header takes two rows."""
     joined = f"{above}_{below}"
-    return joined if below and any(prefix.fullmatch(joined) for prefix in _PREFIXES.values()) else below or above
+    return joined if below and prefixed_as(joined) else below or above
 
 
 def peeled(heading: str) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -64,9 +70,8 @@ def peeled(heading: str) -> Iterator[tuple[str, tuple[str, ...]]]:
 class Columns:
     """Finds a study's columns among headings."""
 
-    def __init__(self, definition: Definition) -> None:
-        names = headings(definition, ())
-        self._exact: dict[str, Role] = {name: ("parameter", name) for name in definition.space.names}
+    def __init__(self, space: Space, names: Headings, objectives: Mapping[str, str]) -> None:
+        self._exact: dict[str, Role] = {name: ("parameter", name) for name in space.names}
         for kind, named in (("metric", names.metrics), ("error", names.errors), ("own", names.own)):
             self._exact |= {
                 heading: (kind, name) for name, heading in named.items() if (kind, name) != ("own", "state")
@@ -74,10 +79,19 @@ class Columns:
         self._folded: dict[str, Role | None] = {}
         for heading, role in self._exact.items():  # a spelling that fits two names means neither
             self._folded[fold(heading)] = None if fold(heading) in self._folded else role
-        self._folded.setdefault(fold(f"{names.own['trial']} number"), ("own", "trial"))
-        self._definition, self._metrics = definition, names.metrics
-        self._parameters = [name for name, parameter in definition.space.parameters.items() if not parameter.when]
+        if "trial" in names.own:
+            self._folded.setdefault(fold(f"{names.own['trial']} number"), ("own", "trial"))
+        self.space, self._objectives, self._metrics = space, objectives, names.metrics
+        self._parameters = [name for name, parameter in space.parameters.items() if not parameter.when]
         self.required = [*self._parameters, *names.metrics.values()]
+
+    @classmethod
+    def of_trials(cls, definition: Definition) -> Self:
+        return cls(definition.space, headings(definition, ()), definition.goals.objectives)
+
+    @classmethod
+    def of_points(cls, space: Space) -> Self:
+        return cls(space, Headings({}, {}, {}), {})
 
     def find(self, header: Sequence[str]) -> dict[int, Column]:
         """The study's columns, by position. Two may have one role."""
@@ -110,7 +124,7 @@ class Columns:
     def unit(self, role: Role) -> str:
         """The unit that the study gives a column, if any."""
         kind, name = role
-        return self._definition.space.parameters[name].unit if kind == "parameter" else ""
+        return self.space.parameters[name].unit if kind == "parameter" else ""
 
     def _role(self, name: str) -> Role | None:
         return self._exact.get(name) or self._folded.get(fold(name))
@@ -126,11 +140,10 @@ class Columns:
 
     def _stand_ins(self, *, exported: bool) -> dict[str, Column]:
         """What Dakota, Optuna and scikit-learn call objectives that were given no name."""
-        goals = self._definition.goals
         found: dict[str, Column] = {}
-        for place, (name, direction) in enumerate(goals.objectives.items()):
+        for place, (name, direction) in enumerate(self._objectives.items()):
             spellings = [f"obj_fn_{place + 1}", f"response_fn_{place + 1}", *[f"values_{place}"] * exported]
-            if len(goals.names) == 1:
+            if len(self._objectives) == 1:
                 spellings = ["obj_fn", "response_fn_1", *["value"] * exported]
                 spellings += ["mean_test_score"] * (direction == "max")  # a score is never to be minimised
             found |= dict.fromkeys(spellings, Column(("metric", name), prefixed=exported))

@@ -1,8 +1,8 @@
 """Finding a study's table in a file: its header under any titles, the rows that belong to that, and its body."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice, zip_longest
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,21 +30,52 @@ _TAG = re.compile(
 Numbered = tuple[int, list[Cell]]  # a row, with its number as a spreadsheet shows it
 
 
-class Table(NamedTuple):
+class Header(NamedTuple):
     name: str  # the file, and the worksheet if it is a workbook
     delimiter: str
-    header: list[str]
+    headings: list[str]
     columns: dict[Role, int]
     units: dict[int, str]  # by position: as the table states it, or else the study
     exported: bool  # by another tool, as its headings show
-    rows: list[Numbered]  # no empty ones, and each as wide as the header
-    widths: list[int]  # the cells that each of them had in the file
     notes: list[str]
 
 
+class Table(NamedTuple):
+    """The fields of a `Header`, with the body."""
+
+    name: str
+    delimiter: str
+    header: list[str]
+    columns: dict[Role, int]
+    units: dict[int, str]
+    exported: bool
+    notes: list[str]
+    rows: list[Numbered]  # no empty ones, and each as wide as the header
+    widths: list[int]  # the cells that each of them had in the file
+
+
 def find_table(path: Path, definition: Definition, sheet: str | None) -> Table:
-    finder = _Finder(definition)
-    tables: list[Table] = []
+    def collect(header: Header, body: Iterator[Numbered]) -> Table:
+        written = list(body)
+        rows = [(row[0], fitted(header.name, row, len(header.headings), header.delimiter)) for row in written]
+        return Table(*header, rows, [len(cells) for _, cells in written])
+
+    return scan_table(path, Columns.of_trials(definition), collect, sheet=sheet, remedy="Pick one with --sheet")
+
+
+def scan_table[T](
+    path: Path,
+    columns: Columns,
+    collect: Callable[[Header, Iterator[Numbered]], T],
+    *,
+    sheet: str | None = None,
+    most_rows: int = MAX_ROWS,
+    remedy: str = "Save the one that you mean as a file of its own",
+) -> T:
+    """What `collect` makes of the table, whose rows it gets one by one. `remedy` is for two worksheets that fit."""
+    finder = _Finder(columns, most_rows)
+    filled: dict[str, T] = {}
+    empty: dict[str, T] = {}
     faults: list[ValueError] = []
     sheets = []
     for grid in read_grids(path):
@@ -52,46 +83,88 @@ def find_table(path: Path, definition: Definition, sheet: str | None) -> Table:
         if sheet is not None and grid.name.casefold() != sheet.casefold():
             continue
         try:
-            table = finder.table(grid, f"{path}, sheet {grid.name!r}" if grid.name else str(path))
+            if found := finder.table(grid, grid_name(path, grid)):
+                header, first, rest = found
+                (filled if first else empty)[header.name] = collect(header, chain(first, rest))
         except ValueError as fault:
             if not grid.delimiter:
                 raise
             faults.append(fault)  # text may yet make sense when it is split in another way
             continue
-        tables += [table] if table else []
-        if table and grid.delimiter:
+        if found and grid.delimiter:
             break
     if sheet is not None and sheet.casefold() not in map(str.casefold, sheets):
         raise ValueError(f"{path} has no sheet {sheet!r}; it has {', '.join(filter(None, sheets)) or 'none'}.")
-    if not tables:
-        needs = f"{path} has no header row. It needs the columns {', '.join(finder.columns.required)}."
+    if not (filled or empty):
+        needs = f"{path} has no header row. It needs the columns {', '.join(columns.required)}."
         raise faults[0] if faults else ValueError(finder.nearest_miss or needs)
-    filled = [table for table in tables if table.rows] or tables[:1]
     if len(filled) > 1:
-        raise ValueError(f"Both {filled[0].name} and {filled[1].name} have the study's columns. Pick one with --sheet.")
-    return filled[0]
+        one, other, *_ = filled
+        raise ValueError(f"Both {one} and {other} have the study's columns. {remedy}.")
+    return next(iter((filled or empty).values()))
+
+
+def grid_name(path: Path, grid: Grid) -> str:
+    return f"{path}, sheet {grid.name!r}" if grid.name else str(path)
+
+
+def possible_headers(rows: Iterator[Numbered]) -> Iterator[tuple[Numbered, list[str]]]:
+    """Each of the first rows with its headings: on their own, and then joined with the row above."""
+    above: list[str] = []
+    for row in islice(rows, HEADER_WITHIN):
+        texts = list(map(str, row[1]))
+        yield row, texts
+        yield row, [stacked(*pair) for pair in zip_longest(above, texts, fillvalue="")]
+        above = texts
+
+
+def read_header(columns: Columns, headings: list[str], name: str, where: str, delimiter: str = "") -> Header:
+    """What these headings mean. Two for one thing are refused, and so is a unit that is not the study's."""
+    found = columns.find(headings)
+    by_role = _by_role(where, headings, found)
+    units = {
+        index: _agreed(columns, where, headings[index], column, column.units) or columns.unit(column.role)
+        for index, column in found.items()
+    }
+    notes = [
+        f"The column {headings[index]!r} was read as {column.role[1]}."
+        for index, column in found.items()
+        if column.role[0] == "metric" and fold(column.role[1]) not in fold(headings[index])
+    ]
+    return Header(name, delimiter, headings, by_role, units, any(each.prefixed for each in found.values()), notes)
+
+
+def _agreed(columns: Columns, where: str, heading: str, column: Column, stated: tuple[str, ...]) -> str:
+    """The unit among those stated for a column, or "" if none is. It must be the study's."""
+    expected = columns.unit(column.role)
+    was_capitalised = heading.isupper() and not column.role[1].isupper()  # VOLUME [ML] is no megalitres
+    if was_capitalised and expected and expected.upper() in stated:
+        return expected
+    agreeing = [unit for unit in stated if not expected or same_unit(unit, expected)]
+    if stated and not agreeing:
+        raise ValueError(f"{where}: the column {heading!r} is in {stated[0]}, but the study's unit is {expected}.")
+    return agreeing[0] if agreeing else ""
 
 
 class _Finder:
-    def __init__(self, definition: Definition) -> None:
-        self._parameters = definition.space.parameters
-        self.columns = Columns(definition)
+    def __init__(self, columns: Columns, most_rows: int) -> None:
+        self.columns, self._most_rows = columns, most_rows
+        self._parameters = columns.space.parameters
         self.nearest_miss = ""  # what is wrong with the row that came closest to being a header
         self._most_found = 0
 
-    def table(self, grid: Grid, name: str) -> Table | None:
-        """The table in a grid, or None if that has no header."""
-        rows = _filled_rows(grid)
-        above: list[str] = []
-        for number, cells in islice(rows, HEADER_WITHIN):
-            texts = list(map(str, cells))
-            for header in (texts, [stacked(*pair) for pair in zip_longest(above, texts, fillvalue="")]):
-                if self._is_header(f"{name}, row {number}", header):
-                    body = _body(name, rows, cells)
-                    if grid.delimiter == ALIGNED and _has_row_numbers(header, body):
-                        header = ["", *header]
-                    return self._assemble(name, grid.delimiter, number, header, body)
-            above = texts
+    def table(self, grid: Grid, name: str) -> tuple[Header, list[Numbered], Iterator[Numbered]] | None:
+        """A grid's header, the first row under that if there is one, and the other rows. None if it has no header."""
+        rows = filled_rows(grid)
+        for (number, cells), headings in possible_headers(rows):
+            where = f"{name}, row {number}"
+            if self._is_header(where, headings):
+                body = body_rows(name, rows, cells, self._most_rows)
+                top = list(islice(body, HEADER_WITHIN))
+                if grid.delimiter == ALIGNED and _has_row_numbers(headings, top):
+                    headings = ["", *headings]
+                header = read_header(self.columns, headings, name, where, grid.delimiter)
+                return header, *self._past_subheaders(header, chain(top, body))
         return None
 
     def _is_header(self, where: str, header: list[str]) -> bool:
@@ -103,41 +176,23 @@ class _Finder:
             self.nearest_miss = f"{where}: there is no column {missing!r} among {', '.join(filter(None, header))}."
         return not missing
 
-    def _assemble(self, name: str, delimiter: str, number: int, header: list[str], body: list[Numbered]) -> Table:
-        found = self.columns.find(header)
-        columns = _by_role(f"{name}, row {number}", header, found)
-        units = {index: self.columns.unit(column.role) for index, column in found.items()}
-        for index, column in found.items():
-            units[index] = self._agreed(f"{name}, row {number}", header[index], column, column.units) or units[index]
-        notes = [
-            f"The column {header[index]!r} was read as {column.role[1]}."
-            for index, column in found.items()
-            if column.role[0] == "metric" and fold(column.role[1]) not in fold(header[index])
-        ]
-        for _ in range(SUBHEADERS):
-            if not body or not self._is_subheader(header, found, body[0][1]):
-                break
-            number, written = body[0]
-            cells = _fitted(f"{name}, row {number}", written, len(header), delimiter)
-            body = [row for row in body if row[1] != written]
-            notes.append(f"Row {number} was read as part of the header.")
+    def _past_subheaders(self, header: Header, body: Iterator[Numbered]) -> tuple[list[Numbered], Iterator[Numbered]]:
+        """The first row of data, if any, and the others. The rows before it add their units to the header."""
+        headings, found = header.headings, self.columns.find(header.headings)
+        subheaders: list[list[Cell]] = []
+        rows = (row for row in body if row[1] not in subheaders)  # they may be repeated, as the header may
+        for row in rows:
+            number, written = row
+            if len(subheaders) == SUBHEADERS or not self._is_subheader(headings, found, written):
+                return [row], rows
+            subheaders.append(written)
+            cells = fitted(header.name, row, len(headings), header.delimiter)
+            header.notes.append(f"Row {number} was read as part of the header.")
             for index, column in found.items():
                 stated = self._units_in(str(cells[index]), column)
-                units[index] = self._agreed(f"{name}, row {number}", header[index], column, stated) or units[index]
-        rows = [(number, _fitted(f"{name}, row {number}", cells, len(header), delimiter)) for number, cells in body]
-        exported = any(column.prefixed for column in found.values())
-        return Table(name, delimiter, header, columns, units, exported, rows, [len(cells) for _, cells in body], notes)
-
-    def _agreed(self, where: str, heading: str, column: Column, stated: tuple[str, ...]) -> str:
-        """The unit among those stated for a column, or "" if none is. It must be the study's."""
-        expected = self.columns.unit(column.role)
-        was_capitalised = heading.isupper() and not column.role[1].isupper()  # VOLUME [ML] is no megalitres
-        if was_capitalised and expected and expected.upper() in stated:
-            return expected
-        agreeing = [unit for unit in stated if not expected or same_unit(unit, expected)]
-        if stated and not agreeing:
-            raise ValueError(f"{where}: the column {heading!r} is in {stated[0]}, but the study's unit is {expected}.")
-        return agreeing[0] if agreeing else ""
+                if unit := _agreed(self.columns, f"{header.name}, row {number}", headings[index], column, stated):
+                    header.units[index] = unit
+        return [], rows
 
     def _is_subheader(self, header: list[str], found: dict[int, Column], cells: list[Cell]) -> bool:
         """Whether a row says something about the study's columns, and cannot be a trial."""
@@ -203,7 +258,7 @@ def _by_role(where: str, header: list[str], found: dict[int, Column]) -> dict[Ro
     return columns
 
 
-def _filled_rows(grid: Grid) -> Iterator[Numbered]:
+def filled_rows(grid: Grid) -> Iterator[Numbered]:
     for number, raw in enumerate(grid.rows, 1):
         cells = [cell.strip() if type(cell) is str else cell for cell in raw]
         filled = [str(cell) for cell in cells if cell != ""]
@@ -212,18 +267,19 @@ def _filled_rows(grid: Grid) -> Iterator[Numbered]:
             yield number, cells
 
 
-def _body(name: str, rows: Iterator[Numbered], header: list[Cell]) -> list[Numbered]:
-    body: list[Numbered] = []
+def body_rows(name: str, rows: Iterator[Numbered], header: list[Cell], most_rows: int) -> Iterator[Numbered]:
+    """The rows that are neither comments nor the header over again."""
+    kept = 0
     for number, cells in rows:
         filled = [cell for cell in cells if cell != ""]
         if str(filled[-1]).endswith(UNCLOSED):
             raise ValueError(f"{name}, row {number}: a quotation mark is left open, and takes in the rest of the file.")
         if cells == header or (len(filled) == 1 and str(cells[0]).startswith("#")):
             continue
-        if len(body) == MAX_ROWS:
-            raise ValueError(f"{name} has more than {MAX_ROWS:,} rows, which is the limit.")
-        body.append((number, cells))
-    return body
+        if kept == most_rows:
+            raise ValueError(f"{name} has more than {most_rows:,} rows, which is the limit.")
+        kept += 1
+        yield number, cells
 
 
 def _has_row_numbers(header: list[str], body: list[Numbered]) -> bool:
@@ -233,10 +289,13 @@ def _has_row_numbers(header: list[str], body: list[Numbered]) -> bool:
     return counts_rows and all(len(cells) == len(header) + 1 for _, cells in body)
 
 
-def _fitted(where: str, cells: list[Cell], width: int, delimiter: str) -> list[Cell]:
-    """A row as wide as its header. Only empty cells are added or cut."""
-    count = f"{where}: it has {len(cells)} cells under {width} headings."
-    if delimiter == ALIGNED and len(cells) != width:
+def fitted(name: str, row: Numbered, width: int, delimiter: str) -> list[Cell]:
+    """A row's cells, as many as its header has. Only empty ones are added or cut."""
+    number, cells = row
+    if len(cells) == width:
+        return cells
+    count = f"{name}, row {number}: it has {len(cells)} cells under {width} headings."
+    if delimiter == ALIGNED:
         raise ValueError(f'{count} Between spaces, write "" for an empty cell, and quote a cell that holds a space.')
     if delimiter and any(cell != "" for cell in cells[width:]):
         raise ValueError(

@@ -7,6 +7,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 lazy from xml.etree import ElementTree
@@ -49,6 +50,13 @@ _COMPARISONS = {
 
 class Uncalculated(str):
     """A formula whose value the workbook does not hold."""
+
+    @property
+    def fault(self) -> str:
+        return (
+            f"{self!r} was never calculated. Open the workbook in a spreadsheet program, let it recalculate, and "
+            "save it once"
+        )
 
 
 class Grid(NamedTuple):
@@ -110,11 +118,11 @@ def _splits(path: Path) -> Iterator[Grid]:
         raise ValueError(f"{path}, line {line}: this is not UTF-8 text. Save it as CSV UTF-8 or as .xlsx.") from None
 
     def rows(delimiter: str) -> Iterator[list[Cell]]:
-        reader = csv.reader(io.StringIO(f"{text}\n{UNCLOSED}"), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(chain(_lines(text), [UNCLOSED]), delimiter=delimiter, skipinitialspace=True)
         try:
             for row in reader:
                 if row != [UNCLOSED]:
-                    yield [_DISARMED.sub("", cell) for cell in row]
+                    yield [_DISARMED.sub("", cell) if "'" in cell else cell for cell in row]
         except csv.Error as error:
             raise ValueError(f"{path}, line {reader.line_num}: {error}. Is a quotation mark left open?") from None
 
@@ -124,10 +132,15 @@ def _splits(path: Path) -> Iterator[Grid]:
         yield Grid("", ALIGNED, _aligned_rows(text, cell))
 
 
+def _lines(text: str) -> Iterator[str]:
+    """One line at a time. A StringIO would copy the text, at four bytes a character."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
 def _aligned_rows(text: str, cell: re.Pattern[str]) -> Iterator[list[Cell]]:
     """Comments among the data are skipped. One above them may be the header."""
     under_data = False
-    for line in io.StringIO(text):
+    for line in _lines(text):
         is_comment = line.lstrip().startswith(("#", "%"))
         if is_comment and (under_data or not line.strip("#% \t\n")):
             yield []
