@@ -49,6 +49,7 @@ def test_columns_without_names():
     "text",
     [
         FRAME.to_csv(),
+        FRAME.to_csv().replace("\n", ",\n"),
         FRAME.reset_index(names="solvent").to_csv(sep="\t"),
         "Solvents;2027\n\nSMILES;bp;Name;dipole\nO;100;water;?\nCN(C)C=O;153;dmf;3,82\n\nC1CCOC1;66;THF;n/a\n"
         "CCOC(C)=O;77,1;Ethyl Acetate;1,78\n",
@@ -84,6 +85,13 @@ def test_labels_that_are_numbers_are_not_taken_from_row_numbers(tmp_path):
     frame.to_csv(tmp_path / "d.csv")
     for source in (frame, tmp_path / "d.csv", pd.read_csv(tmp_path / "d.csv")):
         assert read_descriptors(source, [0, 1, 2]) == Descriptors(("area",), ((5,), (10,), (20,)))
+
+
+def test_labels_that_count_up_are_not_mistaken_for_row_numbers(tmp_path):
+    frame = pd.DataFrame({"rank": [2, 1]}, index=pd.Index([1, 2], name="carbons"))
+    frame.to_csv(tmp_path / "d.csv")
+    for source in (frame, frame.rename_axis(None), tmp_path / "d.csv"):
+        assert read_descriptors(source, [1, 2]) == Descriptors(("rank",), ((2,), (1,)))
 
 
 def test_thousands_of_columns_or_of_labels():

@@ -169,6 +169,11 @@ def test_partly_measured_rows_and_our_constraints():
     assert related.feasible.tolist() == [True, True, False]
 
 
+def test_optunas_named_constraints():
+    study = optuna_study([{"value": 1, "constraints": {"heat": excess}} for excess in (0, 0.5)])
+    assert read(study).feasible.tolist() == read(study.trials_dataframe()).feasible.tolist() == [True, False]
+
+
 def test_a_studys_own_verdict():
     study = study_of(ROWS, constraints=["yield >= 50"])
     assert read(study).feasible.tolist() == read(study.to_frame()).feasible.tolist() == [True, False]
@@ -183,6 +188,7 @@ def test_a_studys_own_verdict():
         "Run;SOLVENT;Temp [°C];Conversion\n1;thf;80,5;61,5\n\n2;DMF;40;20\n3;DMF;50;\n",
         "number,value,params_temp,params_solvent,params_n,state\n0,61.5,80.5,THF,1,COMPLETE\n1,20,40,DMF,2,COMPLETE\n"
         "2,?,?,DMF,3,FAIL\n",
+        "solvent,temp,yield\nTHF,80.5,61.5\nDMF,40,20\nTotal,120.5,81.5\n",
         "temp solvent yield\n80.5 THF 61.5\n40 DMF 20\n50 DMF failed\n",
     ],
 )

@@ -87,6 +87,8 @@ def _frames(source: Any) -> Iterator[tuple[Frame, Sequence[int]]]:
     """Frames, each with the columns that may hold its labels."""
     if is_pandas_frame(source):
         frame = _with_labels(as_series(source.index), "", pandas_frame(source))
+        if source.index.name is not None or list(source.index) != list(range(len(source))):
+            yield frame, [0]  # somebody chose this index
         yield frame, range(len(frame.headings))
     elif isinstance(source, Mapping) and not is_data_frame(source):
         rows = [row.to_dict() if hasattr(row, "to_dict") else row for row in source.values()]
@@ -227,7 +229,7 @@ def _counts_rows(frame: Frame, index: int) -> bool:
     """Whether a column is the index that pandas and R write, under no heading."""
     if not _NO_HEADING.fullmatch(frame.headings[index]):
         return False
-    counts = [str(cell) for cell in frame.column(index) if str(cell).isdecimal()]
+    counts = [str(cell) for cell in frame.column(index) if cell != ""]
     return bool(counts) and any(counts == [str(row + start) for row in range(len(counts))] for start in (0, 1))
 
 
@@ -246,7 +248,7 @@ def _described(name: str, frame: Frame, matches: _Matches, axis: Categorical, de
             place, cause = next(iter(faults.items()))
             where = f"{name}, {frame.row_name(rows[place])}, column {frame.headings[index]!r}"
             raise ValueError(f"{where}: {sentence(cause)}")
-        if not faults:
+        if not faults and (frame.headings[index] or not np.isnan(numbers).all()):  # a row may end in its delimiter
             numeric[index] = np.where(np.isfinite(numbers), numbers, np.nan)
     if all(np.isnan(numbers).all() for numbers in numeric.values()):
         raise ValueError(f"{name} has no column of numbers among {listed(filter(None, frame.headings))}.")

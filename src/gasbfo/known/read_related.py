@@ -249,6 +249,8 @@ def _differences(results: Results, points: Points, space: Space, taken: str | No
         yield f"Its further {'parameters' if results.is_study else 'columns'} are ignored: {listed(further)}."
     for name, (values, codes) in points.columns.items():
         axis = space.axes[name]
+        if not axis.parameter.when and (rows := int((codes == EMPTY).sum())):
+            yield f"Its {name!r} has no value in {count(rows, 'row')}, still used."
         if isinstance(axis, Categorical):
             ours = set(map(repr, axis.plains))
             if others := [from_plain(plain) for plain in values if repr(plain) not in ours]:

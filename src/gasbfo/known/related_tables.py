@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from gasbfo.arrays import Bools, Floats
 from gasbfo.known.related_results import Results, StandIn, no_shared_parameter
-from gasbfo.known.table_values import TableValues, as_list, is_blank
+from gasbfo.known.table_values import UNKNOWN, TableValues, as_list, is_blank
 from gasbfo.known.tables import ExactFirst, Table, as_frame, file_table, frame_table
+from gasbfo.space.axes import Categorical
 from gasbfo.space.messages import listed
+from gasbfo.space.space import Space
 from gasbfo.store.cells import read_metric, read_state, read_truth
 from gasbfo.store.columns import Column, fold, is_note, is_state, peeled, prefixed_as
 from gasbfo.store.definition import Definition
@@ -28,6 +30,7 @@ _BOOKKEEPING = re.compile(
 )
 # We export "pending" beside a trial's number, and people fill in the result without changing it.
 _ASKED = "asked"
+_TOTALS = ("total", "totals", "grandtotal", "sum", "average")
 _OPTUNAS_RESULT = re.compile(r"values?(?:_.+)?")
 
 
@@ -51,6 +54,7 @@ def table_results(name: str, source: Any, definition: Definition) -> Results:
     state_columns = [index for index in others if _holds_states(table, index)]
     others = [index for index in others if index not in state_columns and not _is_bookkeeping(header.headings, index)]
     states = _states(table, state_columns)
+    states[_summaries(table, definition.space, values)] = "summing up others"
     complete = np.isin(states, ("complete", _ASKED))
 
     def measured(index: int) -> Floats:
@@ -86,7 +90,7 @@ def table_results(name: str, source: Any, definition: Definition) -> Results:
         table,
         is_study=False,
         complete=complete,
-        feasible=~(is_judged & _called_infeasible(table)),
+        feasible=~(is_judged & _called_infeasible(table)) & ~_breaks_optunas_constraints(table, values),
         metrics=metrics,
         directions={},
         stand_in=stand_in,
@@ -157,10 +161,31 @@ def _states(table: Table, indices: list[int]) -> NDArray[Any]:
     return states
 
 
+def _breaks_optunas_constraints(table: Table, values: TableValues) -> Bools:
+    broken = np.zeros(table.frame.length, dtype=bool)
+    for index, heading in enumerate(table.frame.headings):
+        if heading.startswith("system_attrs_constraints:"):
+            excess = values.numbers(index)
+            broken |= excess.values[excess.codes] > 0
+    return broken
+
+
 def _state(word: Any, *, is_ours: bool) -> str | None:
     if is_ours and str(word).casefold() == "pending":
         return _ASKED
     return "complete" if is_blank(word) else read_state(str(word))
+
+
+def _summaries(table: Table, space: Space, values: TableValues) -> Bools:
+    """The last row, if it has a word such as Total in place of a label. It would pass for the best result."""
+    rows = np.zeros(table.frame.length, dtype=bool)
+    for (kind, name), index in table.header.columns.items():
+        if kind == "parameter" and isinstance(axis := space.axes[name], Categorical) and len(rows):
+            column = values.labels(index, axis)
+            last = column.codes[-1]
+            is_new = column.levels[last] == UNKNOWN and last not in column.codes[:-1]
+            rows[-1] |= is_new and fold(str(column.cells[last])).rstrip(":") in _TOTALS
+    return rows
 
 
 def _called_infeasible(table: Table) -> Bools:

@@ -1,6 +1,7 @@
 """What a table's columns hold, as numbers and labels. Each distinct cell is read once."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import cached_property
@@ -22,6 +23,7 @@ from gasbfo.store.sheets import Cell, Uncalculated
 from gasbfo.store.table_out import spell
 
 _REMEDY = "write it without a thousands separator, or with a fourth decimal"
+_BARE_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?")
 _EXACT_POWERS = 22  # doubles hold the powers of ten up to this one exactly
 
 type ReadText = Callable[[Cell, Marks, str], float]
@@ -34,7 +36,7 @@ class Numbers(NamedTuple):
     values: Floats
     codes: Codes
     faults: dict[int, str]  # by index in `values`
-    precision: float  # of the type that held them, as a share of a value
+    precision: float = float(np.finfo(float).eps)  # of the type that held them, as a share of a value
 
     def faulty(self) -> Bools:
         return np.isin(self.codes, list(self.faults))
@@ -61,6 +63,8 @@ class TableValues:
         if isinstance(distinct, np.ndarray):
             precision = float(np.finfo(distinct.dtype if distinct.dtype.kind == "f" else float).eps)
             return Numbers(as_doubles(distinct), codes, {}, precision)
+        if _are_bare_decimals(distinct):  # as programs write them, and several times faster
+            return Numbers(np.array(distinct, dtype=float), codes, {})
         marks, unit = self._marks(cells), self._table.header.units.get(index, "")
         values, faults = np.full(len(distinct), np.nan), {}
         for code, cell in enumerate(distinct):
@@ -68,7 +72,7 @@ class TableValues:
                 values[code] = as_number(cell, marks, unit, read)
             except (ValueError, OverflowError) as error:
                 faults[code] = str(error)
-        return Numbers(values, codes, faults, float(np.finfo(float).eps))
+        return Numbers(values, codes, faults)
 
     def labels(self, index: int, axis: Categorical) -> Labelled:
         distinct, codes = cells = self._table.cells(index)
@@ -210,6 +214,12 @@ def _recoded(kept: Bools, ranks: NDArray[Any], codes: Codes) -> Codes:
     new_codes = np.full(len(kept) + 1, EMPTY, np.int32)  # the last place is EMPTY's
     new_codes[:-1][kept] = ranks
     return new_codes[codes]
+
+
+def _are_bare_decimals(cells: list[Any]) -> bool:
+    """Whether each is a number and nothing else, and one proves that the point is the decimal mark."""
+    are_bare = all(type(cell) is str and _BARE_NUMBER.fullmatch(cell) for cell in cells)
+    return are_bare and any(marks_in([cell]) for cell in cells)
 
 
 def _proven(distinct: Series) -> set[str]:
