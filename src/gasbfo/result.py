@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 lazy import pandas as pd
 
 from gasbfo.store.sheets import plain_text
-from gasbfo.store.trial import MODEL, Event, Point, Trial
+from gasbfo.store.trial import MODEL, Event, Point, Trial, describe_waiting, partly_measured
 lazy from gasbfo.advice.accounts import Account
 lazy from gasbfo.advice.usage import Usage
 lazy from gasbfo.store.definition import Definition
@@ -73,6 +73,11 @@ class Result[S: Readable = Any]:
         return [trial for trial in self.trials if trial.state == "failed"]
 
     @property
+    def partly_measured(self) -> list[Trial]:
+        """The complete trials that still lack the metrics in their `waits_for`."""
+        return partly_measured(self.trials)
+
+    @property
     def condenser(self) -> str:
         """The language model's name, or "numeric" if none was consulted."""
         return self.usage.model if self.usage else "numeric"
@@ -101,6 +106,8 @@ class Result[S: Readable = Any]:
         lines.append(("nfev", f"{self.nfev} ({len(failures)} failed)" if failures else str(self.nfev)))
         if failures and (self.success or failures[0].message.strip() not in self.message):
             lines.append(("first failure", f"trial {failures[0].number}: {failures[0].message[:300]}"))
+        if (waiting := describe_waiting(self.trials)) not in self.message:
+            lines.append(("partly measured", waiting))
         lines.append(("condenser", str(self.usage) if self.usage else "numeric (no language model)"))
         for account in self.advice:
             lines += self._advice_lines(account)
@@ -117,7 +124,8 @@ class Result[S: Readable = Any]:
             outcome = "not tried"
             if trial:
                 reached = {name: trial.metrics[name] for name in self.objectives if name in trial.metrics}
-                outcome = f"trial {trial.number}, {describe(reached) if trial.state == 'complete' else trial.state}"
+                told = describe(reached or trial.metrics) if trial.state == "complete" else trial.state
+                outcome = f"trial {trial.number}, {told}"
             lines.append(("suggested", f"{describe(each.values)} ({outcome}) {each.note[:100]}"))
         return lines
 

@@ -32,7 +32,8 @@ def described_prompt(space: Space, goals: Goals, description: str | None, trials
         evidence += [f"{len(shown)} of {len(complete)} results, best first:", f"{columns} -> {', '.join(digits)}"]
         for trial in shown:
             metrics = [f"{trial.metrics[name]:.{n}g}" if name in trial.metrics else "-" for name, n in digits.items()]
-            flag = " (infeasible)" * (not trial.feasible) + " (your advice)" * trial.source.startswith(MODEL)
+            verdict = " (partly measured)" if trial.waits_for else " (infeasible)" * (not trial.feasible)
+            flag = verdict + " (your advice)" * trial.source.startswith(MODEL)
             evidence.append(f"{trial.number}, {points.show(trial.point)} -> {', '.join(metrics)}{flag}")
     if failed := [trial for trial in trials if trial.state == "failed"]:
         evidence.append(f"{len(failed)} failed. The latest ({columns} -> error):")
@@ -50,6 +51,8 @@ def described_prompt(space: Space, goals: Goals, description: str | None, trials
 def _problem(space: Space, goals: Goals, description: str) -> str:
     aims = " and ".join(f"{way}imise {name}" for name, way in goals.objectives.items())
     problem = f"{description.strip()}\nGoal: {aims}.".lstrip()
+    if goals.formulas:
+        problem += f"\nFormulas: {'; '.join(f'{name} = {text}' for name, text in goals.formulas.items())}"
     constraints = [each.label for each in space.constraints] + list(goals.constraints)
     return f"{problem}\nConstraints: {'; '.join(constraints)}" if constraints else problem
 

@@ -60,7 +60,13 @@ def change(args: argparse.Namespace) -> None:
             file = StudyFile.read(args.study)
             past = lab.parameter_values(Space(file.parameters), args.past)
             objectives = file.top.objectives or {"value": "min"}
-            study.change_space(file.parameters, constraints=file.constraints, objectives=objectives, past=past)
+            study.change_space(
+                file.parameters,
+                constraints=file.constraints,
+                objectives=objectives,
+                formulas=file.top.formulas,
+                past=past,
+            )
             file.study().close()  # takes on the budget and whatever else may change freely
             if (file.run.command or file.run.function) and study.events("objective"):
                 replaced = study.runs.accept(identity(file))

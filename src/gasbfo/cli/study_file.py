@@ -31,6 +31,7 @@ class TopTable(msgspec.Struct, frozen=True):
     strategy: str | dict[str, Any] = "default"
     objectives: dict[str, str] | None = None
     constraints: str | list[str] = []
+    formulas: dict[str, Any] = {}
     x0: dict[str, Any] | list[dict[str, Any]] | None = None
     guesses: dict[str, Any] | list[Any] = []
     max_time: float | None = None
@@ -108,6 +109,9 @@ class StudyFile:
         for name, sense in (top.objectives or {}).items():
             if name in _HOMES and not sense.lower().startswith(("min", "max")):
                 raise ValueError(f"{name} is under [objectives], but it belongs {_HOMES[name]}")
+        for name, text in top.formulas.items():
+            if name in _HOMES and not isinstance(text, str):
+                raise ValueError(f"{name} is under [formulas], but it belongs {_HOMES[name]}")
         limits = Limits(top.max_time, top.target, top.patience)
         tables = top.guesses if isinstance(top.guesses, list) else [top.guesses]
         guesses = [_guess(table, parameters) for table in tables]
@@ -135,6 +139,7 @@ class StudyFile:
             strategy=self.top.strategy,
             objectives=self.top.objectives,
             constraints=self.constraints,
+            formulas=self.top.formulas,
             x0=self.top.x0,
             guesses=self.guesses,
             description=self.top.description,

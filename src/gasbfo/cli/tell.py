@@ -20,7 +20,12 @@ def add_parser(subparsers: Any) -> None:
 def add_result_arguments(parser: argparse.ArgumentParser, trial_help: str) -> None:
     parser._negative_number_matcher = re.compile(r"-[\d.]|-inf$")  # or argparse takes -1e-3 for an option
     parser.add_argument("trial", help=trial_help)
-    parser.add_argument("result", nargs="*", metavar="RESULT", help="a number, 'failed', or METRIC=NUMBER for each")
+    parser.add_argument(
+        "result",
+        nargs="*",
+        metavar="RESULT",
+        help="a number, 'failed', or METRIC=NUMBER for each; METRIC= if it is to come",
+    )
     parser.add_argument("--params", metavar="NAME=VALUE", help="what was really evaluated", **lab.MANY)
     parser.add_argument("--error", metavar="SE", help="the standard error: a number, or METRIC=NUMBER", **lab.MANY)
 
@@ -45,13 +50,13 @@ def trial_number(text: str) -> int:
     return int(text)
 
 
-def numbers(texts: list[str], study: Study) -> float | dict[str, float] | None:
-    """One number, or METRIC=NUMBER pairs. An objective's name may be typed in any letter case, as in a sheet."""
+def numbers(texts: list[str], study: Study) -> float | dict[str, float | None] | None:
+    """One number, or METRIC=NUMBER pairs. A needed metric's name may be typed in any letter case, as in a sheet."""
     if len(texts) == 1 and "=" not in texts[0]:
         return read_metric(texts[0], TYPED)
-    given = lab.assignments(texts)
-    meant = {name.casefold(): name for name in study.goals.names if name not in given}
-    return {meant.pop(name.casefold(), name): read_metric(text, TYPED) for name, text in given.items()} or None
+    given = {name: read_metric(text, TYPED) if text else None for name, text in lab.assignments(texts).items()}
+    meant = {name.casefold(): name for name in study.definition.metrics if name not in given}
+    return {meant.pop(name.casefold(), name): number for name, number in given.items()} or None
 
 
 def confirm(args: argparse.Namespace, study: Study, trial: Trial) -> None:
@@ -60,7 +65,11 @@ def confirm(args: argparse.Namespace, study: Study, trial: Trial) -> None:
         return
     detail = describe(trial.metrics) if trial.state == "complete" else trial.message
     remark = " (the best so far)" if study.best == trial else ""
-    if trial.state == "complete" and not trial.feasible:
+    if trial.waits_for:
+        remark += f" (it waits for {' and '.join(trial.waits_for)})"
+    elif trial.state == "complete" and (undefined := study.goals.undefined(trial.metrics)):
+        remark = f" (not feasible: the formula for {undefined[0]} is undefined here)"
+    elif trial.state == "complete" and not trial.feasible:
         remark = " (not feasible: it is outside the bounds or breaks a constraint)"
-    verdict = "failed" if trial.state == "failed" else f"is {trial.state}"
+    verdict = "failed" if trial.state == "failed" else "is partly measured" if trial.waits_for else f"is {trial.state}"
     lab.say(f"Trial {trial.number} {verdict}" + ("." if detail in ("", verdict) else f": {detail}{remark}"))

@@ -37,6 +37,7 @@ def minimize(
     x0: Any = None,
     objectives: Mapping[str, str] | str | None = None,
     constraints: Any = (),
+    formulas: Mapping[str, str] | None = None,
     strategy: str | Settings | Mapping[str, Any] = "default",
     description: str | None = None,
     llm: Any = None,
@@ -63,6 +64,7 @@ def minimize(
         x0: One point or several, evaluated first.
         objectives: The metrics to optimise, such as {"drag": "min"} or {"yield": "max"}.
         constraints: Such as "a + b <= 1" or "lift >= 0.4"; also functions and SciPy's constraint objects.
+        formulas: Metrics that are worked out from parameters and other metrics, such as {"rate": "made / hours"}.
         strategy: "default", "paper", a dict of settings that differ from the default's, or `Settings`.
         description: The problem in words, for the language model.
         llm: "provider:model" or an `LLM`. Without it, nothing leaves the machine.
@@ -107,6 +109,7 @@ def minimize(
             x0=x0,
             objectives=objectives,
             constraints=constraints,
+            formulas=formulas,
             strategy=strategy,
             description=description,
             llm=llm,

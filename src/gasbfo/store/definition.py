@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from gasbfo.space.constraints.forms import parse
 from gasbfo.space.goals import Goals
 from gasbfo.space.marks import Mark, Marks, first_changed
 from gasbfo.space.parameters import Choice
@@ -89,11 +88,10 @@ class Definition:
         trial, convert = _TRIAL.decode(record), self.space.params_from_plain
         return replace(trial, point=convert(trial.point), asked=trial.asked and convert(trial.asked))
 
-    @cached_property
+    @property
     def metrics(self) -> tuple[str, ...]:
-        """The metrics that a result must have: the objectives, then those that constraints name."""
-        named = (name for text in self.goals.constraints for name in parse(text, self.space.axes).names)
-        return tuple(dict.fromkeys([*self.goals.names, *(name for name in named if name not in self.space.axes)]))
+        """The metrics that must be measured: for the objectives, then for constraints, then for other formulas."""
+        return self.goals.measured
 
     @cached_property
     def _stand_ins(self) -> list[str]:
@@ -140,16 +138,20 @@ class Definition:
 
     def informs(self, trial: Trial) -> bool:
         """Whether the search can learn from a trial, which may date from another space or other goals."""
-        measured = trial.state != "complete" or all(name in trial.metrics for name in self.metrics)
-        return measured and self.space.encodable(trial.point)
+        lacks_all = trial.state == "complete" and self.metrics and trial.metrics.keys().isdisjoint(self.metrics)
+        return not lacks_all and self.space.encodable(trial.point)
 
     def judge(self, trial: Trial) -> Trial:
-        """The trial with the `value` and `feasible` that it has under this definition."""
+        """The trial with the formulas' values, `waits_for`, `value` and `feasible` that this definition gives it."""
+        if trial.state == "dropped":
+            return replace(trial, feasible=False)
         if trial.state != "complete":
-            return replace(trial, feasible=False, value=trial.value if trial.state == "dropped" else None)
+            return replace(trial, feasible=False, value=None, waits_for=())
+        metrics = self.goals.with_formulas(trial.point, trial.metrics)
+        trial = replace(trial, metrics=metrics, waits_for=tuple(name for name in self.metrics if name not in metrics))
         # Without the constraint functions, only a point that the search proposed is known to meet them.
         unchecked = self.space.missing_functions and _is_measured(trial)
-        feasible = not unchecked and self.informs(trial) and self.admits(trial)
+        feasible = not unchecked and self.goals.can_judge(metrics) and self.admits(trial)
         if feasible and self.goals.constraints:
             feasible = bool((self.goals.violations(trial.point, trial.metrics) <= 0).all())
         value = trial.metrics.get(self.goals.names[0]) if len(self.goals.names) == 1 else None

@@ -15,7 +15,7 @@ from gasbfo.store.history import Change, History
 from gasbfo.store.lifecycle import TrialResult
 from gasbfo.store.origins import Origin, another_occasion, fingerprint, in_place
 from gasbfo.store.table_in import Row
-from gasbfo.store.trial import Point, Trial, point_key
+from gasbfo.store.trial import Point, Trial, describe_waiting, partly_measured, point_key
 
 SHOWN_DIGITS = 6  # at least: a spreadsheet program saves a CSV file's numbers as it shows them
 CLOSE = 0.005  # of a parameter's range
@@ -27,6 +27,7 @@ class Imported:
     """What became of a table's rows, as trial numbers."""
 
     told: list[int] = field(default_factory=list)  # pending trials that got their results
+    filled: list[int] = field(default_factory=list)  # partly measured trials that got more of theirs
     added: list[int] = field(default_factory=list)  # results at points that were not asked, and replicates
     corrected: list[int] = field(default_factory=list)
     known: list[int] = field(default_factory=list)  # the study had these already
@@ -35,6 +36,7 @@ class Imported:
 
     def __str__(self) -> str:
         counts = [
+            (self.filled, "filled in"),
             (self.corrected, "corrected"),
             (self.known, "already in the study"),
             (self.pending, "still pending"),
@@ -62,6 +64,9 @@ def merge(change: Change, history: History, rows: list[Row], notes: list[str], *
         more = f" and {len(wheres) - 1} more" * (len(wheres) > 1)
         report.notes.append(f"{wheres[0].capitalize()}{more}: {remark}.")
     stored = [change.get(number) for number in report.told + report.added + report.corrected]
+    seen = sorted({*report.filled, *report.known, *(trial.number for trial in stored)})
+    if waiting := describe_waiting(map(change.get, seen)):
+        report.notes.append(f"Partly measured: {waiting}.")
     if outside := [trial.number for trial in stored if not history.definition.admits(trial)]:
         report.notes.append(
             f"{len(outside)} outside the bounds or the constraints on parameters (the first is trial {outside[0]}): "
@@ -93,12 +98,14 @@ class _Merger:
         self._by_result = _index(trials, lambda trial: (point_key(trial.point), self._result_key(trial)))
         self._by_result_alone = _index(trials if correct else (), self._result_key)
         self._by_point = _index(trials, lambda trial: point_key(trial.point))
+        self._partly_measured = _index(partly_measured(trials), lambda trial: point_key(trial.point))
         self._waiting = _index(history.pending.values(), lambda trial: point_key(trial.point))
         self.steps = (
             self.unchanged,
             self.seen_before,
             self.by_number,
             self.by_values,
+            self.by_point,
             self.displaces,
             self.mends,
             self.new,
@@ -147,7 +154,9 @@ class _Merger:
             (self.report.pending if trial.state == "pending" else self.report.known).append(trial.number)
         elif trial.state == "pending" and result.state != "dropped":
             self._finish(trial, row, point, self.report.told)
-        elif point == trial.point and self._agrees(trial, result):
+        elif point == trial.point and self._fills(trial, result):
+            self._fill(trial, row)
+        elif (point == trial.point and self._agrees(trial, result)) or self._was_filled_since(trial, row):
             self.report.known.append(trial.number)
         elif not self._correct:
             raise ValueError(
@@ -159,7 +168,7 @@ class _Merger:
         return True
 
     def by_values(self, row: Row) -> bool:
-        """The row names no trial, or one that another row took, but the study has its result or waits for it."""
+        """The row names no trial, or one that another row took, but the study has its result."""
         if row.result and row.result.state == "dropped":
             self.remarks["left out, as its state says"].append(row.where)
             return True
@@ -179,12 +188,25 @@ class _Merger:
             return True
         if row.result is None:
             return False
-        key = point_key(point)
-        if same := self._recall(row, self._by_result[key, self._result_key(row.result)]):
+        if same := self._recall(row, self._by_result[point_key(point), self._result_key(row.result)]):
             self.report.known.append(same.number)
+        return bool(same)
+
+    def by_point(self, row: Row) -> bool:
+        """A trial at the row's point waits for its result or a part of it, or once had it."""
+        if (result := row.result) is None:
+            return False
+        key = point_key(self._point(row))
+        fillable = deque(trial for trial in self._free(self._partly_measured[key]) if self._fills(trial, result))
+        at_point = self._free(self._by_point[key]) if self._is_partial(result) else ()
+        fuller = deque(trial for trial in at_point if self._agrees(trial, result))
+        if same := self._recall(row, fuller):
+            self.report.known.append(same.number)
+        elif partial := self._recall(row, fillable):
+            self._fill(partial, row)
         elif waiting := self._claim(row, self._waiting[key]):
             self._finish(waiting, row, waiting.point, self.report.told)
-        elif same := self._recall(row, self._by_former[self._origin(row, row.result).content]):
+        elif same := self._recall(row, self._by_former[self._origin(row, result).content]):
             self.report.known.append(same.number)
         return row.where in self._trial_of
 
@@ -284,9 +306,29 @@ class _Merger:
         if row.result is None or row.result.state == "dropped":
             lifecycle.drop(self._change, self._definition, trial)
             return
+        result = row.result
+        if trial.state == "complete" and self._is_partial(result):  # an empty cell takes no measurement away
+            kept = {name: number for name, number in self._needed(trial).items() if name not in result.metrics}
+            errors = {name: error for name, error in trial.errors.items() if name in kept}
+            result = result._replace(metrics=result.metrics | kept, errors=result.errors | errors)
+        lifecycle.correct(self._change, self._definition, self._now_from(row, trial), result, point)
+
+    def _fill(self, trial: Trial, row: Row) -> None:
+        assert row.result
+        self.report.filled.append(trial.number)
+        earlier = self._definition.goals.without_formulas(trial.metrics)
+        result = row.result._replace(
+            metrics=earlier | row.result.metrics | self._needed(trial),  # the cells may have been rounded
+            errors=trial.errors | row.result.errors,
+            message=row.result.message or trial.message,
+        )
+        lifecycle.fill(self._change, self._definition, self._now_from(row, trial), result, trial.point)
+
+    def _now_from(self, row: Row, trial: Trial) -> Trial:
+        """The trial with this row as its origin, and its earlier rows remembered."""
+        assert row.result
         old = self._origins[trial.number]
-        origin = self._origin(row, row.result)._replace(formers=(*old.formers, old.content))
-        lifecycle.correct(self._change, self._definition, replace(trial, origin=str(origin)), row.result, point)
+        return replace(trial, origin=str(self._origin(row, row.result)._replace(formers=(*old.formers, old.content))))
 
     def _take(self, row: Row, trial: Trial) -> Trial:
         self._claimed.add(trial.number)
@@ -339,8 +381,29 @@ class _Merger:
     def _agrees(self, trial: Trial, result: TrialResult) -> bool:
         if result.state != "complete":
             return result.state == trial.state
-        told = [(result.metrics[name], trial.metrics.get(name)) for name in self._definition.metrics]
+        told = [(number, trial.metrics.get(name)) for name, number in self._needed(result).items()]
         return all(_near(*pair) for pair in [*told, *((e, trial.errors.get(n)) for n, e in result.errors.items())])
+
+    def _fills(self, trial: Trial, result: TrialResult) -> bool:
+        """Whether a result has a number or a failure for what the trial waits for, and contradicts nothing."""
+        if not partly_measured([trial]):
+            return False
+        told = self._needed(result)
+        shared = told.keys() & trial.metrics.keys()
+        has_news = bool(shared) if result.state == "failed" else len(told) > len(shared)
+        return has_news and all(_near(told[name], trial.metrics[name]) for name in shared)
+
+    def _was_filled_since(self, trial: Trial, row: Row) -> bool:
+        """Whether this partly measured row was imported before a later one took its place."""
+        assert row.result
+        is_former = self._origin(row, row.result).content in self._origins[trial.number].formers
+        return is_former and self._is_partial(row.result) and not self._correct
+
+    def _is_partial(self, result: TrialResult) -> bool:
+        return result.state == "complete" and len(self._needed(result)) < len(self._definition.metrics)
+
+    def _needed(self, result: Trial | TrialResult) -> dict[str, float]:
+        return {name: result.metrics[name] for name in self._definition.metrics if name in result.metrics}
 
     def _result_key(self, result: Trial | TrialResult) -> str:
         if result.state in ("pending", "failed"):

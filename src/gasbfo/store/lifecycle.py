@@ -1,4 +1,4 @@
-"""Recording, correcting and dropping results, for `tell` and for imported tables alike."""
+"""Recording, filling in, correcting and dropping results, for `tell` and for imported tables alike."""
 
 import math
 import time
@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from gasbfo.space.goals import Goals
+from gasbfo.space.messages import listed
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import Change
-from gasbfo.store.results import Precedent, read_in_order, read_metrics
+from gasbfo.store.results import Precedent, by_name, numbers_in, read_metrics, unnamed
 from gasbfo.store.trial import Point, State, Trial
 
 
@@ -35,35 +36,57 @@ def read_result(
     goals = definition.goals
     metrics = read_metrics(definition, value, precedent)
     finite = {name: number for name, number in metrics.items() if math.isfinite(number)}
-    if broken := [name for name in definition.metrics if name not in finite]:
-        return TrialResult("failed", finite, {}, str(message) or f"{broken[0]} is {metrics.get(broken[0], math.nan)}")
+    if broken := [name for name in goals.decisive if name in metrics and name not in finite]:
+        return TrialResult("failed", finite, {}, str(message) or f"{broken[0]} is {metrics[broken[0]]}")
     return TrialResult("complete", finite, _read_errors(goals, metrics, error), str(message))
 
 
 def amended(definition: Definition, trial: Trial, value: Any, error: Any) -> TrialResult:
     """A trial's result with a new value, some new metrics, or new standard errors."""
-    errors = trial.errors if error is None else error
-    if value is None:
-        if not all(name in trial.metrics for name in definition.metrics):
-            return TrialResult("failed", trial.metrics, {}, trial.message)
-        value = {}
-    elif not hasattr(value, "keys"):
-        value = read_in_order(definition.goals.names, value)
+    goals, errors = definition.goals, trial.errors if error is None else error
+    lacking = [name for name in definition.metrics if name not in trial.metrics]
+    kept = trial.metrics | dict.fromkeys(lacking if trial.waits_for else ())
+    if value is None and lacking and (not trial.waits_for or len(lacking) == len(definition.metrics)):
+        return TrialResult("failed", goals.without_formulas(trial.metrics), {}, trial.message)
+    told = {} if value is None else by_name(goals, value)
+    if told and not goals.without_formulas(told):
+        name = next(iter(told))
+        raise ValueError(f"{name!r} is worked out as {goals.formulas[name]}. Correct what that reads instead.")
     note = "" if trial.state == "failed" else trial.message
-    return read_result(definition, trial.metrics | dict(value), errors, note)
+    return read_result(definition, kept | told, errors, note)
+
+
+def objection(definition: Definition, trial: Trial, value: Any) -> str:
+    """Why a result does not fill in a partly measured trial; empty if it does."""
+    told = numbers_in(by_name(definition.goals, value))
+    for name in definition.metrics:
+        if name in told and name in trial.metrics and told[name] != trial.metrics[name]:
+            return f"has {name} = {trial.metrics[name]!r} already, not {told[name]!r}"
+    if told.keys().isdisjoint(trial.waits_for):
+        return f"waits for {listed(trial.waits_for)}, but this result has numbers for {listed(told) or 'nothing'}"
+    return ""
+
+
+def filled_in(definition: Definition, trial: Trial, value: Any, error: Any, message: str) -> TrialResult:
+    """A partly measured trial's result, with the numbers that were told since."""
+    told = numbers_in(by_name(definition.goals, value))
+    result = read_result(definition, dict.fromkeys(trial.waits_for) | trial.metrics | told, error, message)
+    notes = dict.fromkeys(filter(None, [trial.message, result.message]))
+    return result._replace(errors=trial.errors | result.errors, message="; ".join(notes))
 
 
 def _read_errors(goals: Goals, metrics: dict[str, float], error: Any) -> dict[str, float]:
+    """One for a metric that is not measured yet is left out."""
     if error is None:
         return {}
     if not isinstance(error, Mapping):
-        if len(goals.names) > 1:
-            raise TypeError(
-                f"With several objectives, give standard errors by name, as in {{{goals.names[0]!r}: 0.1}}."
-            )
-        error = {goals.names[0]: error}
+        names = unnamed(goals) or goals.names
+        if len(names) > 1:
+            raise TypeError(f"With several objectives, give standard errors by name, as in {{{names[0]!r}: 0.1}}.")
+        error = {names[0]: error}
+    error = {name: size for name, size in error.items() if name in metrics or name not in goals.measured}
     for name, size in error.items():
-        if name not in metrics:
+        if name not in metrics and name not in goals.formulas:
             raise ValueError(f"A standard error was given for {name!r}, which is not among the metrics.")
         if not isinstance(size, Real):
             raise TypeError(
@@ -100,6 +123,12 @@ def correct(change: Change, definition: Definition, trial: Trial, result: TrialR
         remedy = "give one to bring it back" if trial.state == "dropped" else "tell it one"
         raise ValueError(f"Trial {trial.number} has no result to correct yet: {remedy}.")
     _supersede(change, definition, "corrected", trial)
+    return finish(change, definition, trial, result, point)
+
+
+def fill(change: Change, definition: Definition, trial: Trial, result: TrialResult, point: Point) -> Trial:
+    """Give a partly measured trial its fuller result. It keeps its place in the order, and is not charged again."""
+    _supersede(change, definition, "filled", trial)
     return finish(change, definition, trial, result, point)
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gasbfo.space.expressions.grammar import refuse_bare_names
-from gasbfo.space.goals import VALUE
-from gasbfo.space.messages import listed, shown, suggestion
+from gasbfo.space.goals import VALUE, Goals
+from gasbfo.space.messages import listed, naming, shown, suggestion
 from gasbfo.store.definition import Definition
 from gasbfo.store.trial import Trial
 
@@ -75,43 +75,75 @@ def as_returned(value: Any) -> Returned:
 
 
 def read_metrics(definition: Definition, value: Any, precedent: Precedent | None = None) -> dict[str, float]:
-    """The metrics in a result. NaN and infinity pass, and entries that are no numbers are left out."""
-    returned, names = as_returned(value), definition.goals.names
-    if returned.named is not None and (returned.items is None or set(names) <= returned.named.keys()):
-        metrics = {name: float(entry) for name, entry in returned.named.items() if isinstance(entry, float | int)}
-        if definition.metrics == (VALUE,) and (sole := _sole_metric(returned, precedent)):
-            metrics[VALUE] = metrics[sole]
-    else:
-        metrics = read_in_order(names, returned)
-    for name in names:
-        if name not in metrics:
+    """The measured metrics in a result. NaN and infinity pass, and entries that are no numbers are left out.
+
+    A needed metric may be None, for "not measured yet", as long as another is a number.
+    """
+    returned, goals = as_returned(value), definition.goals
+    entries = by_name(goals, returned)
+    metrics = numbers_in(goals.without_formulas(entries))
+    if definition.metrics == (VALUE,) and (sole := _sole_metric(returned, precedent)) and sole in metrics:
+        metrics[VALUE] = metrics[sole]
+    accounted = set(metrics)
+    if not accounted.isdisjoint(definition.metrics):
+        accounted |= {name for name, entry in entries.items() if entry is None}
+    for name in goals.objective_inputs:
+        if name not in accounted:
             raise _refusal(definition, returned, name, metrics)
-    for constraint in definition.goals.constraints:
-        try:
-            refuse_bare_names(constraint, (), metrics)
-        except ValueError as error:
-            raise Misfit(str(error)) from None
-    if all(math.isfinite(metrics[name]) for name in names):
+    _refuse_misread_names(goals, metrics)
+    if all(math.isfinite(metrics[name]) for name in goals.objective_inputs if name in metrics):
         for name in definition.metrics:
-            if name not in metrics:
+            if name not in accounted:
                 raise _refusal(definition, returned, name, metrics)
     return metrics
 
 
-def read_in_order(names: tuple[str, ...], value: Any) -> dict[str, float]:
-    """A bare number, or one for each objective. A flag is no number here, since nothing names it as the objective."""
+def by_name(goals: Goals, value: Any) -> dict[str, Entry]:
+    """A result's entries under their own names, or else under those that their order gives them."""
     returned = as_returned(value)
-    items = returned.items or []
+    if returned.named is not None and (returned.items is None or returned.named.keys() >= set(goals.objective_inputs)):
+        return returned.named
+    return _in_order(goals, returned)
+
+
+def numbers_in(entries: Mapping[str, Entry]) -> dict[str, float]:
+    return {name: float(entry) for name, entry in entries.items() if isinstance(entry, float | int)}
+
+
+def unnamed(goals: Goals) -> tuple[str, ...]:
+    """The metrics that bare numbers stand for: the measured objectives, or the one metric that the formulas read."""
+    names = goals.objective_inputs or goals.measured
+    if len(names) == 1:
+        return names
+    return tuple(name for name in goals.names if name in names) if set(names) <= set(goals.names) else ()
+
+
+def _in_order(goals: Goals, returned: Returned) -> dict[str, Entry]:
+    """A flag is no number here, since nothing names it as the objective."""
+    names, items = unnamed(goals), returned.items or []
     numbers = [float(item) for item in items if type(item) in (float, int)]  # type: ignore[arg-type]
-    if len(numbers) == len(items) == len(names):
+    if numbers and len(numbers) == len(items) == len(names):
         return dict(zip(names, numbers, strict=True))
-    if len(numbers) == len(items) == 1 and not math.isfinite(numbers[0]):
-        return dict.fromkeys(names, numbers[0])  # one NaN is a failure, however many objectives there are
-    may_be_a_penalty = len(numbers) == len(items) == 1
-    wanted = f"{len(names)} numbers ({listed(names)})" if len(names) > 1 else "a number"
-    hint = " Is a return statement missing?" if items == [None] else ""
-    kind = TypeError if may_be_a_penalty or returned.tells_of_failure else Misfit
-    raise kind(f"The objective must return {wanted} or a dict of metrics, not {shown(returned)}.{hint}")
+    is_one_number = len(numbers) == len(items) == 1
+    if is_one_number and not math.isfinite(numbers[0]) and goals.decisive:  # a failure, however many metrics there are
+        return dict.fromkeys(goals.objective_inputs or goals.decisive, numbers[0])
+    bare = f"{len(names)} numbers ({listed(names)})" if len(names) > 1 else "a number"
+    wanted = f"{bare} or a dict of metrics" if names else f"a dict of metrics ({listed(goals.measured)})"
+    hint = " Is a return statement missing?" if returned.text == "None" else ""
+    kind = TypeError if is_one_number or returned.tells_of_failure else Misfit  # one number may be a penalty
+    raise kind(f"The objective must return {wanted}, not {shown(returned)}.{hint}")
+
+
+def _refuse_misread_names(goals: Goals, metrics: Iterable[str]) -> None:
+    """A metric such as lift-off must not have been read as arithmetic."""
+    texts = [("Constraint", text, text) for text in goals.constraints]
+    texts += [("Formula", name, text) for name, text in goals.formulas.items()]
+    try:
+        for kind, label, text in texts:
+            with naming(label, kind):
+                refuse_bare_names(text, (), metrics)
+    except ValueError as error:
+        raise Misfit(str(error)) from None
 
 
 def _sole_metric(returned: Returned, precedent: Precedent | None) -> str | None:
@@ -135,11 +167,13 @@ def _refusal(definition: Definition, returned: Returned, name: str, metrics: dic
         return TypeError(f"The metric {name!r} must be a number, not {shown(named[name])}.")
     if name in definition.goals.names:
         fault = f"The result has no metric {name!r}; it has {listed(named) or 'none'}."
-        hint = _objective_hint(name, [each for each in metrics if not isinstance(named[each], bool)])
+        hint = _objective_hint(name, [each for each in metrics if not isinstance(named.get(each), bool)])
     else:
-        constraint = next(text for text in definition.goals.constraints if name in text)
+        goals = definition.goals
+        readers = [f"Formula {shown(each)}" for each in goals.formulas if name in goals.inputs([each])]
+        readers += [f"Constraint {shown(text)}" for text in goals.constraints if name in text]
         fault = (
-            f"Constraint {shown(constraint)}: {name!r} is neither a parameter nor among the numbers that the "
+            f"{readers[0]}: {name!r} is neither a parameter nor among the numbers that the "
             f"objective returned, {listed(metrics)}."
         )
         hint = suggestion(name, [*metrics, *definition.space.names])
@@ -150,7 +184,7 @@ def _objective_hint(name: str, numbers: list[str]) -> str:
     if name == VALUE and numbers:
         return f' Say which to optimise, as in objectives={{"{numbers[0]}": "min"}}.'
     if not name.isidentifier() and set(re.findall(r"\w+", name)) & set(numbers):
-        return " An objective is the name of one metric: work it out in the objective, and return it."
+        return " An objective is the name of one metric: work it out in the objective, or name it in formulas."
     return suggestion(name, numbers)
 
 
@@ -166,6 +200,8 @@ def _entry(value: Any) -> Entry:
         value = value[0]
     if value is None or type(value) in (float, bool):
         return value
+    if type(value).__name__ == "NAType":  # pandas' own None
+        return None
     if isinstance(value, str):
         return value[:_LONGEST_TEXT]
     # These would turn into numbers that nobody measured: a status code, a count of ticks, a hidden fill value.

@@ -23,12 +23,12 @@ from gasbfo.store.cells import (
     readings,
     split_unit,
 )
-from gasbfo.store.columns import is_note, is_state
+from gasbfo.store.columns import fold, is_note, is_state, peeled
 from gasbfo.store.definition import Definition
 from gasbfo.store.header import Table, find_table
 from gasbfo.store.lifecycle import TrialResult, failure, read_result
 from gasbfo.store.sheets import Cell, Uncalculated
-from gasbfo.store.table_out import check_decimal, spell
+from gasbfo.store.table_out import check_decimal, headings, spell
 from gasbfo.store.trial import Point, State, Trial
 
 PROBLEMS_SHOWN = 10
@@ -99,6 +99,9 @@ class _Reader:
         self._marks = [Marks({decimal}, stated=True) if decimal else Marks(own or usual) for own in seen]
         taken = set(table.columns.values())
         others = [i for i, column in enumerate(columns) if i not in taken and any(cell != "" for cell in column)]
+        if worked_out := _formula_columns(table, definition, others):
+            self.notes.append(f"Worked out by formula, not read: {', '.join(table.header[i] for i in worked_out)}.")
+            others = [i for i in others if i not in worked_out]
         # A state may also be solid or liquid.
         self._states = [i for i in others if is_state(table.header[i]) and any(map(read_state, columns[i]))]
         others = [i for i in others if i not in self._states and not _counts_rows(table, i)]
@@ -147,11 +150,11 @@ class _Reader:
             note = "; ".join(filter(None, texts))
         # We export "pending" beside a trial's number, and people fill in the result without changing it.
         if state in (None, "complete") or (word.casefold() == "pending" and ("own", "trial") in self._table.columns):
-            result = self._result(where, cells, note)
+            result = self._result(where, cells, note, whole=self._table.exported)
             has_ended = self._table.exported and state != "pending"  # pandas writes NaN as an empty cell
             return result or (failure("; ".join(filter(None, ["no result", note]))) if has_ended else None), None
         try:
-            written = self._result(where, cells, note, quietly=True)
+            written = self._result(where, cells, note, whole=True)
         except ValueError:  # whatever stands there, it is not used
             written = None
         overruled = written if written and written.state == "complete" else None
@@ -179,8 +182,8 @@ class _Reader:
                 )
         return next(((state, said[state]) for state in _GRAVEST_FIRST if state in said), (None, ""))
 
-    def _result(self, where: str, cells: list[Cell], note: str, *, quietly: bool = False) -> TrialResult | None:
-        """The result that the row's numbers give."""
+    def _result(self, where: str, cells: list[Cell], note: str, *, whole: bool) -> TrialResult | None:
+        """The result that the row's numbers give. With `whole`, a row that lacks some of them gives none."""
         needed, metrics, errors = self._definition.metrics, {}, {}
         for name in needed:
             with self._cell(where, cells, "metric", name) as (cell, marks, unit):
@@ -189,17 +192,16 @@ class _Reader:
             with self._cell(where, cells, "error", name) as (cell, marks, own_unit):
                 if cell != "" and str(cell).casefold() not in BLANKS:
                     errors[name] = read_number(cell, marks, own_unit or unit)
-        if not all(map(math.isfinite, metrics.values())):
-            return failure(note or "failed")
-        if len(metrics) < len(needed):
-            if metrics and not quietly and not self._table.exported:
-                self.notes.append(f"{where.capitalize()} waits for its {next(n for n in needed if n not in metrics)}.")
-            return None
+        finite = {name: number for name, number in metrics.items() if math.isfinite(number)}
+        if not (metrics.keys() - finite.keys()).isdisjoint(self._definition.goals.decisive):
+            return failure(note or "failed")._replace(metrics=finite)
         further = {
             self._table.header[i]: read_metric(cells[i], self._marks[i]) for i in self._measured if cells[i] != ""
         }
+        if not (metrics if needed else further) or (whole and len(metrics) < len(needed)):
+            return None
         try:
-            return read_result(self._definition, further | metrics, errors, note)
+            return read_result(self._definition, further | dict.fromkeys(needed) | metrics, errors, note)
         except ValueError as error:
             raise ValueError(f"{where}: {error}") from None
 
@@ -322,6 +324,13 @@ class _CutNumbers:
     def _always_thousands(self) -> set[int]:
         starts = range(len(self._table.header) - 1)
         return {i for i in starts if all(_THOUSANDS.fullmatch(f"{row[i]},{row[i + 1]}") for _, row in self._table.rows)}
+
+
+def _formula_columns(table: Table, definition: Definition, among: list[int]) -> list[int]:
+    formulas = definition.goals.formulas
+    written = headings(definition, list(formulas)).metrics
+    names = {fold(written[name]) for name in formulas}
+    return [index for index in among if any(fold(name) in names for name, _ in peeled(table.header[index]))]
 
 
 def _counts_rows(table: Table, index: int) -> bool:

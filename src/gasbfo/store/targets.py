@@ -6,9 +6,9 @@ from typing import Any
 
 from gasbfo.space.plain import to_plain
 from gasbfo.store.definition import Definition
-from gasbfo.store.history import Change
-from gasbfo.store.lifecycle import begin
-from gasbfo.store.trial import Point, Trial, point_key
+from gasbfo.store.history import Change, History
+from gasbfo.store.lifecycle import begin, objection
+from gasbfo.store.trial import Point, Trial, partly_measured, point_key
 
 
 def stored(change: Change, target: Any) -> Trial:
@@ -38,6 +38,31 @@ def awaiting(change: Change, definition: Definition, target: Any, our_owners: Co
         f"Trial {trial.number} is {trial.state} already. Use correct to change its result, "
         "or tell its point to add a replicate."
     )
+
+
+def to_fill(
+    change: Change, history: History, target: Any, value: Any, our_owners: Container[str | None]
+) -> Trial | None:
+    """The partly measured trial that a result adds to, if any.
+
+    At a point, or from a run of ours, a result that does not fit one is a replicate. Otherwise it is refused.
+    """
+    definition = history.definition
+    if not isinstance(target, Trial | Integral):
+        if len(definition.metrics) < 2:  # then no result is a part of one, and a long history need not be searched
+            return None
+        point = definition.told(target)
+        waiting = partly_measured(trial for trial in history.finished if trial.point == point)
+        fitting = [trial for trial in waiting if not objection(definition, trial, value)]
+        return fitting[0] if fitting and not _pending_at(change, point) else None
+    trial = stored(change, target)
+    if not partly_measured([trial]):
+        return None
+    if not (reason := objection(definition, trial, value)):
+        return trial
+    if getattr(target, "owner", None) in our_owners:
+        return None
+    raise ValueError(f"Trial {trial.number} {reason}. Use correct to change what it has.")
 
 
 def holds(point: Point, values: Point) -> bool:

@@ -1,5 +1,6 @@
 """What a study remembers: trials and events."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ Point = dict[str, Any]
 
 CONTROL = "control"  # the source of a setting that is run again, to tell an outage from a failing region
 MODEL, GUESS = "model:", "guess"  # how the sources of the trials that advice bought begin
+NUMBERS_SHOWN = 12  # of trials in a sentence, which then still fits a line
 
 
 class Trial(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
@@ -33,6 +35,7 @@ class Trial(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     asked: Point | None = None  # the point that was asked, if another was evaluated
     origin: str = ""  # fingerprint of the table row that it was imported from
     is_array: bool = False
+    waits_for: tuple[str, ...] = ()  # the metrics that a partly measured trial still lacks
 
     @property
     def params(self) -> Any:
@@ -52,6 +55,24 @@ class Event(Struct, frozen=True):
 def is_written_off(trial: Trial) -> bool:
     """Whether it failed and was then dropped, as after an outage. Its point is still to be tried."""
     return trial.state == "dropped" and trial.order is not None and not trial.metrics
+
+
+def partly_measured(trials: Iterable[Trial]) -> list[Trial]:
+    """A dropped trial keeps its `waits_for`, so that it can come back as it was, but is not among them."""
+    return [trial for trial in trials if trial.waits_for and trial.state == "complete"]
+
+
+def describe_waiting(trials: Iterable[Trial]) -> str:
+    """As in "trials 0, 3 wait for purity; trial 5 waits for yield". Empty if none is partly measured."""
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for trial in partly_measured(trials):
+        groups.setdefault(trial.waits_for, []).append(str(trial.number))
+    parts = []
+    for metrics, numbers in groups.items():
+        more = f" and {len(numbers) - NUMBERS_SHOWN:,} more" * (len(numbers) > NUMBERS_SHOWN)
+        noun, verb = ("trial", "waits") if len(numbers) == 1 else ("trials", "wait")
+        parts.append(f"{noun} {', '.join(numbers[:NUMBERS_SHOWN])}{more} {verb} for {' and '.join(metrics)}")
+    return "; ".join(parts)
 
 
 def point_key(point: Point) -> str:

@@ -2,15 +2,29 @@
 
 import numpy as np
 
+from gasbfo.space.goals import Goals
 from gasbfo.space.messages import listed
 from gasbfo.store.definition import Definition
-from gasbfo.store.trial import Trial
+from gasbfo.store.trial import Trial, describe_waiting
 
 
 def obstacle(definition: Definition, finished: list[Trial]) -> str:
     """What keeps every complete trial from being feasible."""
     goals = definition.goals
     allowed = [trial for trial in finished if trial.state == "complete" and definition.admits(trial)]
+    judged = [trial for trial in allowed if goals.can_judge(trial.metrics)]
+    unjudged = [trial for trial in allowed if not goals.can_judge(trial.metrics)]
+    reasons = []
+    if waiting := describe_waiting(unjudged):
+        reasons.append(waiting)
+    if undefined := dict.fromkeys(name for trial in unjudged for name in goals.undefined(trial.metrics)):
+        reasons.append(f"the formula for {listed(undefined)} is undefined, as in a division by zero")
+    if judged or not reasons:
+        reasons.append("of the others, " * bool(reasons) + _unmet(goals, judged))
+    return "; ".join(reasons)
+
+
+def _unmet(goals: Goals, allowed: list[Trial]) -> str:
     broken = np.array([goals.violations(trial.point, trial.metrics) > 0 for trial in allowed])
     if not allowed or not broken.any(1).all():
         return "none is inside the bounds and meets every constraint"

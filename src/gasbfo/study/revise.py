@@ -1,5 +1,6 @@
 """Squaring a definition with the stored one, and changing that while keeping its trials."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,9 +14,10 @@ from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition, Unstorable, as_stored
 from gasbfo.store.history import Change, History
-from gasbfo.store.trial import Point
+from gasbfo.store.trial import Point, Trial
 from gasbfo.study.choices import Successors
 
+AS_SHOWN = 1e-5  # numbers that differ by this share are one, saved with the six digits that a spreadsheet shows
 HOW_TO_CHANGE = (
     "Use another file for a new study; or keep the trials and change this one, with "
     "Study.open(path).change_space(...) or `gasbfo change study.toml`."
@@ -80,7 +82,13 @@ def rejudge(change: Change, history: History) -> None:
 
 
 def redefine(
-    change: Change, history: History, spec: Any, constraints: Any, objectives: Any, past: Mapping[str, Any]
+    change: Change,
+    history: History,
+    spec: Any,
+    constraints: Any,
+    objectives: Any,
+    formulas: Any,
+    past: Mapping[str, Any],
 ) -> None:
     """Change the space or the goals, and carry the trials over."""
     old = history.definition
@@ -88,10 +96,11 @@ def redefine(
         if old.space.missing_functions:
             old.require_whole()
         constraints = [each if isinstance(each, Function) else each.label for each in old.space.constraints]
-        constraints += old.goals.constraints
+        constraints = [old.goals.as_written.get(each, each) for each in [*constraints, *old.goals.constraints]]
     kept = list(old.space.parameters.values()) if old.space.is_array else old.space.parameters
     objectives = old.goals.objectives if objectives is None else objectives
-    space, goals = problems.define(kept if spec is None else spec, objectives, constraints)
+    formulas = old.goals.formulas if formulas is None else formulas
+    space, goals = problems.define(kept if spec is None else spec, objectives, constraints, formulas)
     if space.is_array != old.space.is_array:
         raise ValueError("A space of named parameters and an array space cannot be changed into each other")
     for name in past.keys() - space.axes.keys():
@@ -104,10 +113,10 @@ def redefine(
         if inactive := {name: value for name, value in trial.point.items() if name not in point}:
             change.record("deactivated", old.space.params_to_plain(inactive), trial.number)
         asked = trial.asked and _carried(space, successors.of(trial.asked), past)
-        change.put(new.judge(structs.replace(trial, point=point, asked=asked)))
+        change.put(_judged_anew(old, new, structs.replace(trial, point=point, asked=asked)))
     completed = [trial for trial in change.trials.values() if trial.state == "complete"]
-    for name in goals.names:
-        if completed and not any(name in trial.metrics for trial in completed):
+    for name in goals.objective_inputs:
+        if completed and name not in old.metrics and not any(name in trial.metrics for trial in completed):
             raise ValueError(f"No trial has the metric {name!r}, so none would count. Start a new study for it.")
     x0 = [dict(past) | successors.of(point) for point in old.x0]
     x0 = [space.check(point, outside=True) for point in x0 if point.keys() == space.axes.keys() and new.allows(point)]
@@ -117,6 +126,21 @@ def redefine(
         history.own = own
     else:
         change.trials.clear()
+
+
+def _judged_anew(old: Definition, new: Definition, trial: Trial) -> Trial:
+    """The trial under the new formulas. A new one may not replace a measurement by another number."""
+    measured = old.goals.without_formulas(trial.metrics)
+    worked_out = new.goals.with_formulas(trial.point, measured)
+    for name in measured.keys() & new.goals.formulas.keys():
+        if not math.isclose(measured[name], worked_out.get(name, math.nan), rel_tol=AS_SHOWN):
+            raise ValueError(
+                f"Formula {name!r}: trial {trial.number} has a measured {name} of {measured[name]!r}, which would be "
+                "lost. Give the formula another name."
+            )
+    changed = [name for name, text in old.goals.formulas.items() if new.goals.formulas.get(name) != text]
+    errors = {name: error for name, error in trial.errors.items() if name not in changed}
+    return new.judge(structs.replace(trial, metrics=new.goals.without_formulas(measured), errors=errors))
 
 
 def _carried(space: Space, point: Point, past: Mapping[str, Any]) -> Point:
@@ -153,7 +177,14 @@ def _difference(stored: Definition, wanted: Definition) -> str:
         return f"choice {level + 1} of its parameter {name!r} was another object, though it has the same label"
     if list(stored.goals.objectives.items()) != list(wanted.goals.objectives.items()):
         return f"its objectives are {stored.goals.objectives}, not {wanted.goals.objectives}"
-    texts = [[*plain["constraints"], *each.goals.constraints] for plain, each in ((old, stored), (new, wanted))]
+    for name in stored.goals.formulas | wanted.goals.formulas:
+        was, now = (each.goals.formulas.get(name) for each in (stored, wanted))
+        if was != now:
+            return f"its formula for {name!r} is {shown(was) if was else 'none'}, not {shown(now) if now else 'none'}"
+    texts = [
+        [each.goals.as_written.get(text, text) for text in [*plain["constraints"], *each.goals.constraints]]
+        for plain, each in ((old, stored), (new, wanted))
+    ]
     if texts[0] != texts[1]:
         return f"its constraints are {texts[0]}, not {texts[1]}"
     if old["functions"] != new["functions"]:

@@ -18,7 +18,8 @@ from gasbfo.store.definition import Unstorable
 from gasbfo.store.file import DAMAGED, Database, StorageError
 from gasbfo.store.history import Change, History
 from gasbfo.store.owners import RELEASED
-from gasbfo.store.targets import awaiting, holds, stored
+from gasbfo.store.results import as_returned
+from gasbfo.store.targets import awaiting, holds, stored, to_fill
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study import revise, setup
 from gasbfo.study.runs import Runs
@@ -51,6 +52,7 @@ class Study(StudyView):
             "default", a stored study keeps its own.
         objectives: The metrics to optimise, such as {"yield": "max"}. By default "value" is minimised.
         constraints: On parameters or metrics, such as "a + b <= 1"; also functions and SciPy's constraint objects.
+        formulas: Metrics that are worked out from parameters and other metrics, such as {"rate": "made / hours"}.
         x0: One point or several, asked first, unless the study has them already.
         guesses: One `Guess` or several: where you expect good results. Unlike `x0`, they may name only some parameters.
         description: The problem in words, for the language model.
@@ -69,6 +71,7 @@ class Study(StudyView):
         strategy: str | Settings | Mapping[str, Any] = "default",
         objectives: Mapping[str, str] | str | None = None,
         constraints: Any = (),
+        formulas: Mapping[str, str] | None = None,
         x0: Any = None,
         guesses: Any = None,
         description: str | None = None,
@@ -77,7 +80,7 @@ class Study(StudyView):
         if isinstance(space, str | PathLike):
             raise TypeError(f"Study takes a space of parameters. To open a stored study, use Study.open({space!r}).")
         wanted = setup.define(
-            *define(space, objectives, constraints),
+            *define(space, objectives, constraints, formulas),
             budget=budget,
             seed=seed,
             strategy=strategy,
@@ -114,6 +117,7 @@ class Study(StudyView):
             if history.file and not history.defined:
                 raise history.file.fault(DAMAGED, "its definition is missing")
         known = [each.label for each in study.space.constraints] + list(study.goals.constraints)
+        known += study.goals.as_written.values()
         for text in (each for each in as_list(constraints) if isinstance(each, str) and each not in known):
             raise ValueError(f"The stored study has no constraint {text!r}. Add it with change_space.")
         if functions:
@@ -174,14 +178,18 @@ class Study(StudyView):
 
         Args:
             trial: A trial, its number, or a point, which need not have been asked.
-            value: A number, or a mapping of metrics.
+            value: A number, or a mapping of metrics. One that is None is not measured yet: tell it later.
             error: The value's standard error, or a mapping of them by metric.
             params: What was really evaluated, if not the asked point. A dict may name only what differs.
             message: A note to keep with the trial.
         """
         try:
             with self._history.writing() as change:
-                result = lifecycle.read_result(self._history.definition, value, error, message, change.precedent)
+                definition, returned = self._history.definition, as_returned(value)
+                if partial := to_fill(change, self._history, trial, returned, self._owners.ours):
+                    result = lifecycle.filled_in(definition, partial, returned, error, message)
+                    return lifecycle.fill(change, definition, partial, result, definition.amend(partial.point, params))
+                result = lifecycle.read_result(definition, returned, error, message, change.precedent)
                 return self._finish(change, trial, result, params)
         except StorageError as fault:  # the message may be the only copy of a paid result
             which = f"trial {trial.number}" if isinstance(trial, Trial) else repr(trial)
@@ -210,14 +218,15 @@ class Study(StudyView):
         *,
         constraints: Any = None,
         objectives: Mapping[str, str] | None = None,
+        formulas: Mapping[str, str] | None = None,
         past: Mapping[str, Any] | None = None,
     ) -> None:
-        """Change bounds, choices, parameters, constraints or objectives, and keep the trials.
+        """Change bounds, choices, parameters, constraints, objectives or formulas, and keep the trials.
 
         What is None stays as it is. `past` gives each new parameter the value that it had in the trials so far.
         """
         with self._history.writing() as change:
-            revise.redefine(change, self._history, space, constraints, objectives, past or {})
+            revise.redefine(change, self._history, space, constraints, objectives, formulas, past or {})
 
     def change_objective(self, objective: Callable[[Any], Any]) -> None:
         """Let `minimize` go on with another function than the one that gave the results so far."""

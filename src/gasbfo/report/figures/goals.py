@@ -39,13 +39,14 @@ def margins(facts: Facts, margin: Mapping[str, Floats]) -> Picture:
     figure, panels = Picture.of(len(margin), 2.4, 3, width=7.4 if len(margin) == 1 else 10.2)
     values, broke = facts.tamed[:, 0] * facts.goals.signs[0], facts.complete & ~facts.feasible
     for axes, title, natural in zip(panels, canvas.labels(margin, 32).values(), margin.values(), strict=True):
-        unit = unit_of(natural[facts.complete])
+        measured = facts.complete & ~np.isnan(natural)
+        unit = unit_of(natural[measured])
         room = natural / unit
         dots(axes, room[broke], values[broke], "infeasible", **RING)
         dots(axes, room[facts.feasible], values[facts.feasible], "feasible", alpha=0.6)
         if facts.result.recommended:
             star(axes, room[facts.leader()], values[facts.leader()], "best")
-        canvas.value_axis(axes, "x", np.append(room[facts.complete], 0), f"margin{canvas.times(unit)} (met from 0 up)")
+        canvas.value_axis(axes, "x", np.append(room[measured], 0), f"margin{canvas.times(unit)} (met from 0 up)")
         canvas.value_axis(axes, "y", values[facts.complete], canvas.objective(facts, 0))
         axes.axvspan(axes.get_xlim()[0], 0, color=RED, alpha=0.06, lw=0)
         axes.set_title(title)

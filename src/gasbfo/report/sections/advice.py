@@ -98,7 +98,8 @@ def _suggestions(facts: Facts, account: Account) -> Table:
         if each.trial is not None and each.trial < len(facts.trials):
             trial = facts.rounding.trial(facts.trials[each.trial], words.FEW_DIGITS)
             reached = {name: trial.metrics[name] for name in facts.goals.names if name in trial.metrics}
-            note = f"trial {trial.number}" + ", infeasible" * (trial.state == "complete" and not trial.feasible)
+            verdict = ", partly measured" if trial.waits_for else ", infeasible" * (not trial.feasible)
+            note = f"trial {trial.number}" + verdict * (trial.state == "complete")
             outcome = Cell(words.setting(facts.space, reached) or trial.state, note=note)
         setting = words.setting(facts.space, facts.rounding.values(each.values), 20)
         said = Cell(prose(cut(each.note, 1_000)) or "No reason was given.", note=setting)

@@ -10,7 +10,7 @@ from gasbfo.report.magnitude import unit_of
 from gasbfo.report.sections.goals import balanced
 from gasbfo.report.text import cut, prose
 from gasbfo.space.parameters import Choice
-from gasbfo.store.trial import Trial
+from gasbfo.store.trial import Trial, describe_waiting
 
 QUESTION = "What is the best setting?"
 APART = 0.25  # of a parameter's range: settings that differ by this much are not the same one, refined
@@ -21,6 +21,10 @@ def section(facts: Facts) -> Section:
     found = (
         _nothing(facts) if not facts.result.pareto else _single(facts) if facts.result.recommended else _front(facts)
     )
+    if waiting := describe_waiting(facts.trials):
+        found.answer += f" Partly measured: {waiting}."
+    if formulas := [f"{name} = {text}" for name, text in facts.goals.formulas.items()]:
+        found.blocks = [*found.blocks, Fold("The formulas", [Verbatim("\n".join(formulas))])]
     if changes := standing.changes(facts):
         found.answer, found.tone = f"{found.answer} {changes}", "heed"
     return found
@@ -52,7 +56,7 @@ def _single(facts: Facts) -> Section:
 
 
 def _nothing(facts: Facts) -> Section:
-    if facts.complete.any():
+    if any(trial.state == "complete" for trial in facts.trials):
         finished = facts.result.nfev
         verdict = wording.plural(
             finished, "the one finished trial is not", f"none of the {finished:,} finished trials is"

@@ -60,10 +60,13 @@ def constraints(facts: Facts) -> Section | None:
     leaders, total = [facts.row(trial) for trial in facts.result.pareto], int(facts.complete.sum())
     rows: list[Row] = []
     tight, costly, never = [], [], []
-    for text, margin in margins.items():
-        known = margin[facts.complete]
+    for held, margin in margins.items():
+        text, measured = facts.goals.as_written.get(held, held), facts.complete & ~np.isnan(margin)
+        if not (known := margin[measured]).size:
+            rows.append([text, "", "", "not measured yet"])
+            continue
         # Rounding may leave a constraint on parameters a hair's breadth below 0.
-        met = int(((known >= 0) | facts.feasible[facts.complete]).sum())
+        met = int(((known >= 0) | facts.feasible[measured]).sum())
         room = max(float(margin[leaders].min()), 0.0) if leaders else float(known.max())
         binds = bool(leaders) and room <= TIGHT * _typical(known)
         beaten = not facts.several and bool(leaders) and bool((facts.loss[margin < 0, 0] < facts.record[-1]).any())
@@ -71,7 +74,7 @@ def constraints(facts: Facts) -> Section | None:
         tight += [text] * binds
         costly += [text] * beaten
         never += [text] * (not met)
-        rows.append([text, f"{met:,} of {total:,}", Cell(words.value(room + 0.0, 3), numeric=True), status])
+        rows.append([text, f"{met:,} of {len(known):,}", Cell(words.value(room + 0.0, 3), numeric=True), status])
     subject = "front" if facts.several else "best"
     answer = f"{facts.feasible.sum():,} of {wording.count(total, 'result')} met them all. "
     if tight:
@@ -88,7 +91,9 @@ def constraints(facts: Facts) -> Section | None:
         blocks.append(
             f"Not listed: {wording.count(unlisted, 'constraint')} (functions, or past the {MOST_CONSTRAINTS} tightest)."
         )
-    on_metrics = [text for text in margins if text in facts.goals.constraints]
+    on_metrics = [
+        text for text in margins if text in facts.goals.constraints and np.isfinite(margins[text][facts.complete]).any()
+    ]
     if drawn := {text: margins[text] for text in on_metrics[:MOST_PANELS]}:
         caption = "Good values in the shaded part show what loosening that constraint could gain."
         blocks.append(Chart("constraints", caption, partial(figures.margins, facts, drawn)))
@@ -104,6 +109,8 @@ def _listed(facts: Facts) -> list[str]:
 
     def room(text: str) -> float:
         typical = _margins(facts, text, probes)
+        if not (typical := typical[~np.isnan(typical)]).size:
+            return np.inf
         left = _margins(facts, text, facts.result.pareto).min() if facts.result.pareto else typical.max()
         return float(left) / (_typical(typical) or 1)
 
@@ -115,6 +122,6 @@ def _typical(margins: Floats) -> float:
 
 
 def _margins(facts: Facts, text: str, among: list[Trial]) -> Floats:
-    """By how much each trial met the constraint; below 0 if it did not."""
+    """By how much each trial met the constraint; below 0 if it did not, and NaN if that is unknown."""
     alone = Goals(None, [text]).bind(facts.space)
     return np.array([-alone.violations(trial.point, trial.metrics).max() for trial in among])

@@ -8,7 +8,7 @@ from gasbfo.report.blocks import Block, Cell, Section, Table
 from gasbfo.report.facts import Facts
 from gasbfo.report.text import prose
 from gasbfo.store.table_out import columns_of, headings
-from gasbfo.store.trial import Trial
+from gasbfo.store.trial import Trial, partly_measured
 
 MOST_ROWS = 5_000
 MOST_CELLS = 120_000
@@ -50,6 +50,8 @@ def table(facts: Facts, trials: Sequence[Trial], leaders: Sequence[Trial]) -> li
 def _state(facts: Facts, trial: Trial) -> str:
     if trial.number in facts.outages:
         return "lost to an outage"
+    if partly_measured([trial]):
+        return f"waiting for {words.series(trial.waits_for)}"
     return "infeasible" if trial.state == "complete" and not trial.feasible else trial.state
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gasbfo.arrays import Bools, Floats
 from gasbfo.space.axes import Axis, Categorical
-from gasbfo.space.expressions.expression import Expression
+from gasbfo.space.expressions.expression import Expression, Parsed
 from gasbfo.space.expressions.grammar import spelled
 from gasbfo.space.messages import listed, naming, shown, suggestion
 
@@ -31,20 +31,25 @@ def parse(text: str, axes: Mapping[str, Axis]) -> Expression:
     """Parse a constraint, and check its use of each parameter. Other names are left to the caller."""
     expression = Expression(text, axes)
     with naming(text, "Constraint"):
-        for name, value in expression.literals:
-            if name in axes:
-                with naming(name, "for"):
-                    axes[name].check(value, outside=False)
-        for name in expression.names:
-            axis = axes.get(name)
-            if not isinstance(axis, Categorical) or name not in expression.arithmetic:
-                continue
-            if not all(plain is None or isinstance(plain, int | float) for plain in axis.plains):
-                raise ValueError(
-                    f"the choices of {name!r} are not all numbers, so it can only be compared with quoted text, "
-                    f"as in {name} == {shown(next((p for p in axis.plains if isinstance(p, str)), 'text'))}"
-                )
+        check_use(expression, axes)
     return expression
+
+
+def check_use(parsed: Parsed, axes: Mapping[str, Axis]) -> None:
+    """Refuse a label that its parameter lacks, and arithmetic on labels."""
+    for name, value in parsed.literals:
+        if name in axes:
+            with naming(name, "for"):
+                axes[name].check(value, outside=False)
+    for name in parsed.names:
+        axis = axes.get(name)
+        if not isinstance(axis, Categorical) or name not in parsed.arithmetic:
+            continue
+        if not all(plain is None or isinstance(plain, int | float) for plain in axis.plains):
+            raise ValueError(
+                f"the choices of {name!r} are not all numbers, so it can only be compared with quoted text, "
+                f"as in {name} == {shown(next((p for p in axis.plains if isinstance(p, str)), 'text'))}"
+            )
 
 
 class Text:

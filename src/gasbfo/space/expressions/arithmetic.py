@@ -1,4 +1,4 @@
-"""The operators and functions that a constraint may use."""
+"""The operators and functions that a constraint or a formula may use."""
 
 import ast
 import operator
@@ -14,6 +14,7 @@ ONE_ARGUMENT = {
     for name in ("abs", "sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "floor", "ceil")
 }
 MANY_ARGUMENTS = {"min": np.minimum, "max": np.maximum}
+IF_ACTIVE = "if_active"  # if_active(b) is the parameter b, or 0 where that is inactive
 OPERATORS: dict[type, Any] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,

@@ -1,4 +1,4 @@
-"""Constraints written as text. They are parsed into NumPy operations from a fixed list, and never executed."""
+"""Constraints and formulas as text. They are parsed into NumPy operations from a fixed list, and never executed."""
 
 import ast
 import sys
@@ -12,7 +12,14 @@ import numpy as np
 from gasbfo.arrays import Bools, Floats
 from gasbfo.space.axes import Axis
 from gasbfo.space.expressions import grammar
-from gasbfo.space.expressions.arithmetic import MANY_ARGUMENTS, ONE_ARGUMENT, OPERATORS, exactly, function_name
+from gasbfo.space.expressions.arithmetic import (
+    IF_ACTIVE,
+    MANY_ARGUMENTS,
+    ONE_ARGUMENT,
+    OPERATORS,
+    exactly,
+    function_name,
+)
 from gasbfo.space.messages import naming, shown, suggestion
 from gasbfo.space.parameters import Int
 
@@ -33,72 +40,22 @@ class Points(NamedTuple):
 Term = Callable[[Points], Any]
 
 
-class Expression:
-    """One constraint, as k residuals: each is met at <= 0, or at 0 where `equality` is set.
-
-    A comparison that reads an inactive parameter lapses: it takes whichever side helps the constraint to hold, or 0
-    if it is counted. Where all names are discrete, sides that differ only by rounding are equal: 0.1 + 0.2 <= 0.3.
-    """
+class Parsed:
+    """A text's tree, from whose nodes a subclass builds its terms. Building them records the names that they read."""
 
     def __init__(self, text: str, axes: Mapping[str, Axis]) -> None:
         self.text = text
         self.names: dict[str, None] = {}  # in order of appearance
         self.arithmetic: set[str] = set()  # the names used as numbers
         self.literals: list[tuple[str, Any]] = []  # (name, the text, None or boolean that it is compared with)
-        self.parts: list[ast.expr] = []  # what each residual stands for
-        self.equality: list[bool] = []
-        self.targets: list[float] = []  # the size of a side that is a constant, or 0
-        self._rows: list[Term] = []
-        with naming(text, "Constraint"):
-            tree = grammar.read(text, axes)
-            self._axes = {name: axes[name] for name in grammar.names_in(tree) if name in axes}
-            self._exact = any(map(_is_huge, self._axes.values()))
-            self._add_rows(tree)
-            if not self.names:
-                raise ValueError("it names no parameter or metric")
-        self._rounded = all(name in axes and axes[name].levels for name in self.names)
+        self._tree = grammar.read(text, axes)
+        named = list(grammar.names_in(self._tree))
+        self._axes = {name: axes[name] for name in named if name in axes}
+        self._exact = any(map(_is_huge, self._axes.values()))
+        self._rounded = all(name in axes and axes[name].levels for name in named)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Expression, (self.text, self._axes)
-
-    def residuals(self, columns: Mapping[str, Any], inactive: Mapping[str, Bools]) -> Floats:
-        """(m, k) from m values of each name. A residual is NaN if undefined, as in sqrt(-1), and 0 if it lapses."""
-        points = Points(columns, inactive)
-        out = np.empty((len(self._rows), len(columns[next(iter(self.names))])))
-        with np.errstate(all="ignore"):
-            for i, row in enumerate(self._rows):
-                out[i] = row(points)
-        if inactive:
-            out[out <= -sys.float_info.max] = 0.0
-        return out.T
-
-    def at(self, point: Mapping[str, Any]) -> Floats:
-        """(k,) the residuals at one point. A name that it lacks is inactive."""
-        columns = {name: np.fromiter([point.get(name, np.nan)], object) for name in self.names}
-        return self.residuals(columns, dict.fromkeys(self.names.keys() - point.keys(), np.ones(1, dtype=bool)))[0]
-
-    def holds(self, part: int, columns: Mapping[str, Any]) -> Bools:
-        """(m,) where one of the `parts` holds exactly, from m values of the names in it."""
-        with np.errstate(all="ignore"):
-            residuals = self._rows[part](Points(columns, {}))
-        return np.asarray(residuals == 0 if self.equality[part] else residuals <= 0)
-
-    def _add_rows(self, node: ast.expr) -> None:
-        if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
-            for part in node.values:
-                self._add_rows(part)
-        elif isinstance(node, ast.Compare):
-            for sign, (left, right) in zip(node.ops, pairwise([node.left, *node.comparators]), strict=True):
-                equality = isinstance(sign, ast.Eq) and not (_is_label(left) or _is_label(right))
-                self._rows.append(self._comparison(left, ast.LtE() if equality else sign, right, 0, MET))
-                self.parts.append(ast.Compare(left, [sign], [right]))
-                self.equality.append(equality)
-                self.targets.append(max(_size(left), _size(right)))
-        else:
-            self._rows.append(self._truth(node, 0, MET))
-            self.parts.append(node)
-            self.equality.append(False)
-            self.targets.append(0.0)
+        return type(self), (self.text, self._axes)
 
     def _truth(self, node: ast.expr, depth: int, lapsed: float) -> Term:
         """A term that is <= 0 where the statement holds. A comparison in it that lapses gives `lapsed`."""
@@ -175,6 +132,9 @@ class Expression:
                 return _applied(self._operation(np.negative), inner) if isinstance(op, ast.USub) else inner
             case ast.BinOp():
                 return self._chain(node, depth)
+            case ast.Call(func=ast.Name(id=called), args=[ast.Name(id=name)], keywords=[]) if called == IF_ACTIVE:
+                number = self._number(ast.Name(name), depth)
+                return lambda points: np.where(points.inactive.get(name, False), 0, number(points))
             case ast.Call(func=ast.Name(), args=arguments, keywords=[]):
                 return self._call(function_name(node), [self._number(argument, depth) for argument in arguments])
             case ast.Compare():  # counts as 0 or 1, as in (a > 0) + (b > 0) <= 1
@@ -213,6 +173,77 @@ class Expression:
 
     def _operation(self, function: np.ufunc) -> Any:
         return exactly(function) if self._exact else function
+
+
+class Formula(Parsed):
+    """One number."""
+
+    def __init__(self, text: str, axes: Mapping[str, Axis]) -> None:
+        super().__init__(text, axes)
+        self._term = self._number(self._tree, 0)
+
+    def values(self, columns: Mapping[str, Any], inactive: Mapping[str, Bools]) -> Floats:
+        """(m,) from m values of each name; or one number, if it reads none."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self._term(Points(columns, inactive)), dtype=float)
+
+
+class Expression(Parsed):
+    """One constraint, as k residuals: each is met at <= 0, or at 0 where `equality` is set.
+
+    A comparison that reads an inactive parameter lapses: it takes whichever side helps the constraint to hold, or 0
+    if it is counted. Where all names are discrete, sides that differ only by rounding are equal: 0.1 + 0.2 <= 0.3.
+    """
+
+    def __init__(self, text: str, axes: Mapping[str, Axis]) -> None:
+        self.parts: list[ast.expr] = []  # what each residual stands for
+        self.equality: list[bool] = []
+        self.targets: list[float] = []  # the size of a side that is a constant, or 0
+        self._rows: list[Term] = []
+        with naming(text, "Constraint"):
+            super().__init__(text, axes)
+            self._add_rows(self._tree)
+            if not self.names:
+                raise ValueError("it names no parameter or metric")
+
+    def residuals(self, columns: Mapping[str, Any], inactive: Mapping[str, Bools]) -> Floats:
+        """(m, k) from m values of each name. A residual is NaN if undefined, as in sqrt(-1), and 0 if it lapses."""
+        points = Points(columns, inactive)
+        out = np.empty((len(self._rows), len(columns[next(iter(self.names))])))
+        with np.errstate(all="ignore"):
+            for i, row in enumerate(self._rows):
+                out[i] = row(points)
+        if inactive:
+            out[out <= -sys.float_info.max] = 0.0
+        return out.T
+
+    def at(self, point: Mapping[str, Any]) -> Floats:
+        """(k,) the residuals at one point. A name that it lacks is inactive."""
+        columns = {name: np.fromiter([point.get(name, np.nan)], object) for name in self.names}
+        return self.residuals(columns, dict.fromkeys(self.names.keys() - point.keys(), np.ones(1, dtype=bool)))[0]
+
+    def holds(self, part: int, columns: Mapping[str, Any]) -> Bools:
+        """(m,) where one of the `parts` holds exactly, from m values of the names in it."""
+        with np.errstate(all="ignore"):
+            residuals = self._rows[part](Points(columns, {}))
+        return np.asarray(residuals == 0 if self.equality[part] else residuals <= 0)
+
+    def _add_rows(self, node: ast.expr) -> None:
+        if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
+            for part in node.values:
+                self._add_rows(part)
+        elif isinstance(node, ast.Compare):
+            for sign, (left, right) in zip(node.ops, pairwise([node.left, *node.comparators]), strict=True):
+                equality = isinstance(sign, ast.Eq) and not (_is_label(left) or _is_label(right))
+                self._rows.append(self._comparison(left, ast.LtE() if equality else sign, right, 0, MET))
+                self.parts.append(ast.Compare(left, [sign], [right]))
+                self.equality.append(equality)
+                self.targets.append(max(_size(left), _size(right)))
+        else:
+            self._rows.append(self._truth(node, 0, MET))
+            self.parts.append(node)
+            self.equality.append(False)
+            self.targets.append(0.0)
 
 
 def _lapsing(term: Term, lapsed: float, *sides: ast.expr) -> Term:

@@ -1,11 +1,11 @@
-"""Reading a constraint's text into a tree, whose names are those of parameters and metrics."""
+"""Reading the text of a constraint or a formula into a tree, whose names are those of parameters and metrics."""
 
 import ast
 import math
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 
-from gasbfo.space.messages import naming
+from gasbfo.space.expressions.arithmetic import IF_ACTIVE
 
 LONGEST_TEXT = 50_000
 
@@ -16,6 +16,7 @@ _NAME = r"[^\W\d][\w.]*"
 _TOKEN = re.compile(
     rf"""(?P<literal>"[^"]*"|'[^']*'|\d[\w.]*)|`(?P<quoted>[^`]+)`|\bx\[(?P<index>\d+)\]|(?P<name>{_NAME})"""
 )
+_CALL = re.compile(r"\s*\(")
 _QUOTED = r""""[^"]*"|'[^']*'|`[^`]+`"""
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "\N{MINUS SIGN}": "-", "\n": " ", "\r": " ", "\xa0": " "})
 
@@ -32,7 +33,7 @@ def read(text: str, parameters: Container[str]) -> ast.expr:
         if match["name"] == "pi" and "pi" not in parameters:
             return f" {math.pi!r} "
         placeholder = f"_{len(names)}"
-        names[placeholder] = match["quoted"] or match["name"] or f"x{match['index']}"
+        names[placeholder] = _name(match)
         return f" {placeholder} "
 
     source = _TOKEN.sub(hidden, text)
@@ -43,6 +44,22 @@ def read(text: str, parameters: Container[str]) -> ast.expr:
                 raise ValueError(f"put the name {node.id!r} in `backticks`")
             node.id = names[node.id]
     return tree
+
+
+def substituted(text: str, replacements: Mapping[str, str]) -> str:
+    """The text with these in place of the names that they stand for. Labels and functions are left alone."""
+
+    def replaced(match: re.Match[str]) -> str:
+        is_called = _CALL.match(text, match.end())
+        if match["literal"] or match["name"] in _WORDS or is_called:
+            return match[0]
+        return replacements.get(_name(match), match[0])
+
+    return _TOKEN.sub(replaced, text)
+
+
+def _name(token: re.Match[str]) -> str:
+    return token["quoted"] or token["name"] or f"x{token['index']}"
 
 
 def _parse(source: str) -> ast.expr:
@@ -59,12 +76,14 @@ def _parse(source: str) -> ast.expr:
 
 
 def names_in(*nodes: ast.expr, counted: bool = True) -> Iterator[str]:
-    """The names that these read. Without `counted`, not those inside a comparison that counts as 0 or 1."""
+    """The names that these read. Without `counted`, not those that count as 0 where they are inactive."""
     stack: list[ast.AST] = list(nodes)
     while stack:
         match stack.pop():
             case ast.Name(id=name):
                 yield name
+            case ast.Call(func=ast.Name(id=called)) if called == IF_ACTIVE and not counted:
+                pass
             case ast.Call(args=arguments):
                 stack += arguments
             case node if counted or not isinstance(node, ast.Compare):
@@ -86,10 +105,9 @@ def refuse_bare_names(text: str, parameters: Iterable[str], metrics: Iterable[st
     whole_words = "|".join(map(_whole_word, present))
     for match in re.finditer(rf"(?P<bare>{whole_words})|{_QUOTED}", text):
         if name := match["bare"]:
-            with naming(text, "Constraint"):
-                raise ValueError(
-                    f"put the name {name!r} in backticks, as in `{name}`. If you mean arithmetic, space it differently"
-                )
+            raise ValueError(
+                f"put the name {name!r} in backticks, as in `{name}`. If you mean arithmetic, space it differently"
+            )
 
 
 def _is_misread(name: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gasbfo.space.expressions.arithmetic import MANY_ARGUMENTS, ONE_ARGUMENT, OPERATORS, function_name
+from gasbfo.space.expressions.arithmetic import IF_ACTIVE, MANY_ARGUMENTS, ONE_ARGUMENT, OPERATORS, function_name
 from gasbfo.space.expressions.grammar import names_in
 
 SLACK = 2e-15  # each result is widened by this share, which covers rounding and the sums that count as on paper
@@ -118,6 +118,8 @@ def _called(name: str, arguments: list[Span]) -> Span:
     if name in MANY_ARGUMENTS:
         return Span(*(reduce(MANY_ARGUMENTS[name], ends) for ends in zip(*arguments, strict=True)))
     ((low, high),) = arguments
+    if name == IF_ACTIVE:
+        return Span(np.minimum(low, 0.0), np.maximum(high, 0.0))
     if name == "abs":
         return Span(np.maximum(np.maximum(low, -high), 0.0), np.maximum(-low, high))
     if name in ("sin", "cos", "tan"):
