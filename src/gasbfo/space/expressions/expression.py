@@ -181,6 +181,8 @@ class Formula(Parsed):
     def __init__(self, text: str, axes: Mapping[str, Axis]) -> None:
         super().__init__(text, axes)
         self._term = self._number(self._tree, 0)
+        from_the_left = reversed(list(grammar.names_in(self._tree)))  # the order of a sheet's columns
+        self.names = dict.fromkeys(from_the_left)
 
     def values(self, columns: Mapping[str, Any], inactive: Mapping[str, Bools]) -> Floats:
         """(m,) from m values of each name; or one number, if it reads none."""
