@@ -109,6 +109,13 @@ def test_a_limit_on_a_formula_of_parameters_is_never_broken(tmp_path):
     assert study_of({"cost": "a + b"}, space, **options).best.value == 99
 
 
+def test_an_inactive_parameter_counts_as_zero_in_a_lower_limit_too():
+    space = {"boost": [False, True], "b": Int(0, 3, when={"boost": True})}
+    study = study_of({"dose": "2 * b"}, space, {"y": "max"}, constraints="dose >= 4")
+    assert sorted(study.ask().point["b"] for _ in range(2)) == [2, 3]
+    assert not study.tell({"boost": False}, 1).feasible
+
+
 def test_other_formulas_are_another_study(tmp_path):
     study = study_of(storage=tmp_path / "s.db")
     study.tell(POINT, {"made": 50, "waste": 7})

@@ -64,7 +64,7 @@ def merge(change: Change, history: History, rows: list[Row], notes: list[str], *
         more = f" and {len(wheres) - 1} more" * (len(wheres) > 1)
         report.notes.append(f"{wheres[0].capitalize()}{more}: {remark}.")
     stored = [change.get(number) for number in report.told + report.added + report.corrected]
-    seen = sorted({*report.filled, *report.known, *(trial.number for trial in stored)})
+    seen = {*report.filled, *report.known, *(trial.number for trial in stored)}
     if waiting := describe_waiting(map(change.get, seen)):
         report.notes.append(f"Partly measured: {waiting}.")
     if outside := [trial.number for trial in stored if not history.definition.admits(trial)]:

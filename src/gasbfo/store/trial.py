@@ -65,7 +65,7 @@ def partly_measured(trials: Iterable[Trial]) -> list[Trial]:
 def describe_waiting(trials: Iterable[Trial]) -> str:
     """As in "trials 0, 3 wait for purity; trial 5 waits for yield". Empty if none is partly measured."""
     groups: dict[tuple[str, ...], list[str]] = {}
-    for trial in partly_measured(trials):
+    for trial in sorted(partly_measured(trials), key=lambda trial: trial.number):
         groups.setdefault(trial.waits_for, []).append(str(trial.number))
     parts = []
     for metrics, numbers in groups.items():

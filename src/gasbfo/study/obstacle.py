@@ -5,7 +5,7 @@ import numpy as np
 from gasbfo.space.goals import Goals
 from gasbfo.space.messages import listed
 from gasbfo.store.definition import Definition
-from gasbfo.store.trial import Trial, describe_waiting
+from gasbfo.store.trial import Trial, describe_waiting, partly_measured
 
 
 def obstacle(definition: Definition, finished: list[Trial]) -> str:
@@ -15,8 +15,8 @@ def obstacle(definition: Definition, finished: list[Trial]) -> str:
     judged = [trial for trial in allowed if goals.can_judge(trial.metrics)]
     unjudged = [trial for trial in allowed if not goals.can_judge(trial.metrics)]
     reasons = []
-    if waiting := describe_waiting(unjudged):
-        reasons.append(waiting)
+    if partly_measured(unjudged):
+        reasons.append(describe_waiting(finished))
     if undefined := dict.fromkeys(name for trial in unjudged for name in goals.undefined(trial.metrics)):
         reasons.append(f"the formula for {listed(undefined)} is undefined, as in a division by zero")
     if judged or not reasons:

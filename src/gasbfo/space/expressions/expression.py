@@ -251,13 +251,14 @@ class Expression(Parsed):
 def _lapsing(term: Term, lapsed: float, *sides: ast.expr) -> Term:
     """A comparison's term, but `lapsed` where it lacks a value that it needs, or has nothing left to count."""
     needed, named = set(grammar.names_in(*sides, counted=False)), set(grammar.names_in(*sides))
+    has_default = any(getattr(node, "id", "") == IF_ACTIVE for side in sides for node in ast.walk(side))
 
     def residual(points: Points) -> Any:
         doubtful = named & points.inactive.keys()
         if not doubtful:
             return term(points)
         lacking = np.any([points.inactive[name] for name in needed & doubtful], axis=0)
-        empty = doubtful == named and np.all([points.inactive[name] for name in named], axis=0)
+        empty = doubtful == named and not has_default and np.all([points.inactive[name] for name in named], axis=0)
         return np.where(lacking | empty, lapsed, term(points))
 
     return residual
