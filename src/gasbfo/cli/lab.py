@@ -76,7 +76,7 @@ def parameter_values(space: Space, texts: Iterable[str]) -> dict[str, Any]:
 
 
 def plain_trial(space: Space, trial: Trial) -> dict[str, Any]:
-    fields = ("state", "value", "metrics", "errors", "feasible", "source", "message")
+    fields = ("state", "value", "metrics", "errors", "waits_for", "feasible", "source", "message")
     head = {"trial": trial.number, "params": space.params_to_plain(trial.point)}
     return head | {name: getattr(trial, name) for name in fields}
 

@@ -44,9 +44,7 @@ def status(args: argparse.Namespace) -> None:
             "estimate": estimate,
             "pareto": [lab.plain_trial(space, trial) for trial in result.pareto],
             "pending": [lab.plain_trial(space, trial) for trial in pending],
-            "partly_measured": [
-                lab.plain_trial(space, trial) | {"waits_for": trial.waits_for} for trial in result.partly_measured
-            ],
+            "partly_measured": [lab.plain_trial(space, trial) for trial in result.partly_measured],
             "interrupted": [trial.number for trial in orphans],
             "condenser": result.condenser,
             "spend": usage and {"requests": usage.requests, "tokens": usage.tokens, "cost": usage.cost},

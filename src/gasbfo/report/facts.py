@@ -25,7 +25,8 @@ class Facts:
         self.done = [self.trials[number] for number in archive.number]
         self.number, self.x, self.loss = archive.number, archive.x, archive.y
         self.values = self.loss * self.goals.signs  # (n, m) in the user's sign; NaN for a failure
-        self.complete = np.isfinite(self.loss[:, 0])
+        self.complete = np.isfinite(self.loss).all(1)  # every objective is known
+        self.failed = np.array([trial.state == "failed" for trial in self.done], dtype=bool)
         self.feasible = np.array([trial.feasible for trial in self.done], dtype=bool)
         self.several = len(self.goals.names) > 1
         self._on_parameters = [each.label for each in self.space.constraints if isinstance(each, Text)]

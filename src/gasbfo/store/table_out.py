@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from gasbfo.space.plain import from_plain, to_plain
 from gasbfo.store.definition import Definition
 from gasbfo.store.sheets import Cell, write_grid
-from gasbfo.store.trial import Trial
+from gasbfo.store.trial import Trial, partly_measured
 
-OWN = ("trial", "state", "feasible", "source", "finished", "message")  # the columns that every study has
+OWN = ("trial", "state", "feasible", "source", "finished", "message", "waits_for")  # the last, only if one does
 
 
 class Headings(NamedTuple):
@@ -48,6 +48,8 @@ def columns_of(definition: Definition, trials: Sequence[Trial]) -> dict[str, lis
             columns[names.errors[name]] = [trial.errors.get(name) for trial in trials]
     for name in ("state", "feasible", "source"):
         columns[names.own[name]] = [getattr(trial, name) for trial in trials]
+    if waiting := {trial.number: ", ".join(trial.waits_for) for trial in partly_measured(trials)}:
+        columns[names.own["waits_for"]] = [waiting.get(trial.number) for trial in trials]
     columns[names.own["finished"]] = [_moment(trial.finished_at) for trial in trials]
     return columns | {names.own["message"]: [trial.message for trial in trials]}
 

@@ -44,7 +44,7 @@ def _values(axes: Axes, facts: Facts, k: int) -> None:
     values, broke = sign * facts.tamed[:, k], facts.complete & ~facts.feasible
     dots(axes, order[facts.feasible], values[facts.feasible], "trial", color=GREY)
     dots(axes, order[broke], values[broke], "infeasible", **RING)
-    failed = order[~facts.complete]
+    failed = order[facts.failed]
     dots(axes, failed, np.full(len(failed), 0.5 + 0.48 * sign), "failed", transform=axes.get_xaxis_transform(), **CROSS)
     if facts.feasible.any():
         record = np.fmin.accumulate(np.where(facts.feasible, facts.tamed[:, k], np.nan))

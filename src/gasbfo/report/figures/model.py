@@ -125,7 +125,7 @@ def landscape(facts: Facts, model: Model) -> Picture:
     broke = facts.complete & ~facts.feasible
     dots(axes, *canvas.on_plane(facts.x[facts.feasible], plane), "trial", color=INK, mec="white", mew=0.5)
     dots(axes, *canvas.on_plane(facts.x[broke], plane), "infeasible", **RING | {"mfc": "white"})
-    dots(axes, *canvas.on_plane(facts.x[~facts.complete], plane), "failed", **CROSS)
+    dots(axes, *canvas.on_plane(facts.x[facts.failed], plane), "failed", **CROSS)
     _centre(axes, facts, row, *canvas.on_plane(facts.x[[row]], plane))
     canvas.plane_axes(axes, facts.space, plane)
     return figure.with_legend()

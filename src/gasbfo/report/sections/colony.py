@@ -48,7 +48,7 @@ def section(facts: Facts) -> Section | None:
         rows.append(row if facts.several else [*row, best])
     head = ["Source", "Trials", "On the front"] if facts.several else ["Source", "Trials", "New bests", "Its best"]
     caption = "Who proposed each trial. A strain is one way of searching; all of them learn from every result."
-    chart = Chart("colony", caption, partial(history.sources, lane, colours, gains, ~facts.complete, gain))
+    chart = Chart("colony", caption, partial(history.sources, lane, colours, gains, facts.failed, gain))
     blocks: list[Block] = [chart, Table(head, rows)]
     if len(lane) >= 10 and len(facts.plane) == 2:
         caption = "Where the trials fell as the search went on, in the colours of their sources."

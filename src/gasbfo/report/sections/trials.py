@@ -68,6 +68,7 @@ def _columns(facts: Facts, trials: Sequence[Trial]) -> dict[str, list[Cell | str
     }
     written = {names.own[name]: column for name, column in ours.items()}
     del exact[names.own["feasible"]]  # the state says it
+    exact.pop(names.own["waits_for"], None)  # and this
     if not any(trial.message for trial in trials):
         del exact[names.own["message"]]
 
