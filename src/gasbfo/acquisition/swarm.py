@@ -9,16 +9,16 @@ from scipy.spatial.distance import cdist
 from gasbfo.acquisition.acquisition import Acquisition
 from gasbfo.acquisition.feasibility import moved_inside
 from gasbfo.arrays import Bools, Floats
-from gasbfo.space.box import Box
+from gasbfo.space.box import SAME, Box
 from gasbfo.surrogate.surrogate import Posterior
 
-SAME = 1e-11  # points this near on every axis of the unit box differ by round-off alone
 PARENTS = 4  # few, as a swarm has few generations
 AGENTS, CROSSINGS = 40, 120  # of each kind of move in `explore`; more between seeds, where most optima lie
 OVERHANG = 0.05  # random moves reach this far past the bounds, so that some land on them
 NUDGES = (0.01, 0.2)  # steps, as shares of each range: from a model's precision to the gaps between results
 DIFFERENCE = 1e-4  # the step of finite differences: well above the round-off in a prediction
 FIRST_STRIDE = 0.03  # of the polish, which starts near its goal
+ROWS_AT_ONCE = 1024  # to bound the memory
 LINE_SEARCH = 5  # tries for each of its steps; more are wasted on a kink
 
 
@@ -50,8 +50,16 @@ class Swarm:
         if posterior and constraints:
             self._score(moved_inside(self.box, constraints, posterior))
 
+    def visit_rows(self) -> None:
+        """If the box is a table's, score every row."""
+        for start in range(0, len(self.box.rows), ROWS_AT_ONCE):
+            self._keep(self.box.rows[start : start + ROWS_AT_ONCE])
+
     def _score(self, x: Floats) -> Posterior | None:
-        x, seen = self.box.repair(x, self.anchor), self.candidates
+        return self._keep(self.box.repair(x, self.anchor))
+
+    def _keep(self, x: Floats) -> Posterior | None:
+        seen = self.candidates
         if self.box.levels.any() and not seen.repeats:  # or the swarm would settle on a point that the gate refuses
             x = x[untried(x, self.acquisition.surrogate.objective.x)]
         if not len(x):
@@ -83,6 +91,7 @@ class Swarm:
         one_axis = np.arange(box.d) == rng.integers(box.d, size=(AGENTS, 1))
         single = np.where(one_axis, anywhere, first[:AGENTS])
         self.visit(np.vstack([crossed[AGENTS:], self._nudged(crossed[:AGENTS], rng), single, anywhere]))
+        self.visit_rows()
         self.visit(self._nudged(self.parents(AGENTS), rng))
 
     def _nudged(self, x: Floats, rng: np.random.Generator) -> Floats:

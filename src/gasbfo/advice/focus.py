@@ -86,6 +86,7 @@ def _search(progress: Progress, focus: Focus, box: Box, budget: int | None) -> P
     rows, waiting = np.flatnonzero(_inside(focus, archive.x)), np.flatnonzero(_inside(focus, archive.pending))
     rescaled = replace(
         progress.subset(rows),
+        related=(),  # their models are of the whole box
         x=(archive.x[rows] - low) / width,
         pending=(archive.pending[waiting] - low) / width,
         pending_source=tuple(archive.pending_source[row] for row in waiting),

@@ -40,13 +40,16 @@ class Policy:
                 by_source[each.source][number] = each
         self._sources = {name: Source(name, suggestions, space) for name, suggestions in by_source.items()}
 
-    def step(self, change: Change, colony: Colony, archive: Archive, *, held: bool) -> Proposal | Digest | None:
-        """A request for the model's advice, a trial that advice buys, or one from a region that advice has proved."""
+    def step(self, change: Change, colony: Colony, archive: Archive, *, confined: bool) -> Proposal | Digest | None:
+        """A request for the model's advice, a trial that advice buys, or one from a region that advice has proved.
+
+        A trial that is `confined`, by held values or to a table's rows, cannot come from such a region.
+        """
         if not (self._model or self._sources):
             return None
         progress = Progress(colony, archive, change.next_number)
         found = self._request(progress) or self._buy(change, progress)
-        if found or held or colony.adviser:
+        if found or confined or colony.adviser:
             return found
         return self._focusing.step(change, progress, self._sources.values(), self._budget)
 

@@ -41,7 +41,7 @@ class Progress:
 
     @cached_property
     def observations(self) -> Observations:
-        return Observations(self.archive, [self.colony.seed])
+        return Observations(self.archive, [self.colony.seed], self.box.excludes(self.archive.x))
 
     @property
     def incumbent(self) -> Floats:

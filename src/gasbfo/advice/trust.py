@@ -32,7 +32,7 @@ def trust(archive: Archive, source: str, spoke: Iterable[int]) -> Trust:
     y, sources = archive.y, np.array(archive.source, dtype=object)
     own = sources == source
     design = (sources == "design") | (~own & (np.cumsum(~own) <= RIVALS))  # advice may have cut the design short
-    violation = np.where(np.isfinite(y[:, 0]), np.maximum(archive.g, 0).sum(1), np.inf)
+    violation = np.where(np.isnan(np.hstack([y, archive.g])).any(1), np.inf, np.maximum(archive.g, 0).sum(1))
     news = sorted(set(spoke), reverse=True)
     allowance, wins, gain, last_win, last_loss = FIRST, 0, 0.0, -1, -1
     for row in np.flatnonzero(own).tolist():

@@ -65,6 +65,8 @@ def change(args: argparse.Namespace) -> None:
                 constraints=file.constraints,
                 objectives=objectives,
                 formulas=file.top.formulas,
+                related=file.related or False,
+                candidates=file.candidates or False,
                 past=past,
             )
             file.study().close()  # takes on the budget and whatever else may change freely

@@ -7,35 +7,28 @@ from gasbfo.cli import lab
 lazy from gasbfo.cli.study_file import open_study
 lazy from gasbfo.store.table_out import check_target
 lazy from gasbfo.store.trial import Trial
-lazy from gasbfo.study.study import Study, StudyFinished
-
-MOST = 10_000
+lazy from gasbfo.study.study import LARGEST_BATCH, Study
 
 
 def add_parser(subparsers: Any) -> None:
     parser = lab.add_command(subparsers, "ask", "get the next points to evaluate, as a table to fill in", ask)
     parser.add_argument("-n", "--count", type=int, default=1, metavar="N", help="how many (default: 1)")
     parser.add_argument("--fixed", metavar="NAME=VALUE", help="hold parameters for this batch", **lab.MANY)
+    parser.add_argument("--shared", metavar="NAME", help="give parameters one value, chosen for the batch", **lab.MANY)
     lab.add_table_options(parser)
 
 
 def ask(args: argparse.Namespace) -> None:
-    if not 1 <= args.count <= MOST:
-        raise ValueError(f"-n must be from 1 to {MOST:,}, not {args.count}.")
+    if not 1 <= args.count <= LARGEST_BATCH:
+        raise ValueError(f"-n must be from 1 to {LARGEST_BATCH:,}, not {args.count}.")
     if args.out:
         check_target(args.out, args.decimal)
     with open_study(args.study, consult=True) as study:
-        fixed, trials = lab.parameter_values(study.space, args.fixed), []
-        try:
-            for _ in range(args.count):
-                trials.append(study.ask(fixed, wait=True))
-        except StudyFinished as finished:
-            if not trials:
-                raise
-            lab.say(f"Only {len(trials)} of {args.count}: {finished.reason}", aside=True)
-        finally:
-            if trials:  # they are charged, so hand them over whatever ended the batch
-                lab.output_trials(args, study, trials, unseen=lambda: _give_back(study, trials))
+        fixed, shared = lab.parameter_values(study.space, args.fixed), list(map(lab.typed, args.shared))
+        trials = study.ask_batch(args.count, shared, fixed)
+        if len(trials) < args.count:
+            lab.say(f"Only {len(trials)} of {args.count}: {study.why_finished(bool(fixed or shared))}", aside=True)
+        lab.output_trials(args, study, trials, unseen=lambda: _give_back(study, trials))
 
 
 def _give_back(study: Study, trials: list[Trial]) -> None:

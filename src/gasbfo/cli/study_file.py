@@ -34,6 +34,8 @@ class TopTable(msgspec.Struct, frozen=True):
     formulas: dict[str, Any] = {}
     x0: dict[str, Any] | list[dict[str, Any]] | None = None
     guesses: dict[str, Any] | list[Any] = []
+    related: str | list[str] | dict[str, str] | None = None
+    candidates: str | None = None
     max_time: float | None = None
     target: float | None = None
     patience: int | None = None
@@ -57,6 +59,7 @@ class ParameterTable(msgspec.Struct, frozen=True):
     log: bool | None = None
     step: int | float | None = None
     choices: list[Any] | None = None
+    descriptors: str | dict[str, Any] | None = None
     unit: str | None = None
     note: str | None = None
     when: dict[str, Any] | None = None
@@ -105,7 +108,9 @@ class StudyFile:
         run = convert(top.run, RunTable, "run", _HOMES)
         check_workers(run.workers, run.timeout)
         check_count("retries", run.retries, least=0, most=100)
-        parameters = {name: _parameter(name, _parameter_table(name, table)) for name, table in top.parameters.items()}
+        parameters = {
+            name: _parameter(name, _parameter_table(name, table), path.parent) for name, table in top.parameters.items()
+        }
         for name, sense in (top.objectives or {}).items():
             if name in _HOMES and not sense.lower().startswith(("min", "max")):
                 raise ValueError(f"{name} is under [objectives], but it belongs {_HOMES[name]}")
@@ -125,6 +130,24 @@ class StudyFile:
     def constraints(self) -> list[str]:
         return [self.top.constraints] if isinstance(self.top.constraints, str) else self.top.constraints
 
+    @property
+    def candidates(self) -> Path | None:
+        return None if self.top.candidates is None else self.path.parent / Path(self.top.candidates).expanduser()
+
+    @property
+    def related(self) -> list[Path] | dict[str, Path] | None:
+        related = [self.top.related] if isinstance(self.top.related, str) else self.top.related
+        if isinstance(related, dict):
+            return {name: self._related_path(text) for name, text in related.items()}
+        return None if related is None else list(map(self._related_path, related))
+
+    def _related_path(self, text: str) -> Path:
+        """Another study file stands for its stored study."""
+        path = self.path.parent / Path(text).expanduser()
+        if path.suffix.lower() != ".toml":
+            return path
+        return StudyFile.read(path).storage if path.exists() else path.with_suffix(".db")
+
     def study(self, *, consult: bool = False, objective: Identity | None = None) -> Study:
         """Create or resume the study. Only with `consult` is its model used, and a key needed."""
         if self.top.storage is None and not self.storage.exists():
@@ -142,6 +165,8 @@ class StudyFile:
             formulas=self.top.formulas,
             x0=self.top.x0,
             guesses=self.guesses,
+            related=self.related,
+            candidates=self.candidates,
             description=self.top.description,
             llm=self.llm if consult else None,
         )
@@ -162,13 +187,15 @@ def _parameter_table(name: str, table: Any) -> ParameterTable:
     return convert(table, ParameterTable, f"parameters.{name}", _HOMES)
 
 
-def _parameter(name: str, table: ParameterTable) -> Any:
+def _parameter(name: str, table: ParameterTable, home: Path) -> Any:
     kind = (table.type or ("float" if table.choices is None else "choice")).lower()
     given = {key: value for key, value in _given(table).items() if key != "type"}
+    if isinstance(table.descriptors, str):
+        given["descriptors"] = home / Path(table.descriptors).expanduser()
     try:
         if kind not in _KINDS:
             raise ValueError(f"there is no type {kind!r}: {suggest(kind, _KINDS)}")
-        needed, foreign = ["low", "high"], ["choices"]
+        needed, foreign = ["low", "high"], ["choices", "descriptors"]
         if kind == "choice":
             needed, foreign = ["choices"], ["low", "high", "log", "step"]
         for key in needed + foreign:

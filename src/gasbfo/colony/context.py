@@ -21,7 +21,7 @@ CLOSING = 0.88  # share of the budget after which a new basin could not be refin
 class Stream(IntEnum):
     """The streams of random numbers in one ask."""
 
-    DESIGN, SPREAD, WEIGHTS, LINK, CONDENSE, STRAIN = range(6)
+    DESIGN, SPREAD, WEIGHTS, LINK, CONDENSE, STRAIN, SHORTLIST = range(7)
 
 
 @dataclass

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from gasbfo.acquisition.swarm import SAME, untried
+from gasbfo.acquisition.swarm import untried
 from gasbfo.arrays import Bools, Floats
 from gasbfo.gp.metric import Metric
-from gasbfo.space.box import Box
+from gasbfo.space.box import SAME, Box
 
 FEW, MANY = 32, 1024  # random points to choose from: the farthest of many would always lie in a corner
 LATEST = 200  # tried points whose neighbours are the last resort
@@ -32,7 +32,7 @@ def initial_design(box: Box, n: int, rng: np.random.Generator, *, centred: bool)
 
 def spread(box: Box, tried: Floats, rng: np.random.Generator) -> Floats:
     """(1, d) a feasible point far from the tried ones, or (0, d). Then none is left, if `box.listed.complete`."""
-    embed = Metric(np.array(box.domain.categories)).embed  # in which all labels lie equally far apart
+    embed = Metric(box.domain).embed  # in which all labels lie equally far apart
     for points in _untried_pools(box, tried, rng):
         if len(points):
             return points[[cdist(embed(points), embed(tried)).min(1, initial=np.inf).argmax()]]

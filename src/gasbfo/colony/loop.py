@@ -9,9 +9,10 @@ from threadpoolctl import ThreadpoolController
 
 from gasbfo.acquisition.swarm import untried
 from gasbfo.arrays import Floats
-from gasbfo.colony import channel, gate
+from gasbfo.colony import channel, gate, warm_start
 from gasbfo.colony.context import Audit, Context, Stream
 from gasbfo.colony.design import initial_design, spread
+from gasbfo.colony.plate import Plate, first_of_plate
 from gasbfo.colony.settings import Settings
 from gasbfo.colony.sharing import turn_order
 from gasbfo.colony.state import ChannelState, ColonyState
@@ -21,7 +22,7 @@ from gasbfo.pheromone import memory
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.space.box import Box
-from gasbfo.store.trial import GUESS, MODEL
+from gasbfo.store.trial import GUESS, MODEL, RELATED
 from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.observations import Observations
 
@@ -56,22 +57,26 @@ class Colony:
         self.state, self.audit = state or ColonyState(ChannelState(memory.empty(box.d))), Audit()
         self._strains = [strain_named(name) for name in dict.fromkeys(settings.strains)]
 
-    def step(self, archive: Archive, number: int, budget: int | None) -> Proposal | Digest | None:
-        """The point for trial `number`, or None if the space is exhausted.
+    def step(
+        self, archive: Archive, number: int, budget: int | None, plate: Plate | None = None
+    ) -> Proposal | Digest | None:
+        """The point for trial `number`, which may be the first of a `plate`; or None if the space is exhausted.
 
         A Digest asks the adviser for a condensation: `absorb` its draws at any time, or never, and step again.
         """
         with _blas().limit(limits=1), np.errstate(all="ignore"):  # the matrices are too small for threads to pay
             tried = np.concatenate([archive.x, archive.pending])
-            if len(tried) < self.settings.design:
-                return self._design(archive, tried) or self._fill(tried, number)
             observations = Observations(archive, [self.seed, number, Stream.WEIGHTS], self.box.excludes(archive.x))
             remaining = horizon(len(tried), budget) - len(tried)
             context = Context(
                 self.box, self.settings, self.state, self.audit, observations, tried, remaining, self.seed, number
             )
             try:
-                if observations.sd and (found := self._search(context)):
+                if warm_start.is_start_due(context) and (start := warm_start.next_start(context)) is not None:
+                    return Proposal(start, RELATED)
+                if len(tried) < self.settings.design or (archive.related and warm_start.is_design_due(context)):
+                    return self._design(archive, tried) or self._fill(tried, number)
+                if observations.sd and (found := self._search(context, plate)):
                     return found
             except np.linalg.LinAlgError, ArithmeticError:
                 self.audit.guard("numerical fault")
@@ -85,7 +90,7 @@ class Colony:
 
     def _design(self, archive: Archive, tried: Floats) -> Proposal | None:
         """The design's next point, if it is new. Trials that advice buys take the place of its last ones."""
-        row = sum(not source.startswith((MODEL, GUESS)) for source in archive.source + archive.pending_source)
+        row = sum(not source.startswith((MODEL, GUESS, RELATED)) for source in archive.source + archive.pending_source)
         rng = np.random.default_rng([self.seed, 0, Stream.DESIGN, 0])
         centred = any(strain.opens for strain in self._strains)
         point = self.box.repair(initial_design(self.box, self.settings.design, rng, centred=centred)[[row]])
@@ -96,10 +101,12 @@ class Colony:
         point = spread(self.box, tried, np.random.default_rng([self.seed, number, Stream.SPREAD, 0]))
         return Proposal(point[0], "design") if len(point) else None
 
-    def _search(self, context: Context) -> Proposal | Digest | None:
+    def _search(self, context: Context, plate: Plate | None) -> Proposal | Digest | None:
         """The strains take turns until the gate admits a point. None: even the stall guard found no new candidate."""
         state, strains = self.state, [strain(context) for strain in self._strains]
         self._observe(context, strains)
+        if plate and (first := first_of_plate(context, plate)):
+            return Proposal(*first)
         order = turn_order(context, strains)
         while not (digest := channel.condense(context, by_adviser=self.adviser)):
             found = _iterate(context, order[state.idle % len(order)])

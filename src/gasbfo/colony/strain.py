@@ -13,6 +13,7 @@ from gasbfo.acquisition.swarm import Candidates, Swarm
 from gasbfo.arrays import Floats
 from gasbfo.colony.context import Context
 from gasbfo.gp.prior import Prior
+from gasbfo.surrogate import transfer
 from gasbfo.surrogate.fitter import Fitter
 from gasbfo.surrogate.surrogate import Surrogate
 from gasbfo.surrogate.training import TrainingSet
@@ -76,6 +77,10 @@ class Strain:
     def thinned(self, spacing: float, most: int = MOST_ROWS) -> TrainingSet:
         """The results, best first, without those that lie within `spacing` of a better one."""
         return self.observations.scalarised.thinned(spacing, most, self.box.stretch)
+
+    def informed(self, data: TrainingSet, objective: int | None = None) -> TrainingSet:
+        """These results with what related studies say of them, for a model of the whole space."""
+        return transfer.informed(data, self.archive.related, self.box.domain, objective)
 
     def surrogate(self, objectives: Sequence[TrainingSet], centre: Floats, unit: float = 1.0) -> Surrogate:
         """Its model of these results, with the study's constraints."""

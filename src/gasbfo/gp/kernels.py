@@ -74,7 +74,7 @@ class Cosines(Kernel):
         ordered = x[:, None, self.axes].astype(np.float32)  # single precision is far quicker
         angle = np.pi * (MARGIN + (1 - 2 * MARGIN) * ordered)
         frequencies = np.arange(self.first, self.last, dtype=np.float32)[:, None]
-        cosines = np.cos(angle * frequencies).reshape(len(x), -1)
+        cosines = np.cos(angle * frequencies).reshape(len(x), len(frequencies) * len(self.axes))
         return np.multiply(cosines, (2 / cosines.shape[1]) ** 0.5, dtype=float)  # for a variance near 1
 
 

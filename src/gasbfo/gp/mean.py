@@ -12,11 +12,13 @@ from gasbfo.arrays import Floats
 class Mean:
     """A constant plus a weighted sum of `features`, which map points (n, d) to (n, f).
 
-    The weights are integrated out. `precisions` has their priors, the constant's first: 0 is a flat prior.
+    The weights are integrated out. Their priors have these `precisions` and `centres`, the constant's first. A
+    precision counts in units of the kernel's, and 0 is a flat prior. A centre counts in the warp's typical excess.
     """
 
     features: Callable[[Floats], Floats] | None = None
     precisions: tuple[float, ...] = (0.0,)
+    centres: tuple[float, ...] | float = 0.0
 
     def basis(self, x: Floats) -> Floats:
         """(n, 1 + f)"""

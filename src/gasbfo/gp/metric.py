@@ -3,6 +3,7 @@
 import numpy as np
 
 from gasbfo.arrays import Floats, Ints
+from gasbfo.domain import Domain
 
 LABEL_COLUMNS = 256  # shared by the categorical axes, as a model's matrices grow with the square of its columns
 FEWEST_COLUMNS = 4  # for one axis, however many there are: with fewer, labels would coincide
@@ -11,21 +12,42 @@ LARGEST_ROTATION = 24  # columns; a rotation has as many hyperparameters as they
 CLOSEST = 1e-8  # two log lengthscales count as at least this far apart, so that nothing is divided by 0
 
 
+K = dict(share=0.8, ard=0, spread=0.5, height=1.0)
+
+
 class Metric:
-    """For d axes, which become D columns. `categories` has the number of labels on each, or 0 on an ordered one.
+    """For a domain's d axes, which become D columns.
 
     Its hyperparameters are a symmetric matrix, the logarithm of the lengthscales' matrix: one log lengthscale for each
-    axis on the diagonal, and if it is `rotated`, one entry off it for each of the `pairs` of ordered columns.
+    `group` of columns on the diagonal, and if it is `rotated`, one entry off it for each of the `pairs` of ordered
+    columns. An axis is one group, and its descriptors are further ones.
     """
 
-    def __init__(self, categories: Ints, *, rotated: bool = False) -> None:
-        self.d, columns = len(categories), _columns(categories)
+    def __init__(self, domain: Domain, *, rotated: bool = False) -> None:
+        categories = np.array(domain.categories)
+        self.d, own = domain.d, _columns(categories)
+        descriptors = {j: domain.descriptors(j) for j in range(self.d) if domain.described[j]}
+        columns = own + [descriptors[j].shape[1] if j in descriptors else 0 for j in range(self.d)]
         self.axis = np.repeat(np.arange(self.d), columns)  # (D,) of each column
         self.first = np.cumsum(columns) - columns  # (d,) each axis's first column
         self.labels = categories[self.axis]
         self._label = np.arange(len(self.axis)) - self.first[self.axis]
-        self._coded = np.flatnonzero(self.labels > columns[self.axis])
-        self._amplitude = LABEL_HEIGHT * np.sqrt(2 / columns[self.axis[self._coded]])
+        is_descriptor = self._label >= own[self.axis]
+        starts = (self._label == 0) | (is_descriptor if K["ard"] else self._label == own[self.axis])
+        self.group, self._starts = np.cumsum(starts) - 1, np.flatnonzero(starts)
+        self.group_axis = self.axis[self._starts]
+
+        described = np.isin(self.axis, list(descriptors))
+        self._height = LABEL_HEIGHT * np.where(described, np.sqrt(1 - K["share"]), 1.0)
+        self._descriptors = {
+            j: (
+                np.flatnonzero(is_descriptor & (self.axis == j)),
+                K["height"] * LABEL_HEIGHT * K["share"] ** 0.5 * table,
+            )
+            for j, table in descriptors.items()
+        }
+        self._coded = np.flatnonzero((self.labels > own[self.axis]) & ~is_descriptor)
+        self._amplitude = self._height[self._coded] * np.sqrt(2 / own[self.axis[self._coded]])
         self._frequency = np.random.default_rng(0).uniform(0, np.pi, len(self._coded))
         turning = np.flatnonzero((self.labels == 0) & (rotated and len(self.axis) <= LARGEST_ROTATION))
         self.pairs = tuple(turning[side] for side in np.triu_indices(len(turning), 1))
@@ -35,13 +57,17 @@ class Metric:
         """(n, d) -> (n, D): a categorical axis becomes one column a label, so that all labels lie equally far apart.
 
         With fewer columns than labels, each label gets a code of cosines at random frequencies, which nearly does.
+        Descriptors follow those columns. A position below 0 is a label that the axis lacks, and has average ones.
         """
         if self._ordered:
             return x
         wide = x[:, self.axis]
         level = np.floor(wide * self.labels)
-        embedded = np.where(self.labels > 0, LABEL_HEIGHT * (level == self._label), wide)
+        embedded = np.where(self.labels > 0, self._height * (level == self._label), wide)
         embedded[:, self._coded] = self._amplitude * np.cos((level[:, self._coded] + 1) * self._frequency)
+        for columns, table in self._descriptors.values():
+            row = level[:, columns[0]].astype(np.intp)
+            embedded[:, columns] = table.take(row, axis=0, mode="clip") * (row >= 0)[:, None]
         return embedded
 
     def products(self, a: Floats, b: Floats) -> Floats:
@@ -58,7 +84,7 @@ class Metric:
             row, column = self.pairs
             by_diagonal = np.einsum("ijj->ij", by_matrix)
             by_pairs = by_matrix[:, row, column] + by_matrix[:, column, row]
-        return np.add.reduceat(by_diagonal, self.first, axis=1), by_pairs
+        return np.add.reduceat(by_diagonal, self._starts, axis=1), by_pairs
 
 
 def _columns(categories: Ints) -> Ints:

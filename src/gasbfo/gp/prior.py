@@ -9,7 +9,6 @@ from gasbfo.arrays import Floats
 from gasbfo.domain import Domain
 from gasbfo.gp.kernel import Kernel, Sum
 from gasbfo.gp.kernels import Matern
-from gasbfo.gp.mean import Mean
 from gasbfo.gp.metric import Metric
 
 # Precisions of Gaussian priors on logarithms.
@@ -25,7 +24,6 @@ class Prior:
     """The parts of a model, and the prior means of their hyperparameters."""
 
     kernel: Kernel | Sum = Matern()  # noqa: RUF009 (it is immutable)
-    mean: Mean = Mean()  # noqa: RUF009
     lengthscale: float = 0.35  # as a share of the diagonal
     evenness: float = 1.0  # the precision of the log lengthscales about their common mean
     rotated: bool = False  # whether lengthscales may lie along any directions
@@ -42,15 +40,16 @@ class Hyperprior:
     """The distribution of the hyperparameters `theta`, which are logarithms. The slices say which is which."""
 
     def __init__(self, prior: Prior, domain: Domain) -> None:
-        d, metric = domain.d, Metric(np.array(domain.categories), rotated=prior.rotated)
-        self.metric, self.mean = metric, prior.mean
+        d, metric = domain.d, Metric(domain, rotated=prior.rotated)
+        self.metric = metric
         self.terms = tuple(filter(None, (term.on(domain) for term in prior.kernel)))
-        lengthscales = [np.log(prior.lengthscale * d**0.5)] * d
+        k = len(metric.group_axis)
+        lengthscales = [np.log(prior.lengthscale * d**0.5)] * k
         variances = [prior.log_noise, *(term.log_variance for term in self.terms[1:])]
         offset = [] if prior.log_offset is None else [prior.log_offset]
         self.centre = np.concatenate([lengthscales, variances, offset, np.zeros(len(metric.pairs[0]))])
 
-        self.lengthscales, self.noise, self.variances = slice(d), d, slice(d, d + len(variances))
+        self.lengthscales, self.noise, self.variances = slice(k), k, slice(k, k + len(variances))
         self.offset = slice(self.variances.stop, self.variances.stop + len(offset))
         self.rotation = slice(self.offset.stop, None)
 
@@ -58,13 +57,13 @@ class Hyperprior:
         diagonal[self.variances], diagonal[self.offset] = prior.firmness, WARP_PRECISION
         diagonal[self.rotation] = ROTATION_PRECISION * d
         self.precision = np.diag(diagonal)
-        self.precision[:d, :d] += (SCALE_PRECISION / d - prior.evenness) / d
+        self.precision[:k, :k] = _lengthscale_precision(metric, prior.evenness)
 
     def principal(self, theta: Floats) -> tuple[Floats, Floats]:
         """The log lengthscales (D,) along the metric's principal directions, and those as columns (D, D)."""
         if not self.metric.rotated:
-            return theta[self.metric.axis], np.eye(len(self.metric.axis))
-        matrix = np.diag(theta[self.metric.axis])
+            return theta[self.metric.group], np.eye(len(self.metric.axis))
+        matrix = np.diag(theta[self.metric.group])
         matrix[self.metric.pairs] = theta[self.rotation]
         return np.linalg.eigh(matrix, UPLO="U")
 
@@ -82,3 +81,15 @@ class Hyperprior:
             by_matrix = (directions * (stretches / (1 + squares))) @ directions.T
             gradient[self.rotation] = precision * by_matrix[self.metric.pairs]
         return float(value), gradient
+
+
+def _lengthscale_precision(metric: Metric, evenness: float) -> Floats:
+    """Those of the axes vary about a common mean, and the groups of a described axis about that of their axis."""
+    d, axis = metric.d, metric.group_axis
+    of_axes = evenness * np.eye(d) + (SCALE_PRECISION / d - evenness) / d
+    if len(axis) == d:
+        return of_axes
+    described = np.bincount(axis)[axis] > 1
+    from gasbfo.gp.metric import K
+
+    return np.linalg.inv(np.linalg.inv(of_axes)[np.ix_(axis, axis)] + np.diag(K["spread"] ** 2 * described))

@@ -8,6 +8,7 @@ from scipy.linalg import blas, lapack
 
 from gasbfo.arrays import Floats
 from gasbfo.gp.kernel import Sum
+from gasbfo.gp.mean import Mean
 from gasbfo.gp.prior import Hyperprior
 from gasbfo.gp.warp import Warp
 
@@ -32,6 +33,8 @@ class GP:
     noise_shares: Floats  # (n,) each result's noise variance, over the one in `theta`
     origin: Floats  # (d,) of the whitened coordinates, and so of a trend
     unit: float = 1.0  # the length that lengthscales count in
+    mean: Mean = Mean()  # noqa: RUF009 (it is immutable)
+    basis: Floats = None  # type: ignore[assignment]  # (n, p) the mean's at x, which is kept as it may be slow to compute
 
     def __post_init__(self) -> None:
         prior, theta = self.prior, self.theta
@@ -42,6 +45,7 @@ class GP:
         self.kernel = Sum(prior.terms, (1.0, *variances))
         self.warp = Warp(self.warp.low, self.warp.typical, *np.exp(theta[prior.offset]).tolist())
 
+        self.basis = self.mean.basis(self.x) if self.basis is None else self.basis
         self.whitened, self.warped = self.whiten(self.x), self.warp(self.y)
         self.features = self.kernel.features(self.x, self.whitened)
         self.parts = self.kernel.parts(self.features, self.features)
@@ -56,15 +60,15 @@ class GP:
 
         `root.T @ root` is K⁻¹; `basis_root.T @ basis_root` is A⁻¹; and `basis_gain` (n, p) is K⁻¹ H `basis_root.T`.
         """
-        precisions = self.prior.mean.precisions
+        precisions, centres = self.mean.precisions, np.multiply(self.mean.centres, self.warp.unit)
         self.root = _inverse_root(covariance, noise)
-        white_basis, white_values = self.root @ self.prior.mean.basis(self.x), self.root @ values
+        white_basis, white_values = self.root @ self.basis, self.root @ (values - (self.basis * centres).sum(1))
         self.basis_root = _inverse_root(white_basis.T @ white_basis, precisions)
         orthonormal = white_basis @ self.basis_root.T
-        self.weights = white_values @ orthonormal @ self.basis_root
-        white_residuals = white_values - white_basis @ self.weights
+        shifts = white_values @ orthonormal @ self.basis_root  # of the weights, from their priors' centres
+        self.weights, white_residuals = shifts + centres, white_values - white_basis @ shifts
         self.alpha, self.basis_gain = white_residuals @ self.root, self.root.T @ orthonormal
-        self._misfit = white_residuals @ white_residuals + self.weights**2 @ precisions
+        self._misfit = white_residuals @ white_residuals + shifts**2 @ precisions
         self.freedom = len(values) - precisions.count(0)
 
     def whiten(self, x: Floats) -> Floats:
@@ -94,9 +98,15 @@ class GP:
     def condition_on(self, x: Floats, y: Floats) -> GP:
         """The posterior given made-up results y (p,) at x (p, d) too. They say nothing of variance and noise."""
         shares = np.append(self.noise_shares, np.ones(len(y)))
-        fantasy = replace(self, x=np.vstack([self.x, x]), y=np.append(self.y, y), noise_shares=shares)
+        basis = np.vstack([self.basis, self.mean.basis(x)])
+        fantasy = replace(self, x=np.vstack([self.x, x]), y=np.append(self.y, y), noise_shares=shares, basis=basis)
         fantasy.variance = self.variance
         return fantasy
+
+    def mean_at(self, x: Floats) -> Floats:
+        """(m,) as `Prediction.mean`, in about half the time."""
+        cross = self.kernel.covariance(self.kernel.features(x, self.whiten(x)), self.features)
+        return self.mean.basis(x) @ self.weights + cross @ self.alpha
 
     def gradient(self, x: Floats) -> Floats:
         """(m, d) the slope of the mean at x (m, d), from the terms that use the metric. It is 0 along categories."""
@@ -126,7 +136,7 @@ class Prediction:
 
     def __init__(self, gp: GP, x: Floats) -> None:
         self.gp, self._features = gp, gp.kernel.features(x, gp.whiten(x))
-        cross, basis = gp.kernel.covariance(self._features, gp.features), gp.prior.mean.basis(x)  # (m, n), (m, p)
+        cross, basis = gp.kernel.covariance(self._features, gp.features), gp.mean.basis(x)  # (m, n), (m, p)
         self.mean = basis @ gp.weights + cross @ gp.alpha
         self._by_results = blas.dtrmm(1.0, gp.root, cross.T, lower=1).T  # (m, n) the root of what they explain
         self._by_weights = basis @ gp.basis_root.T - cross @ gp.basis_gain  # (m, p) that of what the weights add

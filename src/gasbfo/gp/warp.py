@@ -1,5 +1,6 @@
 """The warp: from results in their own units to values that look like a draw of a Gaussian process."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,6 @@ LINEAR = 1e9  # an offset so large that the warp only shifts and scales
 DYNAMIC_RANGE = 1e12  # the most that an excess is over the typical one, so that none overflows
 STEEPEST = 300.0  # of an exponent, for the same reason
 LOWEST = -0.99  # share of the offset by which a value may lie below `low`, where the logarithm ends at -1
-LOGARITHM_WEIGHT = 1.0  # in a grade, beside the rank: either alone does worse, but the mix matters little
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class Warp:
     def __call__(self, y: Floats | float) -> Floats:
         return np.log1p(np.maximum((y - self.low) / self.typical / self.offset, LOWEST))
 
+    @property
+    def unit(self) -> float:
+        """The warped value of a typical excess."""
+        return math.log1p(1 / self.offset)
+
     def inverse(self, warped: Floats) -> Floats:
         return self.low + self.typical * (self.offset * np.expm1(np.minimum(warped, STEEPEST)))
 
@@ -46,4 +51,4 @@ def graded(y: Floats) -> Floats:
     """
     ranked = np.sort(y)
     rank = (ranked.searchsorted(y, "left") + ranked.searchsorted(y, "right")) / (2 * len(y))
-    return rank + LOGARITHM_WEIGHT * replace(Warp.of(y), offset=1.0)(y)
+    return rank + replace(Warp.of(y), offset=1.0)(y)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import count as counting
 from pathlib import Path
 from typing import Any
@@ -187,8 +188,16 @@ def _labels(column: Labelled, axis: Categorical, rows: Bools, *, is_study: bool)
 
 
 def _metrics(results: Results, columns: dict[str, Column], definition: Definition) -> dict[str, Floats]:
-    """All that is known of each row by a metric's name. Metrics that follow from others belong here."""
-    return dict(results.metrics)
+    """All that is known of each row by a metric's name. Our formulas give those that the source lacks."""
+    goals, points = definition.goals, Points(columns)
+    known: dict[str, Any] = dict(results.metrics)
+    for name, (_, codes) in columns.items() if goals.formulas else ():
+        known[name] = np.where(codes == EMPTY, None, points.values(name, definition.space)[codes])
+    worked_out = {}
+    for name in goals.formulas:
+        with suppress(ValueError, TypeError):  # it reads a label that is no number
+            worked_out[name] = goals.formula_values(name, known)
+    return {name: values for name, values in worked_out.items() if not np.isnan(values).all()} | results.metrics
 
 
 def _losses(

@@ -1,6 +1,10 @@
 """An earlier study, as far as it bears on this one."""
 
 from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+import numpy as np
 
 from gasbfo.arrays import Bools, Floats
 from gasbfo.known.points import Points
@@ -15,3 +19,14 @@ class RelatedStudy:
     losses: dict[str, Floats]  # (n,) by this study's objective: lower is better, on any scale; NaN where unknown
     feasible: Bools  # (n,) False where a result is known to break a constraint
     notes: tuple[str, ...]  # what was left out, or does not match
+
+    def dump(self) -> bytes:
+        """All but its name, as MessagePack."""
+        losses = {objective: values.astype("<f8").tobytes() for objective, values in self.losses.items()}
+        return msgspec.msgpack.encode([self.points.to_plain(), losses, self.feasible.tobytes(), self.notes])
+
+    @classmethod
+    def load(cls, name: str, content: bytes) -> Self:
+        points, losses, feasible, notes = msgspec.msgpack.decode(content)
+        losses = {objective: np.frombuffer(values, "<f8") for objective, values in losses.items()}
+        return cls(name, Points.from_plain(points), losses, np.frombuffer(feasible, bool), tuple(notes))

@@ -151,7 +151,7 @@ def _matched(name: str, record: _Record, definition: Definition) -> Results:
         return StandIn(objective, measured(objective), direction)
 
     reported = dict.fromkeys([*record.directions, *(metric for metrics in record.metrics for metric in metrics)])
-    theirs = _same_names(definition.metrics, list(reported))
+    theirs = _same_names([*definition.metrics, *definition.goals.formulas], list(reported))
     return Results(
         table,
         is_study=True,

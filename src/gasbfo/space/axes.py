@@ -183,7 +183,8 @@ class Categorical(Even):
                 plain = {"object": f"{from_plain(plain)!r} #{level + 1}"}
             self._by_key[repr(plain)] = level
             self.plains.append(plain)
-        self.ordered = self.levels >= FEWEST_ORDERED and all(type(plain) in (int, float) for plain in self.plains)
+        are_numbers = all(type(plain) in (int, float) for plain in self.plains)
+        self.ordered = self.levels >= FEWEST_ORDERED and are_numbers and parameter.descriptors is None
         rising = np.argsort(np.array(self.plains, dtype=object), kind="stable") if self.ordered else range(self.levels)
         self._places = np.arange(self.levels, dtype=float)
         self._level_of_cell, self._cell_of_level = np.array([rising, np.argsort(rising)], dtype=float)
@@ -291,4 +292,6 @@ def _bounded(number: float, parameter: Float | Int, outside: bool) -> float:
 
 def domain(axes: Mapping[str, Axis]) -> Domain:
     labels = tuple(axis.levels if isinstance(axis, Categorical) else 0 for axis in axes.values())
-    return Domain(labels, tuple(not isinstance(axis, Categorical) or axis.ordered for axis in axes.values()))
+    ordered = tuple(not isinstance(axis, Categorical) or axis.ordered for axis in axes.values())
+    tables = (axis.parameter.descriptors if isinstance(axis, Categorical) else None for axis in axes.values())
+    return Domain(labels, ordered, tuple(table.coordinates.tobytes() if table else b"" for table in tables))

@@ -16,6 +16,7 @@ from gasbfo.space.parameters import Float
 from gasbfo.space.unconstrained import MOST_LEVELS, UnconstrainedBox
 lazy from gasbfo.space.constraints.sieve import Levels, Sieve, Sifted
 
+SAME = 1e-11  # points this near on every axis of the unit box differ by round-off alone
 LARGEST_GRID = 200_000
 EFFORT = 20_000_000  # the sieve's cells times their axes: a few seconds
 CALL = 5  # a call of a constraint function costs about as much as so many of those

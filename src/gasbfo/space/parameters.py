@@ -1,7 +1,7 @@
 """The parameters that users declare. A `Space` checks them, since only it knows their names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 
@@ -41,11 +41,13 @@ class Int:
 class Choice:
     """One of several values. They reach the objective unchanged. See `Float` for the options.
 
-    Three or more numbers are searched in their order of size; other values have no order.
+    Three or more numbers are searched in their order of size; other values have no order. `descriptors` is a
+    table of the labels' properties, with a row for each, so that a result for one label informs similar ones.
     """
 
     choices: Sequence[Any]
     _: KW_ONLY
+    descriptors: Any = field(default=None, repr=False)
     unit: str = ""
     note: str = ""
     when: Mapping[str, Any] | None = None

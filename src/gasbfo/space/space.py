@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from gasbfo.arrays import Floats
+from gasbfo.arrays import Bools, Floats
+from gasbfo.domain import Domain
 from gasbfo.space.axes import Axis, Categorical, make_axis
 from gasbfo.space.box import Box
 from gasbfo.space.conditions import Conditions
 from gasbfo.space.constraints.feasibility import Feasibility
-from gasbfo.space.constraints.forms import Function, Text, read_constraints
+from gasbfo.space.constraints.forms import Columns, Function, Text, read_constraints
+from gasbfo.space.descriptors import Descriptors
 from gasbfo.space.messages import listed, naming, shown, suggestion
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
 from gasbfo.space.plain import from_plain, to_plain
+from gasbfo.space.unconstrained import UnconstrainedBox
 lazy from gasbfo.space.constraints.narrowing import narrowed
 
 MOST_PARAMETERS = 1_000
@@ -60,7 +63,16 @@ class Space:
             self._conditions = Conditions(self.axes)
         self._feasibility = Feasibility(self.axes, self._conditions, self.constraints)
         self._box: Box | None = None
-        self._resting = Box(self.axes, self._conditions).resting
+        self._unconstrained = UnconstrainedBox(self.axes, self._conditions, None)
+        self.resting = self._unconstrained.resting  # where an inactive parameter lies
+
+    @property
+    def domain(self) -> Domain:
+        return self._unconstrained.domain
+
+    def active(self, u: Floats) -> Bools:
+        """(m, d) which parameters exist at the positions u (m, d)."""
+        return self._conditions.active(u)
 
     def __repr__(self) -> str:
         return f"Space({self.parameters!r}, constraints={[each.label for each in self.constraints]!r})"
@@ -72,7 +84,7 @@ class Space:
         """
         given = self._by_name(point)
         params: Params = {}
-        u, active = self._resting.copy(), np.ones(len(self.names), dtype=bool)
+        u, active = self.resting.copy(), np.ones(len(self.names), dtype=bool)
         for j in self._conditions.order:
             name = self.names[j]
             self._conditions.update(j, u, active)
@@ -105,6 +117,10 @@ class Space:
         """The constraints that checked params break. If `measured`, by more than the rounding of their decimals."""
         return self._feasibility.broken(params, measured) if self.constraints else []
 
+    def meets_constraints(self, columns: Columns, active: Bools) -> Bools:
+        """(m,) as `broken`, for m values of each parameter, and (m, d) flags that say which of those are active."""
+        return self._feasibility.typed_hold(columns, active)
+
     def encodable(self, params: Mapping[str, Any]) -> bool:
         """False for params from an earlier space that have no place in this one, such as a choice since removed."""
         for name, value in params.items():
@@ -118,7 +134,7 @@ class Space:
 
     def encode(self, points: Sequence[Mapping[str, Any]]) -> Floats:
         """(n, d) in the unit box's coordinates, from checked params."""
-        u = np.tile(self._resting, (len(points), 1))
+        u = np.tile(self.resting, (len(points), 1))
         for j, (name, axis) in enumerate(self.axes.items()):
             values = [point[name] for point in points if name in point]
             rows = slice(None) if len(values) == len(points) else [name in point for point in points]
@@ -150,6 +166,9 @@ class Space:
         if self._box is None:
             self._box = Box(self.axes, self._conditions, feasibility)
         return self._box
+
+    def check_names(self, names: Iterable[str]) -> list[str]:
+        return list(self._by_name(dict.fromkeys(names)))
 
     def check_fixed(self, fixed: Mapping[str, Any] | None) -> Params:
         """As `check`, for values of only some parameters."""
@@ -192,6 +211,8 @@ class Space:
             entry: Params = plain | {field.name: getattr(parameter, field.name) for field in fields(parameter)}
             if isinstance(parameter, Choice):
                 entry["choices"] = [self._value_to_plain(name, choice) for choice in parameter.choices]
+                if table := entry.pop("descriptors"):
+                    entry["descriptors"] = {"names": table.names, "rows": table.rows}
             if parameter.when:
                 when = parameter.when.items()
                 entry["when"] = {parent: [self._value_to_plain(parent, v) for v in values] for parent, values in when}
@@ -210,6 +231,8 @@ class Space:
             options = {key: value for key, value in entry.items() if key not in ("name", "type")}
             if "choices" in options:
                 options["choices"] = from_plain(options["choices"])
+            if table := options.get("descriptors"):
+                options["descriptors"] = Descriptors(tuple(table["names"]), tuple(map(tuple, table["rows"])))
             options["when"] = {parent: from_plain(values) for parent, values in (entry["when"] or {}).items()}
             spec[entry["name"]] = _KINDS[entry["type"]](**options)
         space = cls.__new__(cls)  # a stored space is known to be feasible, so reading it does not search it

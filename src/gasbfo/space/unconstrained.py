@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gasbfo.arrays import Bools, Floats
-from gasbfo.space.axes import ROUNDING, Axis, Stepped, domain
+from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.domain import Domain
+from gasbfo.space.axes import ROUNDING, Axis, Categorical, Stepped, domain
 from gasbfo.space.conditions import Conditions
 
 MOST_LEVELS = 2**53  # `levels` says no more than this: doubles tell no more positions apart
@@ -20,20 +21,28 @@ class UnconstrainedBox:
     """
 
     def __init__(self, axes: Mapping[str, Axis], conditions: Conditions, held: Mapping[int, float] | None) -> None:
-        self._names = list(axes)
+        self._axes_by_name, self._names = axes, list(axes)
         self._axes: list[Any] = list(axes.values())
         self._conditions = conditions
         self._held = dict(held or {})
         self.d = len(axes)
         self.levels = np.array([min(axis.levels, MOST_LEVELS) for axis in self._axes], dtype=np.intp)
-        self.domain = domain(axes)
-        self.categorical = ~np.array(self.domain.ordered)
-        self.stretch = np.where(self.categorical, self.levels, 1)  # times this, no two labels lie nearer than 1
+        self.resolution = np.where(self.levels > 0, self.levels, np.inf)  # how many values each axis offers
+        self.categorical = np.array([isinstance(axis, Categorical) and not axis.ordered for axis in self._axes])
         self.free = np.array([axis.levels != 1 and j not in self._held for j, axis in enumerate(self._axes)])
         self._uneven = [j for j, axis in enumerate(self._axes) if isinstance(axis, Stepped) and axis.parameter.log]
         self._even = np.array([j for j in np.flatnonzero(self.levels) if j not in self._uneven], dtype=np.intp)
         self._counts = np.array([float(self._axes[j].levels) for j in self._even])
+        self.rows = np.empty((0, self.d))  # the points that it lists, if it is a table's
         self.resting = self._round(np.full(self.d, 0.5))  # where an inactive axis lies
+
+    @cached_property
+    def domain(self) -> Domain:
+        return domain(self._axes_by_name)
+
+    @cached_property
+    def stretch(self) -> Ints:
+        return self.domain.stretch
 
     @cached_property
     def size(self) -> float:

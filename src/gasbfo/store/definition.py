@@ -26,6 +26,15 @@ class Unstorable(NamedTuple):
     marks: Marks = frozendict()
 
 
+class Attachment(NamedTuple):
+    """A table that is stored beside the definition, and read only by those who need it."""
+
+    name: str
+    digest: str  # of its content, under which that is stored
+    rows: int
+    origin: str  # a digest of the file that it was read from, if that can tell whether to read it again
+
+
 def as_stored(plain: Any) -> bytes:
     """Plain data in a form that compares equal before and after storage."""
     return msgspec.json.encode(plain)
@@ -42,6 +51,8 @@ class Definition:
     description: str | None
     x0: list[Point]
     marks: Marks = frozendict()  # of the choices that are objects, as they were first seen
+    related: tuple[Attachment, ...] = ()
+    candidates: Attachment | None = None
 
     def to_plain(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -59,7 +70,13 @@ class Definition:
         x0 = [space.params_from_plain(point) for point in fields["x0"]]
         fields.update(space=space, goals=Goals.from_plain(fields["goals"]).bind(space), x0=x0)
         marks = {name: [Mark(*pair) for pair in pairs] for name, pairs in fields.pop("marks", {}).items()}
-        return cls(**fields, marks=marks)
+        related = tuple(Attachment(*each) for each in fields.pop("related", ()))
+        candidates = fields.pop("candidates", None)
+        return cls(**fields, marks=marks, related=related, candidates=candidates and Attachment(*candidates))
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [*self.related, *filter(None, [self.candidates])]
 
     def changed_choice(self, marks: Marks) -> tuple[str, int] | None:
         """The first parameter and level at which these are the marks of another object than the study's."""

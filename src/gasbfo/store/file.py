@@ -14,11 +14,11 @@ lazy import psutil
 
 from gasbfo.store import locks
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"GBFO")
 LOCK_PATIENCE = 600.0  # seconds
 
-# Every commit that changes trials has the next revision, so a reader fetches only what it has not seen.
+# Format 1. Every commit that changes trials has the next revision, so a reader fetches only what it has not seen.
 SCHEMA = (
     "CREATE TABLE definition (id INTEGER PRIMARY KEY CHECK (id = 0), revision INTEGER NOT NULL, record TEXT NOT NULL)",
     "CREATE TABLE search (id INTEGER PRIMARY KEY CHECK (id = 0), revision INTEGER NOT NULL, state BLOB NOT NULL)",
@@ -27,8 +27,10 @@ SCHEMA = (
     "CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, record TEXT NOT NULL)",
     "CREATE INDEX events_by_kind ON events (kind)",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
+    "PRAGMA user_version = 1",
 )
+# By the format that each leads from. A file is converted with the first change to it, so reading one leaves it alone.
+MIGRATIONS = {1: ("CREATE TABLE attachments (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",)}
 
 DAMAGED = "is damaged; restore it from a copy"
 FOREIGN = "is not a gasbfo study"
@@ -111,6 +113,13 @@ class Database:
             what = DISK_FAULTS.get(code, FOREIGN if code == sqlite3.SQLITE_NOTADB else DAMAGED)
             raise self.fault(what, error) from error
 
+    def migrate(self) -> None:
+        """Inside a write: bring the file to today's format."""
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        for step in range(version, FORMAT):
+            for statement in (*MIGRATIONS[step], f"PRAGMA user_version = {step + 1}"):
+                self._db.execute(statement)
+
     def close(self) -> None:
         """Let go of the file. The next transaction opens it again."""
         if self._pid == os.getpid():
@@ -153,7 +162,7 @@ class Database:
             return os.path.samestat(self._opened, path.stat())
         return False
 
-    def _is_empty(self) -> bool:
+    def is_empty(self) -> bool:
         size = self.path.stat().st_size
         return size == 0 or (size == len(_FIRST_BYTE) and self.path.read_bytes() == _FIRST_BYTE)
 
@@ -191,7 +200,7 @@ class Database:
             self._db.execute(query).fetchone()[0]
             for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
         )
-        if (application, version, tables) == (0, 0, 0) and self._is_empty():
+        if (application, version, tables) == (0, 0, 0) and self.is_empty():
             if not self._create:
                 raise self.fault("holds no study", "it is empty")
             for statement in SCHEMA:

@@ -1,5 +1,6 @@
 """A study's definition, trials and events: in memory, and kept level with its file if it has one."""
 
+import hashlib
 import sqlite3
 import threading
 import time
@@ -12,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gasbfo.redaction import Secrets
-from gasbfo.store.definition import Definition, Unstorable
+from gasbfo.store.definition import Attachment, Definition, Unstorable
 from gasbfo.store.file import DAMAGED, Database
 from gasbfo.store.trial import Event, Trial
 
@@ -28,6 +29,7 @@ class Change:
         self.trials: dict[int, Trial] = {}
         self.events: list[Event] = []
         self.definition: Definition | None = None
+        self.attachments: dict[str, bytes] = {}  # by digest: the contents that its definition names anew
         self.search: bytes | None = None  # the colony's new state; b"" discards the stored one
         self.next_number = len(history.trials)
         self.next_order = history.last_order + 1
@@ -86,6 +88,7 @@ class History:
         self.last_order = 0
         self.epoch = 0  # rises whenever `finished` or the definition changes other than by appending
         self._events: list[Event] = []  # only without a file
+        self._attachments: dict[str, bytes] = {}  # only without a file
         self._discarded = False  # only without a file: the search state is out of date
         self._reading = False
         self._revision = 0
@@ -134,6 +137,7 @@ class History:
                 self._search_revision = self._revision
             if not self.file:
                 self._events += change.events
+                self._attachments |= change.attachments
                 self._discarded |= change.search == b""
 
     def newer_search(self, *, have: bool) -> bytes | None:
@@ -164,10 +168,21 @@ class History:
         with self._decoding():
             return [msgspec.json.decode(record, type=Event) for (record,) in rows]
 
+    def attachment(self, attachment: Attachment) -> bytes:
+        with self.lock:
+            if not self.file:
+                return self._attachments[attachment.digest]
+            with nullcontext(self._db) if self._db else self.file.transaction(write=False) as db:
+                row = db.execute("SELECT content FROM attachments WHERE digest = ?", [attachment.digest]).fetchone()
+            if row is None or hashlib.sha256(row[0]).hexdigest() != attachment.digest:
+                raise self.file.fault(DAMAGED, f"its copy of {attachment.name} is not whole")
+            return row[0]
+
     def copy_to(self, file: Database) -> None:
         """Write the whole study to a new file."""
         with self.reading(), closing(History(file, self.own)) as copy, copy.writing() as change:
             change.definition, change.trials, change.events = self.definition, dict(self.trials), self.events()
+            change.attachments = {each.digest: self.attachment(each) for each in self.definition.attachments}
 
     def close(self) -> None:
         with self.lock:
@@ -194,11 +209,11 @@ class History:
 
     def _fetch(self) -> tuple[list[Any], list[Any]]:
         """The rows that changed since we last looked."""
-        if self._db is None:
-            return [], []
-        query, since = "SELECT revision, record FROM {} WHERE revision > ?", (self._revision,)
-        definitions, trials = (self._db.execute(query.format(t), since).fetchall() for t in ("definition", "trials"))
-        return definitions, trials
+        return self._fetch_from("definition"), self._fetch_from("trials")
+
+    def _fetch_from(self, table: str) -> list[Any]:
+        query = f"SELECT revision, record FROM {table} WHERE revision > ?"
+        return self._db.execute(query, (self._revision,)).fetchall() if self._db else []
 
     def _load(self, definitions: list[Any], rows: list[Any]) -> None:
         if not (definitions or rows):
@@ -221,8 +236,13 @@ class History:
             return
         db, revision = self._db, self._revision + 1
         definition = change.definition or self.definition
+        if self.file and (change.definition or change.trials):
+            self.file.migrate()
         if change.definition:
             db.execute("REPLACE INTO definition VALUES (0, ?, ?)", (revision, definition.dump()))
+            db.executemany("INSERT OR IGNORE INTO attachments VALUES (?, ?)", change.attachments.items())
+            named = msgspec.json.encode([each.digest for each in definition.attachments]).decode()
+            db.execute("DELETE FROM attachments WHERE digest NOT IN (SELECT value FROM json_each(?))", [named])
         if change.search is not None:
             db.execute("REPLACE INTO search VALUES (0, ?, ?)", (revision, change.search))
         trials = [(number, revision, definition.dump_trial(trial)) for number, trial in change.trials.items()]
@@ -260,3 +280,14 @@ class History:
         record = None if self.best is None else self.best.value
         if record is None or self.definition.goals.signs[0] * (trial.value - record) < 0:
             self.best = trial
+
+
+def stored_definition(file: Database) -> Definition | None:
+    """The definition in a file, without reading its trials. None if it has none yet."""
+    if file.is_empty():
+        return None
+    history = History(file, Unstorable())
+    with history._transaction(write=False):
+        definitions = history._fetch_from("definition")
+    history._load(definitions, [])
+    return history.definition if history.defined else None

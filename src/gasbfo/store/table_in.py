@@ -22,6 +22,7 @@ from gasbfo.store.cells import (
     read_state,
     readings,
     split_unit,
+    usual_marks,
 )
 from gasbfo.store.columns import fold, is_note, is_state, peeled
 from gasbfo.store.definition import Definition
@@ -32,7 +33,6 @@ from gasbfo.store.table_out import check_decimal, headings, spell
 from gasbfo.store.trial import Point, State, Trial
 
 PROBLEMS_SHOWN = 10
-_USUAL_MARK = {",": ".", ";": ","}  # by delimiter
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}(?:\.\d+)?")
 _GRAVEST_FIRST: tuple[State, ...] = ("dropped", "failed", "pending", "complete")
 
@@ -93,9 +93,7 @@ class _Reader:
         columns = [[cells[index] for _, cells in table.rows] for index in range(len(table.header))]
         seen = [marks_in(column) for column in columns]
         numeric = [index for (kind, _), index in table.columns.items() if kind != "own"]
-        usual = set().union(*(seen[index] for index in numeric)) or {_USUAL_MARK.get(table.delimiter, ".")}
-        if table.delimiter == "," or not table.delimiter:
-            usual.add(".")
+        usual = usual_marks(set().union(*(seen[index] for index in numeric)), table.delimiter)
         self._marks = [Marks({decimal}, stated=True) if decimal else Marks(own or usual) for own in seen]
         taken = set(table.columns.values())
         others = [i for i, column in enumerate(columns) if i not in taken and any(cell != "" for cell in column)]
@@ -231,11 +229,8 @@ class _Reader:
             return
         heading = self._table.header[index]
         try:
-            if isinstance(cells[index], Uncalculated):
-                raise ValueError(
-                    f"{cells[index]!r} was never calculated. Open the workbook in a spreadsheet program, let it "
-                    "recalculate, and save it once"
-                )
+            if isinstance(cell := cells[index], Uncalculated):
+                raise ValueError(cell.fault)
             yield cells[index], self._marks[index], self._table.units[index]
         except (ValueError, TypeError) as error:
             raise ValueError(f"{where}, column {heading!r}: {error}") from None

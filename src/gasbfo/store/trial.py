@@ -12,6 +12,7 @@ State = Literal["pending", "complete", "failed", "dropped"]
 Point = dict[str, Any]
 
 CONTROL = "control"  # the source of a setting that is run again, to tell an outage from a failing region
+RELATED = "related"  # the source of a setting that did well in a related study
 MODEL, GUESS = "model:", "guess"  # how the sources of the trials that advice bought begin
 NUMBERS_SHOWN = 12  # of trials in a sentence, which then still fits a line
 

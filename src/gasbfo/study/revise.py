@@ -11,10 +11,12 @@ from gasbfo.space import goals as problems
 from gasbfo.space.constraints.forms import Function
 from gasbfo.space.marks import marks_of
 from gasbfo.space.messages import shown
+from gasbfo.space.parameters import Choice
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition, Unstorable, as_stored
 from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point, Trial
+from gasbfo.study.attaching import Attaching
 from gasbfo.study.choices import Successors
 
 AS_SHOWN = 1e-5  # numbers that differ by this share are one, saved with the six digits that a spreadsheet shows
@@ -28,9 +30,9 @@ def unstorable(space: Space) -> Unstorable:
     return Unstorable(space, [each for each in space.constraints if isinstance(each, Function)], marks_of(space.axes))
 
 
-def establish(change: Change, history: History, wanted: Definition, *, seed_given: bool) -> None:
+def establish(change: Change, history: History, wanted: Definition, attaching: Attaching, *, seed_given: bool) -> None:
     """Create the study, or check that the stored one is the same and take on what may change freely."""
-    wanted = replace(wanted, marks=history.own.marks)
+    wanted = replace(attaching.attach(change, wanted), marks=history.own.marks)
     if not history.defined:
         change.definition = wanted
         return
@@ -50,6 +52,7 @@ def establish(change: Change, history: History, wanted: Definition, *, seed_give
         "x0": wanted.x0 or None,
     }
     changes = {name: value for name, value in given.items() if value is not None}
+    changes |= {"related": wanted.related, "candidates": wanted.candidates}
     update(change, history, space=wanted.space, marks=stored.marks or wanted.marks, **changes)
     if wanted.marks and stored.space is not wanted.space:  # the trials were read with labels for their objects
         successors = Successors(stored, wanted)
@@ -69,7 +72,7 @@ def update(change: Change, history: History, **fields: Any) -> None:
         changed = {name: before[name] for name in before if as_stored(before[name]) != as_stored(after[name])}
         change.record("redefined", changed)
         change.definition = new
-        if "strategy" in changed:
+        if "strategy" in changed or old.space.domain != new.space.domain:
             change.search = b""
 
 
@@ -81,17 +84,8 @@ def rejudge(change: Change, history: History) -> None:
             change.put(judged)
 
 
-def redefine(
-    change: Change,
-    history: History,
-    spec: Any,
-    constraints: Any,
-    objectives: Any,
-    formulas: Any,
-    past: Mapping[str, Any],
-) -> None:
-    """Change the space or the goals, and carry the trials over."""
-    old = history.definition
+def redefined(old: Definition, spec: Any, constraints: Any, objectives: Any, formulas: Any) -> Definition:
+    """The definition with another space or other goals. What is None stays."""
     if constraints is None:
         if old.space.missing_functions:
             old.require_whole()
@@ -103,10 +97,20 @@ def redefine(
     space, goals = problems.define(kept if spec is None else spec, objectives, constraints, formulas)
     if space.is_array != old.space.is_array:
         raise ValueError("A space of named parameters and an array space cannot be changed into each other")
+    return replace(old, space=space, goals=goals)
+
+
+def redefine(change: Change, history: History, new: Definition, past: Mapping[str, Any], *, new_space: bool) -> None:
+    """Store a `redefined` definition, and carry the trials over."""
+    old, space, goals = history.definition, new.space, new.goals
     for name in past.keys() - space.axes.keys():
         raise ValueError(f"past names {name!r}, which is not a parameter of the new space")
+    for name in (name for name in space.names if new.candidates and new.candidates == old.candidates):
+        was, now = (each.space.parameters.get(name) for each in (old, new))
+        if was is None or isinstance(was, Choice) != isinstance(now, Choice):
+            raise ValueError(f"The candidates have no column for {name!r} as it is now. Give a table that has one.")
     own = unstorable(space)
-    new = replace(old, space=space, goals=goals, marks=old.marks if spec is None else own.marks)
+    new = replace(new, marks=own.marks if new_space else old.marks)
     successors = Successors(old, new)
     for trial in history.trials.values():
         point = _carried(space, successors.of(trial.point), past)
@@ -120,7 +124,16 @@ def redefine(
             raise ValueError(f"No trial has the metric {name!r}, so none would count. Start a new study for it.")
     x0 = [dict(past) | successors.of(point) for point in old.x0]
     x0 = [space.check(point, outside=True) for point in x0 if point.keys() == space.axes.keys() and new.allows(point)]
-    update(change, history, space=space, goals=goals, x0=x0, marks=new.marks)
+    update(
+        change,
+        history,
+        space=space,
+        goals=goals,
+        x0=x0,
+        marks=new.marks,
+        related=new.related,
+        candidates=new.candidates,
+    )
     if change.definition:
         change.search = b""
         history.own = own
@@ -163,12 +176,12 @@ def _carried(space: Space, point: Point, past: Mapping[str, Any]) -> Point:
 
 
 def _difference(stored: Definition, wanted: Definition) -> str:
-    """The first thing that makes these two different problems, or "". Notes may differ, and a unit be added."""
+    """What first makes these two problems differ, or "". Notes and descriptors may differ, and a unit be added."""
     old, new = stored.space.to_plain(), wanted.space.to_plain()
     if stored.space.names != wanted.space.names or old["array"] != new["array"]:
         return f"its parameters are {', '.join(stored.space.names)}, not {', '.join(wanted.space.names)}"
     for before, after in zip(old["parameters"], new["parameters"], strict=True):
-        free = {"note"} if before["unit"] else {"note", "unit"}
+        free = {"note", "descriptors"} | (set() if before["unit"] else {"unit"})
         for key in before:
             if key not in free and as_stored(before[key]) != as_stored(after.get(key)):
                 return f"its parameter {before['name']!r} has {key} {shown(before[key])}, not {shown(after.get(key))}"

@@ -1,9 +1,11 @@
 """A colony, kept up to date with a history that other threads and processes also change."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+
+import numpy as np
 
 from gasbfo.advice import suggestions
 from gasbfo.arrays import Floats
@@ -13,10 +15,13 @@ from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point, is_written_off, point_key
+from gasbfo.study.knowledge import Knowledge
 from gasbfo.study.rows import Rows
 from gasbfo.surrogate.archive import Archive
 lazy from gasbfo.advice.policy import Policy
 lazy from gasbfo.colony.loop import Colony
+lazy from gasbfo.colony.plate import Plate
+lazy from gasbfo.study.shortlist import shortlist
 
 
 class Search:
@@ -28,6 +33,7 @@ class Search:
         self._replies: list[tuple[int, list[Emission]]] = []  # to digests, and not yet taken in
         self._policy: Policy | None = None
         self._rows: Rows | None = None
+        self._knowledge: Knowledge | None = None
         self._colony: Colony | None = None
         self._built_for: tuple[int, Point] | None = None  # the epoch and the held parameters
         self._unsaved: list[states.Event] = []
@@ -39,11 +45,17 @@ class Search:
         """Import SciPy now, rather than while others wait for the file."""
         import_module("gasbfo.advice.policy")
 
+    @property
+    def knowledge(self) -> Knowledge:
+        if self._knowledge is None or self._knowledge.definition is not self._history.definition:
+            self._knowledge = Knowledge(self._history)
+        return self._knowledge
+
     def archive(self) -> Archive:
         rows, self._rows = self._rows, None  # not kept if Ctrl-C leaves it half updated
         if rows is None or rows.epoch != self._history.epoch:
             rows = Rows(self._history)
-        archive = rows.archive()
+        archive = rows.archive(self.knowledge.models)
         self._rows = rows
         return archive
 
@@ -77,15 +89,25 @@ class Search:
                     suggestions.record(change, history, advice)
                 self._replies = []
 
-    def step(self, change: Change, fixed: Point) -> tuple[Point, str] | Digest | None:
-        """The next point and its source, with the colony's state and events added to `change`; see `Colony.step`."""
-        definition = self._history.definition
+    def step(self, change: Change, fixed: Point, shared: Sequence[str], size: int) -> tuple[Point, str] | Digest | None:
+        """The next point and its source, with the colony's state and events added to `change`; see `Colony.step`.
+
+        It is the first of `size` trials that will have its values of the `shared` parameters.
+        """
+        definition, catalogue = self._history.definition, self.knowledge.catalogue
         colony = self._current_colony(fixed)
         while colony.adviser and self._replies:
             colony.absorb(*self._replies.pop(0))
         archive, number = self.archive(), change.next_number
-        found = self._advice(colony).step(change, colony, archive, held=bool(fixed))
-        found = found or colony.step(archive, number, definition.budget)
+        axes = np.array([definition.space.names.index(name) for name in shared], dtype=np.intp)
+        plate = Plate(axes, size) if shared and size > 1 else None
+        if catalogue:
+            rows, box = shortlist(catalogue, self._history, archive, colony.box, fixed, plate)
+            if box is None:
+                return None
+            colony.box = box
+        found = self._advice(colony).step(change, colony, archive, confined=bool(fixed or plate or catalogue))
+        found = found or colony.step(archive, number, definition.budget, plate)
         self._unsaved += colony.audit.drain()
         if found is None or isinstance(found, Digest):
             return found
@@ -94,7 +116,13 @@ class Search:
         self._unsaved = []
         if self._history.file:
             change.search = states.dump(colony.state)
+        if catalogue and len(at := rows[(colony.box.rows == found.x).all(1)]):
+            return catalogue.point(at[0]), found.source
         return self._decode(found.x, archive, fixed), found.source
+
+    def is_listed(self) -> bool:
+        """Whether the latest step knew every point that it could have proposed."""
+        return self._colony is not None and self._colony.box.listed.complete
 
     def _decode(self, x: Floats, archive: Archive, fixed: Point) -> Point:
         """The point in natural units. A repeat takes its floats from the first try, as decoding may change a bit."""

@@ -1,33 +1,38 @@
 """Ask and tell."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 from msgspec.structs import replace
 
 from gasbfo.advice.suggestions import Guess, Suggestion, add_guesses, from_guesses
 from gasbfo.colony.settings import Settings
+from gasbfo.counts import check_count
 from gasbfo.pheromone.digest import Digest
 from gasbfo.space.constraints.forms import as_list
 from gasbfo.space.goals import define
 from gasbfo.store import lifecycle
 from gasbfo.store.definition import Unstorable
 from gasbfo.store.file import DAMAGED, Database, StorageError
-from gasbfo.store.history import Change, History
+from gasbfo.store.history import Change, History, stored_definition
 from gasbfo.store.owners import RELEASED
 from gasbfo.store.results import as_returned
 from gasbfo.store.targets import awaiting, holds, stored, to_fill
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study import revise, setup
+from gasbfo.study.attaching import Attaching, described
 from gasbfo.study.runs import Runs
 from gasbfo.study.view import StudyView
 lazy from gasbfo.store.importing import Imported, merge
 lazy from gasbfo.store.table_in import read_rows
 lazy from gasbfo.study.consult import Consultant
 lazy from gasbfo.study.identity import Identity
+
+LARGEST_BATCH = 10_000
 
 
 class StudyFinished(RuntimeError):
@@ -55,6 +60,8 @@ class Study(StudyView):
         formulas: Metrics that are worked out from parameters and other metrics, such as {"rate": "made / hours"}.
         x0: One point or several, asked first, unless the study has them already.
         guesses: One `Guess` or several: where you expect good results. Unlike `x0`, they may name only some parameters.
+        related: Earlier studies to learn from: studies, their files, tables, data frames or Optuna studies.
+        candidates: A table of the only points that can be run.
         description: The problem in words, for the language model.
         llm: "provider:model" or an `LLM`. It is never taken from the file.
     """
@@ -74,13 +81,17 @@ class Study(StudyView):
         formulas: Mapping[str, str] | None = None,
         x0: Any = None,
         guesses: Any = None,
+        related: Any = None,
+        candidates: Any = None,
         description: str | None = None,
         llm: Any = None,
     ) -> None:
         if isinstance(space, str | PathLike):
             raise TypeError(f"Study takes a space of parameters. To open a stored study, use Study.open({space!r}).")
+        file = Database(storage, create=True) if storage is not None and Path(storage).expanduser().is_file() else None
+        before = file and stored_definition(file)
         wanted = setup.define(
-            *define(space, objectives, constraints, formulas),
+            *define(described(space, before, keep=True), objectives, constraints, formulas),
             budget=budget,
             seed=seed,
             strategy=strategy,
@@ -88,11 +99,11 @@ class Study(StudyView):
             description=description,
         )
         suggestions = from_guesses(wanted.space, guesses)
-        self._start(
-            History(None if storage is None else Database(storage, create=True), revise.unstorable(wanted.space)), llm
-        )
+        attaching = Attaching(wanted, before, related, candidates)
+        file = file or (None if storage is None else Database(storage, create=True))
+        self._start(History(file, revise.unstorable(wanted.space)), llm)
         with self._history.writing() as change:
-            revise.establish(change, self._history, wanted, seed_given=seed is not None)
+            revise.establish(change, self._history, wanted, attaching, seed_given=seed is not None)
             add_guesses(change, self._history, suggestions)
             if self._objective:
                 self.runs.declare(change, *self._objective)
@@ -144,6 +155,43 @@ class Study(StudyView):
         Raises:
             StudyFinished: The budget is spent, or the space is exhausted.
         """
+        return self._ask(fixed, owner, wait)
+
+    def ask_batch(
+        self, n: int, shared: Iterable[str] | str = (), fixed: Mapping[str, Any] | None = None, owner: str | None = None
+    ) -> list[Trial]:
+        """The next n trials, or as many as are left. Their `shared` parameters have one value, chosen for them all.
+
+        Raises:
+            StudyFinished: Not even one is left.
+        """
+        check_count("n", n, most=LARGEST_BATCH)
+        with self._history.reading() as history:
+            space, budget = history.definition.space, history.definition.budget
+            names, held = (
+                space.check_names([shared] if isinstance(shared, str) else shared or ()),
+                space.check_fixed(fixed),
+            )
+            size = n if budget is None else min(n, budget - history.spent)
+        trials: list[Trial] = []
+        try:
+            while len(trials) < n:
+                still_open = [name for name in names if name not in held]  # one may be inactive in the first trials
+                trials.append(self._ask(held, owner, True, still_open, size - len(trials)))
+                held |= {name: trials[-1].point[name] for name in still_open if name in trials[-1].point}
+        except StudyFinished:
+            if not trials:
+                raise
+        except BaseException:
+            with suppress(StorageError):  # they then stay pending
+                for trial in trials:  # nobody has seen them, so the next ask gives them again
+                    self.release(trial)
+            raise
+        return trials
+
+    def _ask(
+        self, fixed: Any, owner: str | None, wait: bool | None, shared: Sequence[str] = (), size: int = 1
+    ) -> Trial:
         self._owners.check(owner)
         with self._history.reading() as history:
             history.definition.require_whole()
@@ -154,7 +202,7 @@ class Study(StudyView):
         self._search.load_libraries()
         if self._consultant:
             self._consultant.check()
-        while isinstance(found := self._issue(held, owner, waits), Digest):
+        while isinstance(found := self._issue(held, owner, waits, shared, size), Digest):
             assert self._consultant
             self._consultant.submit(found, *self._question(found), wait=True)
         return found
@@ -219,14 +267,24 @@ class Study(StudyView):
         constraints: Any = None,
         objectives: Mapping[str, str] | None = None,
         formulas: Mapping[str, str] | None = None,
+        related: Any = None,
+        candidates: Any = None,
         past: Mapping[str, Any] | None = None,
     ) -> None:
-        """Change bounds, choices, parameters, constraints, objectives or formulas, and keep the trials.
+        """Change bounds, choices, parameters, goals, related studies or candidates, and keep the trials.
 
         What is None stays as it is. `past` gives each new parameter the value that it had in the trials so far.
+        False removes the related studies, or the candidates.
         """
+        old = self.definition
+        new = revise.redefined(old, described(space, old, keep=False), constraints, objectives, formulas)
+        attaching = Attaching(new, old, related, candidates)  # outside the transaction, as it reads other studies
         with self._history.writing() as change:
-            revise.redefine(change, self._history, space, constraints, objectives, formulas, past or {})
+            if self._history.definition is not old:
+                raise ValueError("The study was changed by someone else meanwhile. Try again.")
+            revise.redefine(
+                change, self._history, attaching.attach(change, new), past or {}, new_space=space is not None
+            )
 
     def change_objective(self, objective: Callable[[Any], Any]) -> None:
         """Let `minimize` go on with another function than the one that gave the results so far."""
@@ -298,7 +356,7 @@ class Study(StudyView):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _issue(self, held: Point, owner: str | None, wait: bool) -> Trial | Digest:
+    def _issue(self, held: Point, owner: str | None, wait: bool, shared: Sequence[str], size: int) -> Trial | Digest:
         """One transaction of `ask`. It ends in a trial, or in a digest whose answer the caller must wait for."""
         unanswered, trial = None, None
         if self._consultant:
@@ -306,27 +364,35 @@ class Study(StudyView):
         with self._search.transaction() as change:
             if orphan := self._left_behind(held):
                 return change.put(replace(orphan, owner=owner, asked_at=time.time()))
-            if not (spent_out := self._spent_out()):
+            if not self._spent_out():
                 start = next((point for point in self._search.starts() if holds(point, held)), None)
-                found = self._search.step(change, held) if start is None else (start, "x0")
+                found = self._search.step(change, held, shared, size) if start is None else (start, "x0")
                 while isinstance(found, Digest):
                     if wait:
                         return found
-                    unanswered, found = found, self._search.step(change, held)
+                    unanswered, found = found, self._search.step(change, held, shared, size)
                 if found:
                     trial = lifecycle.begin(change, self._history.definition, *found, owner=owner, asked_at=time.time())
         if trial is None:
-            raise StudyFinished(self.progress if spent_out else self._dead_end(held))
+            raise StudyFinished(self.why_finished(bool(held)))
         if self._consultant and unanswered:
             self._consultant.submit(unanswered, *self._question(unanswered), wait=False)
         return trial
 
-    def _dead_end(self, held: Point) -> str:
-        """Why the search has no point to offer."""
-        which = f"feasible point{' with these values held' * bool(held)}"
-        if self.space.box(held or None).listed.complete:
-            return f"The space is exhausted: every {which} was tried."
-        return f"No untried {which} was found, but the space is too large to rule one out. Narrow the bounds to go on."
+    def why_finished(self, is_held: bool = False) -> str:
+        """Why `ask` has no point to offer, if it has none: at all, or while some values are held."""
+        with self._history.reading() as history:
+            if self._spent_out():
+                return self.progress
+            with_held = " with these values held" * is_held
+            if history.definition.candidates:
+                return f"The candidates have run out: every feasible row{with_held} was tried."
+            if self._search.is_listed():
+                return f"The space is exhausted: every feasible point{with_held} was tried."
+        return (
+            f"No untried feasible point{with_held} was found, but the space is too large to rule one out. "
+            "Narrow the bounds to go on."
+        )
 
     def _left_behind(self, held: Point) -> Trial | None:
         """The first orphan that may be issued again."""

@@ -13,7 +13,6 @@ from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
 from gasbfo.pheromone.digest import Digest
 from gasbfo.result import Result, Snapshot
-from gasbfo.space.axes import domain
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
@@ -228,7 +227,7 @@ class StudyView:
             definition, archive = history.definition, self._search.archive()
             trials = [history.trials[number] for number in archive.number.tolist()]
         feasible = np.array([trial.feasible for trial in trials], dtype=bool)
-        found = estimate_best(domain(definition.space.axes), archive, feasible)
+        found = estimate_best(definition.space.domain, archive, feasible)
         if found is None:
             return None
         mean, *ends = (definition.goals.signs[0] * np.array(found[1:])).tolist()

@@ -5,24 +5,32 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 
-from gasbfo.arrays import Floats, Ints
+from gasbfo.arrays import Bools, Floats, Ints
+lazy from gasbfo.surrogate.transfer import RelatedModel
 
 
 @dataclass(frozen=True)
 class Archive:
     """The n finished trials, in the order in which they finished, and the p pending ones.
 
-    Points are in the unit box's coordinates. Those told under wider bounds may lie outside it.
+    Points are in the unit box's coordinates. Those told under wider bounds may lie outside it. A failed trial's
+    results are all NaN, and a partly measured one's in part. One with nothing to judge it by yet counts as pending.
     """
 
     x: Floats  # (n, d)
-    y: Floats  # (n, m) objectives, all to be minimised; a failed trial's row is NaN
-    g: Floats  # (n, k) constraints on metrics, met at <= 0; a failed trial's row is NaN
+    y: Floats  # (n, m) objectives, all to be minimised
+    g: Floats  # (n, k) constraints on metrics, met at <= 0
     error: Floats  # (n, m) standard errors that were told; NaN where none was
     number: Ints  # (n,) trial numbers
     source: tuple[str, ...]  # (n,) who proposed each: a strain, "design", "user", ...
     pending: Floats  # (p, d)
     pending_source: tuple[str, ...]  # (p,)
+    related: tuple[RelatedModel, ...] = ()
+
+    @property
+    def failed(self) -> Bools:
+        """(n,)"""
+        return np.isnan(self.y).all(1) & np.isnan(self.g).all(1)
 
 
 class Fit(Struct, frozen=True):

@@ -6,7 +6,6 @@ import numpy as np
 
 from gasbfo.arrays import Bools, Floats
 from gasbfo.gp.kernels import Matern, trend
-from gasbfo.gp.mean import Mean
 from gasbfo.gp.prior import Prior
 from gasbfo.gp.regression import GP, Prediction
 from gasbfo.surrogate.fitter import Fitter
@@ -16,7 +15,7 @@ from gasbfo.surrogate.training import TrainingSet
 
 # Metrics such as a stress or a mass are smooth, exact and nearly polynomial; so are the edges of failing regions.
 METRIC = Prior(Matern() + trend(-1.0), lengthscale=0.5, log_noise=-12.0, log_offset=1.0)
-REGION = Prior(Matern() + trend(-1.0), Mean(precisions=(1.0,)), log_noise=-6.0)
+REGION = Prior(Matern() + trend(-1.0), log_noise=-6.0)
 MOST_CONSTRAINTS = 30  # that are modelled in one ask, to bound its time: those broken nearest to the centre
 ROWS, ROWS_PER_AXIS, MOST_ROWS = 30, 6, 150  # in a model: enough to place an edge, and quick enough for many
 RISK_AVERSION = 2.0  # the least weight: a lost evaluation costs more than the gain that it misses
@@ -46,7 +45,7 @@ def fit_constraints(fitter: Fitter, observations: Observations, centre: Floats) 
     """A model of each limit that some trial has broken, and of failure. They are closest around `centre` (d,)."""
     if not observations.infeasible.any():
         return ()
-    archive, measured, constraints = observations.archive, ~observations.failed, []
+    archive, constraints = observations.archive, []
     most = min(ROWS + ROWS_PER_AXIS * len(centre), MOST_ROWS)
     searched = np.array(archive.source) != "design"
 
@@ -57,11 +56,12 @@ def fit_constraints(fitter: Fitter, observations: Observations, centre: Floats) 
         lost = (bad & searched).sum() * gp.explained[bad[rows]].mean()
         return Constraint(gp, 1.0, RISK_AVERSION * (1 + lost) / (1 + STRAY_DISCOUNT * gp.stray))
 
-    broken = (archive.g > 0) & measured[:, None]  # (n, k)
+    broken = (archive.g > 0) & observations.has_g  # (n, k)
     distance = np.linalg.norm(archive.x - centre, axis=1)
     nearest_broken = np.where(broken, distance[:, None], np.inf).min(0)
     streak = broken.any(1) @ FORGETTING ** np.arange(len(broken))[::-1]
     for j in np.argsort(nearest_broken, kind="stable")[: min(broken.any(0).sum(), MOST_CONSTRAINTS)].tolist():
+        measured = observations.has_g[:, j]
         data = TrainingSet.of(archive.x, archive.g[:, j])[measured].around(centre, most)
         if is_flag(archive.g[measured, j]):
             constraints.append(region(f"flag {j}", measured & ~broken[:, j], broken[:, j]))
@@ -71,7 +71,7 @@ def fit_constraints(fitter: Fitter, observations: Observations, centre: Floats) 
             gp = fitter.fit(f"constraint {j}", METRIC, TrainingSet.of(data.x, sign * g), centre, 1.0, low=0.0)
             constraints.append(Constraint(gp, sign, RISK_AVERSION * (1 + WARINESS * streak**2)))
     if observations.failed.any():
-        constraints.append(region("failure", measured, observations.failed))
+        constraints.append(region("failure", ~observations.failed, observations.failed))
     return tuple(constraints)
 
 

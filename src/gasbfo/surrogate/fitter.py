@@ -8,6 +8,7 @@ from gasbfo.arrays import Floats
 from gasbfo.domain import Domain
 from gasbfo.gp.classifier import Classifier
 from gasbfo.gp.fitting import fitted
+from gasbfo.gp.mean import Mean
 from gasbfo.gp.prior import Hyperprior, Prior
 from gasbfo.gp.regression import GP
 from gasbfo.gp.warp import Warp
@@ -21,6 +22,7 @@ FEWEST = 12  # results, to tell which are outliers
 SD_PER_MAD = 1.48  # a Gaussian's standard deviation, over its median absolute deviation
 LARGEST_SHARE = 1e8  # of the noise; a result with this much is as good as left out
 ROUNDS = 3  # of raising the noise to what was told, since each lowers the variance that it is a share of
+UNDECIDED = Mean(precisions=(1.0,))  # of a classifier, whose constant a flat prior would leave unbounded
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,9 @@ class Fitter:
         last = self.last(name, hyperprior)
         unseen = abs(self.size - last.size)
         steps = max(self.steps * unseen // max(self.size, last.size), 1)
-        if last.size and unseen <= self.staleness * last.size:
+        if not self.steps or (last.size and unseen <= self.staleness * last.size):
             steps = 0
-        gp = GP(hyperprior, last.theta, data.x, data.y, warp, data.noise_shares, origin, unit)
+        gp = GP(hyperprior, last.theta, data.x, data.y, warp, data.noise_shares, origin, unit, data.mean)
         gp = fitted(gp, steps) if data.error is None else _fitted_under_noise(gp, data.error, steps)
         if steps:
             self.fits[name] = Fit(gp.theta, self.size)
@@ -56,7 +58,9 @@ class Fitter:
         """The model of labels of -1 and 1. Its next hyperparameters are a step on."""
         hyperprior, middle = prior.on(self.domain), np.full(self.domain.d, 0.5)
         last = self.last(name, hyperprior)
-        gp = Classifier(hyperprior, last.theta, labels.x, labels.y, Warp(0.0, 1.0), labels.noise_shares, middle)
+        gp = Classifier(
+            hyperprior, last.theta, labels.x, labels.y, Warp(0.0, 1.0), labels.noise_shares, middle, mean=UNDECIDED
+        )
         if last.size != self.size:
             self.fits[name] = Fit(gp.improved(), self.size)
         return gp

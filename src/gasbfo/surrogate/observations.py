@@ -1,9 +1,11 @@
 """What an archive says before any model is fitted: which trials are best, and what there is to learn from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.surrogate.archive import Archive
@@ -26,15 +28,20 @@ class Observations:
 
     `regret` (n,) ranks them: 0 for the best, in standard deviations. Infeasible trials rank behind feasible ones, by
     violation, and failures behind all. Those `outside` (n,) today's box cannot be matched, so they rank behind the best
-    one inside. `values` (n,) is the same, except that every trial with a result keeps its own.
+    one inside. `values` (n,) is the same, except that every trial with a result keeps its own. Where a trial
+    is partly measured, `archive` has its nearest neighbour's results: good enough to rank it, but no model sees them.
     """
 
     def __init__(self, archive: Archive, seed: Sequence[int] = (0,), outside: Bools | None = None) -> None:
         self.outside = np.zeros(len(archive.x), dtype=bool) if outside is None else outside
-        self.archive, self.units = archive, _ = moderated(archive)
-        self.failed = ~np.isfinite(archive.y[:, 0])
-        if not self.failed.all():
-            self.failed[~self.failed] = np.any([reports_failure(y) for y in archive.y[~self.failed].T], axis=0)
+        archive, self.units = moderated(archive)
+        self.failed = archive.failed
+        self.has_y, self.has_g = ~np.isnan(archive.y), ~np.isnan(archive.g)  # (n, m), (n, k)
+        for y, known in zip(archive.y.T, self.has_y.T, strict=True):
+            if known.any():
+                self.failed[known] |= reports_failure(y[known])
+        self.has_y[self.failed] = self.has_g[self.failed] = False
+        self.archive = archive = self._with_stand_ins(archive)
         self.infeasible = self.failed | (archive.g > 0).any(1)
         self._low, self.sd = 0.0, 0.0  # sd is 0 while no trial is better than another
         self.regret, self.values = np.zeros((2, len(archive.x)))
@@ -42,13 +49,26 @@ class Observations:
             self._rank(_scalarised(archive.y[~self.failed], seed))
         self.ranked = np.argsort(self.regret, kind="stable")  # the rows, best first
 
+    def _with_stand_ins(self, archive: Archive) -> Archive:
+        known = np.hstack([self.has_y, self.has_g])
+        lacking = ~known & ~self.failed[:, None]
+        if not lacking.any():
+            return archive
+        results, m = np.hstack([archive.y, archive.g]), archive.y.shape[1]
+        for j in np.flatnonzero(lacking.any(0)).tolist():
+            donors, rows = np.flatnonzero(known[:, j]), lacking[:, j]
+            results[rows, j] = (
+                results[donors[KDTree(archive.x[donors]).query(archive.x[rows])[1]], j] if len(donors) else 0
+            )
+        return replace(archive, y=results[:, :m], g=results[:, m:])
+
     def _rank(self, y: Floats) -> None:
         measured, penalised = ~self.failed, y
         if (broken := self.infeasible[measured]).any():
             violation = sum(_normalised(without_penalties(np.maximum(g, 0))) for g in self.archive.g[measured].T)
             worst_feasible = y.min() if broken.all() else y[~broken].max()
             penalised = np.where(broken, worst_feasible + _span(y) * (BEHIND / 2 + violation), y)
-        if (outside := self.outside[measured]).any() and not outside.all():
+        if (outside := (self.outside | ~self.has_y.all(1))[measured]).any() and not outside.all():
             runner_up = penalised[~outside].min() + JUST_BEHIND * _span(penalised)
             penalised = np.where(outside, np.maximum(penalised, runner_up), penalised)
         regret, values = np.empty((2, len(measured)))
@@ -70,7 +90,7 @@ class Observations:
 
     @cached_property
     def noise(self) -> Noise:
-        return Noise(self.archive, self.failed)
+        return Noise(self.archive, self.has_y)
 
     @cached_property
     def noisiness(self) -> float:
@@ -88,7 +108,7 @@ class Observations:
     @cached_property
     def feasible_on_average(self) -> Bools:
         """(n,) the successes in the box whose point meets the constraints on metrics, on average over its repeats."""
-        feasible, point = ~self.failed & ~self.outside, self.noise.point
+        feasible, point = self.has_y.any(1) & ~self.outside, self.noise.point
         for g in self.archive.g.T:
             feasible &= np.bincount(point, np.where(self.failed, 0, g))[point] <= 0
         return feasible
@@ -109,16 +129,16 @@ class Observations:
     @cached_property
     def scalarised(self) -> TrainingSet:
         """`values`, best first. Where a flag such as "converged >= 1" is broken, they may mean nothing."""
-        meaningful = ~self.failed
+        meaningful = self.has_y.any(1)
         for g in self.archive.g.T:
             if is_flag(g[~self.failed]):
                 meaningful &= g <= 0
         rows = self.best_first(meaningful) if meaningful.sum() >= FEWEST else self.ranked
         return TrainingSet.of(self.archive.x, self.values)[rows]
 
-    def objective(self, j: int) -> TrainingSet:
-        """One objective as it was measured: in its own units, with its told errors, and with repeats pooled."""
-        archive, rows = self.archive, np.flatnonzero(~self.failed)
+    def objective(self, j: int, among: Bools | None = None) -> TrainingSet:
+        """One objective in its own units, with its told errors and with repeats pooled: by default, where measured."""
+        archive, rows = self.archive, np.flatnonzero(self.has_y[:, j] if among is None else among)
         rows = rows[np.argsort(self.noise.point[rows], kind="stable")]
         point = self.noise.point[rows]
         repeat = np.arange(len(rows)) - np.searchsorted(point, point)  # 0 for a point's first result

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.gp.mean import Mean
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class TrainingSet:
     y: Floats  # (k,)
     noise_shares: Floats  # (k,) their noise variances, relative to that of an ordinary result
     error: Floats | None = None  # (k,) told standard errors or NaN, if the outcome is known to be noisy
+    mean: Mean = Mean()  # noqa: RUF009 (it is immutable). What else is known of the outcome
 
     @classmethod
     def of(cls, x: Floats, y: Floats) -> TrainingSet:
@@ -27,7 +29,7 @@ class TrainingSet:
 
     def __getitem__(self, kept: Ints | Bools) -> TrainingSet:
         error = None if self.error is None else self.error[kept]
-        return TrainingSet(self.rows[kept], self.x[kept], self.y[kept], self.noise_shares[kept], error)
+        return TrainingSet(self.rows[kept], self.x[kept], self.y[kept], self.noise_shares[kept], error, self.mean)
 
     def abridged(self, most: int) -> TrainingSet:
         """At most so many: half are the first ones, and half an even sample of the others."""

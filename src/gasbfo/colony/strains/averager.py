@@ -36,7 +36,7 @@ class Averager(Strain):
             return Candidates.of(self.archive.x[:0])
         feasible = observations.feasible_on_average
         luckiest = self.archive.x[observations.best_first(feasible)[0]]
-        data = observations.objective(0).around(luckiest, MOST_ROWS)
+        data = self.informed(observations.objective(0).around(luckiest, MOST_ROWS))
         surrogate = self.surrogate([data], luckiest)
         gp = surrogate.objective
         if observations.noise.varies and self._unconfirmed(gp, luckiest):

@@ -30,22 +30,27 @@ class Front(Strain):
     staleness = 0.03  # a model of all results hardly changes with one more
 
     def takes_over(self) -> bool:
-        return self.archive.y.shape[1] > 1 and bool(self.observations.feasible_on_average.any())
+        observations = self.observations
+        return bool(
+            self.archive.y.shape[1] > 1 and observations.feasible_on_average.any() and observations.has_y.any(0).all()
+        )
 
     def propose(self, rng: np.random.Generator) -> Candidates:
         observations, box = self.observations, self.box
         if not self.takes_over():
             return Candidates.of(self.archive.x[:0])
-        data = [observations.objective(j) for j in range(self.archive.y.shape[1])]
-        feasible = observations.feasible_on_average[data[0].rows]
-        x, y = data[0].x[feasible], np.column_stack([each.y for each in data])[feasible]
+        objectives, usable = range(self.archive.y.shape[1]), observations.has_y.any(1)
+        pooled = [observations.objective(j, among=usable) for j in objectives]
+        feasible = observations.feasible_on_average[pooled[0].rows]
+        x, y = pooled[0].x[feasible], np.column_stack([each.y for each in pooled])[feasible]
+        is_sure = observations.has_y[pooled[0].rows[feasible]] & (observations.noise.level == 0)
         centre = rng.choice(x[pareto_mask(y)])  # a large archive is modelled closely only around this
         if observations.noise.noisy:
             self.prior = estimate.NOISY
-        surrogate = self.surrogate([each.around(centre, MOST_ROWS) for each in data], centre)
-        surrogate = surrogate.condition_on(self.archive.pending)
+        data = [self.informed(observations.objective(j).around(centre, MOST_ROWS), j) for j in objectives]
+        surrogate = self.surrogate(data, centre).condition_on(self.archive.pending)
 
-        front_x, front = self._expected_front(surrogate, x, y, centre)
+        front_x, front = self._expected_front(surrogate, x, np.where(is_sure, y, np.nan), centre)
         reference = self._reference(front, y, [gp.warp.typical for gp in surrogate.objectives])
         span, boldness = reference - front.min(0), 1 + (LAST_BOLDNESS - 1) * self.context.progress
         gain = HypervolumeImprovement(front, reference, span, boldness)
@@ -56,13 +61,13 @@ class Front(Strain):
         return swarm.candidates
 
     def _expected_front(self, surrogate: Surrogate, x: Floats, y: Floats, centre: Floats) -> tuple[Floats, Floats]:
-        """Its points (k, d) and values (k, m), nearest first. Noisy results and pending points count as predicted."""
+        """Its points (k, d) and values (k, m), nearest first. Values that are NaN, and pending points, count as predicted."""
 
         def predicted(points: Floats) -> Floats:
             return np.column_stack([each.unwarped() for each in surrogate.predict(points).objectives])
 
-        if self.observations.noise.noisy:
-            y = np.where(self.observations.noise.level > 0, predicted(x), y)
+        if np.isnan(y).any():
+            y = np.where(np.isnan(y), predicted(x), y)
         if len(pending := self.archive.pending):
             x, y = np.vstack([x, pending]), np.vstack([y, predicted(pending)])
         rows = np.flatnonzero(pareto_mask(y))

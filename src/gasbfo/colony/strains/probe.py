@@ -81,7 +81,11 @@ class Probe(Strain):
         for j, y in enumerate(self.archive.y.T):
             name, centre = f"{self.name} {j}", self.archive.x[rows[0]]
             last_look = self.context.state.fits.get(name)
-            if (last_look and n < GROWTH * last_look.size) or np.nanargmin(y) >= n - STALL:
+            if (
+                observations.has_y[:, j].sum() < EARLIEST
+                or (last_look and n < GROWTH * last_look.size)
+                or np.nanargmin(y) >= n - STALL
+            ):
                 continue
             data = observations.objective(j).around(centre, ROWS)
             gp = Surrogate.fit(replace(self.fitter, steps=STEPS), name, self.prior, [data], centre).objective

@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from gasbfo.acquisition.spacing import Spacing
-from gasbfo.acquisition.swarm import Candidates, log_uniform
+from gasbfo.acquisition.swarm import Candidates, Swarm, log_uniform
 from gasbfo.arrays import Bools, Floats
 from gasbfo.colony.strain import Strain
-from gasbfo.gp.kernels import Bowl, Cosines, Labels, Linear, Matern
-from gasbfo.gp.prior import Prior
 from gasbfo.gp.warp import graded
+from gasbfo.surrogate import survey
 
 # Its share of the trials.
 OPENING = 10  # it takes all of the first so many, as a local model of fewer results is no better
@@ -25,7 +24,6 @@ NOISINESS = 0.5  # so much halves its share, to leave room for repeats
 RECENT, DECAY = 12, 0.7  # the share counts over the last few trials, so that its turns are evenly spaced
 
 # Its search.
-THINNING = 0.01  # share of the diagonal: grades would blow up the tiny differences within a cluster
 RESOLUTION = 0.04  # share of a range; it leaves shorter steps to the strains that refine
 BOLDNESS = 1.7  # a model of so few results is surer than it should be
 AGENTS, GENERATIONS, PARENTS = 64, 6, 4  # a point with many axes in the right place takes several generations
@@ -36,14 +34,7 @@ STEPS = (0.045, 0.55)  # as shares of each range: a model of the whole space res
 class Surveyor(Strain):
     """Searches the whole space, on one model in which parameters act mostly one by one."""
 
-    # Few results cannot choose among these terms, so the prior is firm. What they leave unexplained passes for noise.
-    prior = Prior(
-        Matern() + Linear(0.0) + Labels(-2.0) + Cosines(-2.0, 1, 3) + Bowl(-4.0),
-        lengthscale=0.55,
-        evenness=2.5,
-        log_noise=-4.0,
-        firmness=0.45,
-    )
+    prior = survey.PRIOR
     opens = True
 
     @property
@@ -65,7 +56,7 @@ class Surveyor(Strain):
     def _fine(self) -> Bools:
         """(d,) the best point's axes along which it could be refined, unless it lies on their bounds."""
         box, best = self.box, self.archive.x[self.observations.ranked[0]]
-        return box.free & box.active(best) & ~box.categorical & ((box.levels == 0) | (box.levels > FINE_LEVELS))
+        return box.free & box.active(best) & ~box.categorical & (box.resolution > FINE_LEVELS)
 
     def _quota(self) -> float:
         """Its share of the trials after the opening. The others refine, which labels and bounds give no room for."""
@@ -81,8 +72,11 @@ class Surveyor(Strain):
         return float(share * freshness * clarity)
 
     def propose(self, rng: np.random.Generator) -> Candidates:
+        return self.search(rng).candidates
+
+    def search(self, rng: np.random.Generator) -> Swarm:
         box = self.box
-        data = self.thinned(THINNING * box.d**0.5)
+        data = self.informed(self.thinned(survey.THINNING * box.d**0.5))
         data = replace(data, y=graded(data.y))
         in_use = (box.active(data.x) & box.free).mean()  # lengthscales grow with the axes that count, not with all
         surrogate = self.surrogate([data], np.full(box.d, 0.5), unit=in_use**0.5 or 1.0)
@@ -94,9 +88,10 @@ class Surveyor(Strain):
 
         elite = data.x[np.minimum(rng.geometric(ELITISM, AGENTS * 3 // 2), len(data)) - 1]
         swarm.visit(np.vstack([self._varied(elite, rng), rng.random((AGENTS // 2, box.d))]))
+        swarm.visit_rows()
         for _ in range(GENERATIONS):
             swarm.visit(self._varied(np.resize(swarm.leaders(PARENTS), (AGENTS, box.d)), rng))
-        return swarm.candidates
+        return swarm
 
     def _varied(self, x: Floats, rng: np.random.Generator) -> Floats:
         """The points (m, d), each changed on one axis at least, and most of them on few."""

@@ -93,17 +93,26 @@ class Feasibility:
     def labels(self, rows: Bools) -> list[str]:
         return [self.constraints[i].label for i in np.unique(self.rows.owner[rows]).tolist()]
 
+    def typed_hold(self, columns: Columns, active: Bools) -> Bools:
+        """(m,) whether `broken` would find nothing, for each of m points."""
+        residuals = self._evaluate({name: columns[name] for _, name, _ in self._used}, active)
+        return np.asarray(((self._typed_excess(residuals) <= 0) & ~_is_tie(residuals)).all(1))
+
+    def _typed_excess(self, residuals: Floats) -> Floats:
+        rows = self.rows
+        return np.where(rows.equality, np.abs(residuals) - TYPED * rows.rounding, residuals - 1e-2 * rows.rounding)
+
     def broken(self, params: Mapping[str, Any], measured: bool) -> list[str]:
         """For points that people give, which may have been typed with fewer digits than we hold ourselves to."""
         rows = self.rows
         residuals = self._evaluate(*self._one(params))[0]
-        excess = np.where(rows.equality, np.abs(residuals) - TYPED * rows.rounding, residuals - 1e-2 * rows.rounding)
+        excess = self._typed_excess(residuals)
         met = excess <= 0
         if measured:
             for i in np.unique(rows.owner[~met]).tolist():
                 own = rows.owner == i
                 met[own] |= excess[own] < self._leeway(self.constraints[i], params, residuals[own])
-        return self.labels(~met | ((residuals > 0) & (residuals < 1e-290)))  # equal sides break a strict inequality
+        return self.labels(~met | _is_tie(residuals))
 
     def _leeway(self, constraint: Constraint, params: Mapping[str, Any], residuals: Floats) -> Floats:
         """Only Floats are ever rounded, and not to beyond their bounds."""
@@ -123,3 +132,8 @@ class Feasibility:
             for _, name, axis in self._used
         }
         return columns, np.array([[name in params for name in self._names]])
+
+
+def _is_tie(residuals: Floats) -> Bools:
+    """Where equal sides break a strict inequality."""
+    return (residuals > 0) & (residuals < 1e-290)

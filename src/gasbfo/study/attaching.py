@@ -1,0 +1,102 @@
+"""Reading what the user knows, to store it with the study. A file that is gone or unchanged is not read again."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from gasbfo.space.axes import Categorical, make_axis
+from gasbfo.space.messages import naming
+from gasbfo.space.parameters import Choice
+from gasbfo.store.definition import Attachment, Definition, as_stored
+from gasbfo.store.history import Change
+lazy from gasbfo.known.catalogue import Catalogue
+lazy from gasbfo.known.read_candidates import read_candidates
+lazy from gasbfo.known.read_descriptors import read_descriptors
+lazy from gasbfo.known.read_related import read_one, related_sources
+lazy from gasbfo.known.tables import is_path
+
+
+def described(spec: Any, stored: Definition | None, *, keep: bool) -> Any:
+    """A space as users give it, with its descriptors read. With `keep`, a Choice without any gets the stored ones."""
+    if isinstance(spec, Mapping):
+        return {name: _described(name, given, stored, keep) for name, given in spec.items()}
+    if isinstance(spec, list | tuple):
+        return [_described(f"x{j}", given, stored, keep) for j, given in enumerate(spec)]
+    return spec
+
+
+def _described(name: str, given: Any, stored: Definition | None, keep: bool) -> Any:
+    before = stored.space.axes.get(name) if stored else None
+    kept = before.parameter.descriptors if isinstance(before, Categorical) else None
+    given = Choice(given) if kept and keep and isinstance(given, list) else given
+    if not isinstance(given, Choice) or (given.descriptors is None and not (kept and keep)):
+        return given
+    with naming(name):
+        axis: Any = make_axis(replace(given, descriptors=None))
+        if kept and (given.descriptors is None or _is_gone(given.descriptors)):
+            assert isinstance(before, Categorical)
+            if as_stored(axis.plains) == as_stored(before.plains):
+                return replace(axis.parameter, descriptors=kept)
+        if given.descriptors is None:
+            return axis.parameter
+        return replace(axis.parameter, descriptors=read_descriptors(given.descriptors, axis.parameter.choices))
+
+
+class Attaching:
+    """Related studies and candidates for a definition. None keeps the `stored` ones, and False removes them."""
+
+    def __init__(self, definition: Definition, stored: Definition | None, related: Any, candidates: Any) -> None:
+        self._definition = replace(definition, id=stored.id) if stored else definition
+        self._contents: dict[str, bytes] = {}
+        self.related = stored.related if stored else ()
+        self.candidates = stored.candidates if stored else None
+        if related is not None:
+            before = {each.name: each for each in self.related}
+            sources = [] if related is False else related_sources(related)
+            self.related = tuple(self._related(name, source, before.get(name)) for name, source in sources)
+        if candidates is not None:
+            self.candidates = None if candidates is False else self._candidates(candidates, self.candidates)
+
+    def attach(self, change: Change, definition: Definition) -> Definition:
+        """The definition with them, whose contents are added to the change."""
+        change.attachments |= self._contents
+        return replace(definition, related=self.related, candidates=self.candidates)
+
+    def _related(self, name: str, source: Any, before: Attachment | None) -> Attachment:
+        origin = self._origin(source)
+        if before and (_is_gone(source) or (origin and origin == before.origin)):
+            return before
+        study = read_one(name, source, self._definition)
+        return self._attachment(name, study.dump(), len(study.points), origin)
+
+    def _candidates(self, source: Any, before: Attachment | None) -> Attachment:
+        origin, space = self._origin(source), self._definition.space
+        name = Path(source).name if is_path(source) else "table"
+        if before and ((_is_gone(source) and name == before.name) or (origin and origin == before.origin)):
+            return before
+        table = read_candidates(source, space)
+        if space.constraints and not space.missing_functions and not Catalogue(table, space).allowed.any():
+            raise ValueError(f"None of the {len(table):,} candidates meets the constraints on parameters.")
+        return self._attachment(name, table.dump(), len(table), origin)
+
+    def _attachment(self, name: str, content: bytes, rows: int, origin: str) -> Attachment:
+        digest = hashlib.sha256(content).hexdigest()
+        self._contents[digest] = content
+        return Attachment(name, digest, rows, origin)
+
+    def _origin(self, source: Any) -> str:
+        """A digest of a table's file, and of all that decides how it is read. Other sources have none."""
+        if not isinstance(source, str | PathLike) or not (path := Path(source).expanduser()).is_file():
+            return ""
+        if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):  # closing a study's file would unlock it
+            return ""
+        reader = as_stored([self._definition.space.to_plain(), self._definition.goals.to_plain()])
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, lambda: hashlib.sha256(reader)).hexdigest()
+
+
+def _is_gone(source: Any) -> bool:
+    return isinstance(source, str | PathLike) and not Path(source).expanduser().exists()

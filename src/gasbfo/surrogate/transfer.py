@@ -1,0 +1,112 @@
+"""Related studies in the surrogate: a model of each is a feature of the mean, as far as the results bear it out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.domain import Domain
+from gasbfo.gp.mean import Mean
+from gasbfo.gp.regression import GP, TINY
+from gasbfo.gp.warp import graded
+from gasbfo.surrogate import survey
+from gasbfo.surrogate.fitter import Fitter
+from gasbfo.surrogate.training import TrainingSet
+
+MOST_ROWS = 120  # in a model, so that twenty are fitted within a second; half of them are the best ones
+STEPS = 5  # of fitting it
+FEWEST = 3  # results that show any shape
+
+# A weight is how far this study's grades move for each of a related study's.
+WEIGHT, WEIGHT_SD = 0.8, 0.4  # of one that is alike: under 1, as some of its shape is its own
+PRIOR_LOG_ODDS = 1.5  # that it is alike, as the user thought so
+COMMON_SD, OWN_SD = 1.0, 0.7  # of the weight of all studies together, and of each one's part, over the kernel's
+
+
+@dataclass(frozen=True, eq=False)
+class RelatedModel:
+    """What a related study says of one `objective`, from n results on the k of d `axes` that it shares."""
+
+    name: str
+    objective: int
+    d: int
+    axes: Ints  # (k,)
+    domain: Domain  # of those axes
+    x: Floats  # (n, k); below 0 on a category, for a label that this study lacks
+    losses: Floats  # (n,)
+    feasible: Bools  # (n,)
+    in_use: float  # the share of its cells that are active
+
+    @property
+    def has_shape(self) -> bool:
+        return len(self.losses) >= FEWEST and self.losses.min() < self.losses.max()
+
+    @cached_property
+    def best(self) -> Floats:
+        """(d,) its best point, a feasible one if it has any. Parameters and labels that it lacks are NaN."""
+        best, shared = np.full(self.d, np.nan), self.x[np.lexsort((self.losses, ~self.feasible))[0]]
+        best[self.axes] = np.where((shared < 0) & np.logical_not(self.domain.ordered), np.nan, shared.clip(0, 1))
+        return best
+
+    @cached_property
+    def _gp(self) -> GP:
+        data = TrainingSet.of(self.x, self.losses)[np.argsort(self.losses, kind="stable")]
+        data = data.thinned(survey.THINNING * self.domain.d**0.5, MOST_ROWS, self.domain.stretch)
+        data = replace(data, y=graded(data.y))
+        return Fitter(self.domain, STEPS).fit("", survey.PRIOR, data, np.full(self.domain.d, 0.5), self.in_use**0.5)
+
+    def grades(self, x: Floats) -> Floats:
+        """(m,) what it expects at this study's points x (m, d), where 1 is its typical result's excess over its best."""
+        return self._gp.mean_at(x[:, self.axes]) / self._gp.warp.unit
+
+
+def evidence(models: Sequence[RelatedModel], data: TrainingSet, domain: Domain) -> Floats:
+    """(models,) the log odds that each is alike rather than unrelated, from this study's results alone.
+
+    A Gaussian process takes up what any smooth function would explain, so a cluster of results counts about once.
+    """
+    if len(data) < 2 or data.y.min() == data.y.max():
+        return np.zeros(len(models))
+    data = data[np.argsort(data.y, kind="stable")].abridged(MOST_ROWS)
+    data = TrainingSet.of(data.x, graded(data.y))
+    unit = max(model.in_use for model in models) ** 0.5
+    gp = Fitter(domain, steps=0).fit("", survey.PRIOR, data, np.full(domain.d, 0.5), unit)
+    features = gp.warp.unit * np.column_stack([model.grades(data.x) for model in models])  # (n, models)
+
+    # Each weight by generalised least squares, with the constant integrated out.
+    whitened, of_constant = gp.root @ features, gp.basis_gain.T @ features
+    precision = np.maximum(((whitened**2).sum(0) - (of_constant**2).sum(0)) / gp.variance, 0)
+    score = gp.alpha @ features / gp.variance  # the weight times its precision
+    shrinkage = 1 + WEIGHT_SD**2 * precision
+    gain = WEIGHT_SD**2 * score**2 + 2 * WEIGHT * score - WEIGHT**2 * precision
+    log_odds = gain / (2 * shrinkage) - np.log(shrinkage) / 2
+    # A weight below 0 speaks against it, though the wider hypothesis would explain a large one better.
+    return np.where(score < 0, np.minimum(log_odds, -(score**2) / (2 * precision + TINY)), log_odds)
+
+
+def trust(log_odds: Floats) -> Floats:
+    """The chance that a study is alike, given the `evidence`."""
+    return expit(PRIOR_LOG_ODDS + log_odds)
+
+
+def informed(
+    data: TrainingSet, related: Sequence[RelatedModel], domain: Domain, objective: int | None = None
+) -> TrainingSet:
+    """The results of one objective, or of a mix of all, with the related studies in their mean."""
+    models = [model for model in related if objective in (None, model.objective)]
+    if not models:
+        return data
+    trusts = trust(evidence(models, data, domain)) + TINY
+    shares = trusts / trusts.sum()
+    overall = shares @ trusts
+
+    def features(x: Floats) -> Floats:
+        grades = np.column_stack([model.grades(x) for model in models])
+        common = grades @ shares
+        return np.column_stack([overall * common, np.sqrt(overall * shares) * (grades - common[:, None])])
+
+    precisions = (0.0, COMMON_SD**-2, *[OWN_SD**-2] * len(models))
+    return replace(data, mean=Mean(features, precisions, centres=(0.0, WEIGHT, *[0.0] * len(models))))
