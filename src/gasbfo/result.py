@@ -12,6 +12,7 @@ from gasbfo.store.sheets import plain_text
 from gasbfo.store.trial import MODEL, Event, Point, Trial, describe_waiting, partly_measured
 lazy from gasbfo.advice.accounts import Account
 lazy from gasbfo.advice.usage import Usage
+lazy from gasbfo.known.related import RelatedAccount
 lazy from gasbfo.store.definition import Definition
 lazy from gasbfo.surrogate.archive import Archive
 
@@ -48,6 +49,7 @@ class Result[S: Readable = Any]:
     usage: Usage | None  # the language model's spend and guard counts, if one was consulted
     guards: dict[str, int] = field(default_factory=dict)  # how often each guard acted
     advice: list[Account] = field(default_factory=list)  # for each model or person: advice, gain and cost
+    related: list[RelatedAccount] = field(default_factory=list)  # how far each related study is trusted
     study: S | None = None  # the study as it is now; None in a pickled copy
 
     def __getstate__(self) -> dict[str, Any]:
@@ -109,6 +111,7 @@ class Result[S: Readable = Any]:
         if (waiting := describe_waiting(self.trials)) not in self.message:
             lines.append(("partly measured", waiting))
         lines.append(("condenser", str(self.usage) if self.usage else "numeric (no language model)"))
+        lines += [("related", str(each)) for each in self.related]
         for account in self.advice:
             lines += self._advice_lines(account)
         if self.guards and self.usage:  # without a model, they are the search's own affair

@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 from typing import Any
+lazy from dataclasses import asdict
 
 from gasbfo.cli import lab
 from gasbfo.cli.advice import plain_account
@@ -49,6 +50,7 @@ def status(args: argparse.Namespace) -> None:
             "condenser": result.condenser,
             "spend": usage and {"requests": usage.requests, "tokens": usage.tokens, "cost": usage.cost},
             "advice": [plain_account(space, account) for account in result.advice],
+            "related": [asdict(each) for each in result.related],
             "guards": result.guards,
         }
     )

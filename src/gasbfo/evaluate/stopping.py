@@ -46,7 +46,7 @@ class Watch:
     """Follows one run's results, and says when a limit is reached. A resumed run counts the earlier results too."""
 
     def __init__(self, study: Study, limits: Limits) -> None:
-        if study.budget is None and limits == Limits():
+        if study.budget is None and limits == Limits() and not study.definition.candidates:
             raise ValueError("budget is missing: give the number of evaluations, or max_time, target or patience")
         if limits.target is not None and len(study.goals.names) > 1:
             raise ValueError("target needs a single objective; with several, stop by budget, max_time or patience")

@@ -8,6 +8,7 @@ import numpy as np
 
 from gasbfo.arrays import Bools, Floats
 from gasbfo.known.points import Points
+from gasbfo.wording import count
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,3 +31,18 @@ class RelatedStudy:
         points, losses, feasible, notes = msgspec.msgpack.decode(content)
         losses = {objective: np.frombuffer(values, "<f8") for objective, values in losses.items()}
         return cls(name, Points.from_plain(points), losses, np.frombuffer(feasible, bool), tuple(notes))
+
+
+@dataclass(frozen=True)
+class RelatedAccount:
+    """How far a related study is trusted."""
+
+    name: str
+    results: int  # those that are used
+    trust: float | None  # the chance that it ranks settings as this study does; None if its results say nothing
+    verdict: str  # "borne out", "refuted", "untested" or "unused"
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        trust = "" if self.trust is None else f", trust {self.trust:.0%}"
+        return " ".join([f"{self.name}: {count(self.results, 'result')}, {self.verdict}{trust}.", *self.notes])

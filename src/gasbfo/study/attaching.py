@@ -6,17 +6,21 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
+lazy import logging
 
 from gasbfo.space.axes import Categorical, make_axis
 from gasbfo.space.messages import naming
 from gasbfo.space.parameters import Choice
 from gasbfo.store.definition import Attachment, Definition, as_stored
 from gasbfo.store.history import Change
+from gasbfo.store.sheets import plain_text
 lazy from gasbfo.known.catalogue import Catalogue
 lazy from gasbfo.known.read_candidates import read_candidates
 lazy from gasbfo.known.read_descriptors import read_descriptors
 lazy from gasbfo.known.read_related import read_one, related_sources
 lazy from gasbfo.known.tables import is_path
+
+CHANGED_MEANWHILE = "The study was redefined by another process meanwhile. Try again."
 
 
 def described(spec: Any, stored: Definition | None, *, keep: bool) -> Any:
@@ -51,26 +55,35 @@ class Attaching:
     def __init__(self, definition: Definition, stored: Definition | None, related: Any, candidates: Any) -> None:
         self._definition = replace(definition, id=stored.id) if stored else definition
         self._contents: dict[str, bytes] = {}
-        self.related = stored.related if stored else ()
-        self.candidates = stored.candidates if stored else None
+        self._given: dict[str, Any] = {}
         if related is not None:
-            before = {each.name: each for each in self.related}
+            before = {each.name: each for each in (stored.related if stored else ())}
             sources = [] if related is False else related_sources(related)
-            self.related = tuple(self._related(name, source, before.get(name)) for name, source in sources)
-        if candidates is not None:
-            self.candidates = None if candidates is False else self._candidates(candidates, self.candidates)
+            self._given["related"] = tuple(self._related(name, source, before.get(name)) for name, source in sources)
+        if candidates is False:
+            self._given["candidates"] = None
+        elif candidates is not None:
+            self._given["candidates"] = self._candidates(candidates, stored.candidates if stored else None)
 
-    def attach(self, change: Change, definition: Definition) -> Definition:
-        """The definition with them, whose contents are added to the change."""
+    def attach(self, change: Change, definition: Definition, stored: Definition | None) -> Definition:
+        """The definition with them. Their contents are added to the change, unless the `stored` one has those."""
+        kept: dict[str, Any] = {"related": stored.related, "candidates": stored.candidates} if stored else {}
+        definition = replace(definition, **(kept | self._given))
+        at_hand = {*self._contents, *(each.digest for each in (stored.attachments if stored else ()))}
+        if any(each.digest not in at_hand for each in definition.attachments):
+            raise ValueError(CHANGED_MEANWHILE)
         change.attachments |= self._contents
-        return replace(definition, related=self.related, candidates=self.candidates)
+        return definition
 
     def _related(self, name: str, source: Any, before: Attachment | None) -> Attachment:
         origin = self._origin(source)
         if before and (_is_gone(source) or (origin and origin == before.origin)):
             return before
         study = read_one(name, source, self._definition)
-        return self._attachment(name, study.dump(), len(study.points), origin)
+        attachment = self._attachment(name, study.dump(), len(study.points), origin)
+        if study.notes and not (before and before.digest == attachment.digest):
+            logging.getLogger("gasbfo").warning("%s", plain_text(f"Related study {name}: {' '.join(study.notes)}"))
+        return attachment
 
     def _candidates(self, source: Any, before: Attachment | None) -> Attachment:
         origin, space = self._origin(source), self._definition.space

@@ -8,10 +8,16 @@ import numpy as np
 from gasbfo.store.history import History
 lazy from gasbfo.known.catalogue import Catalogue
 lazy from gasbfo.known.points import EMPTY, Points
-lazy from gasbfo.known.related import RelatedStudy
+lazy from gasbfo.known.related import RelatedAccount, RelatedStudy
+lazy from gasbfo.surrogate import transfer
+lazy from gasbfo.surrogate.archive import Archive
+lazy from gasbfo.surrogate.observations import Observations
 lazy from gasbfo.surrogate.transfer import RelatedModel
 
 BEYOND = 0.5  # a related result counts as at most this share of a range outside it, so that it bends no model
+TELLING = 1.0  # log odds from this study's own results that bear a related one out: about three to one
+DOUBTFUL = 0.5  # the trust below which it is more likely unrelated than alike
+NO_SHAPE = "It has too few results that differ, or no longer shares a parameter and an objective."
 
 
 class Knowledge:
@@ -35,6 +41,19 @@ class Knowledge:
         """One for each objective of each related study, unless its results say nothing."""
         return tuple(model for study in self.studies for model in self._models(study) if model.has_shape)
 
+    def accounts(self, archive: Archive) -> list[RelatedAccount]:
+        """What the results so far say of each related study. With several objectives, the evidence is their mean."""
+        observations, domain = Observations(archive), self.definition.space.domain
+        evidence: dict[str, list[float]] = {study.name: [] for study in self.studies}
+        for j in range(archive.y.shape[1]):
+            models = [model for model in self.models if model.objective == j]
+            found = np.zeros(len(models))
+            if models and observations.has_y[:, j].any():
+                found = transfer.evidence(models, observations.objective(j), domain)
+            for model, log_odds in zip(models, found.tolist(), strict=True):
+                evidence[model.name].append(log_odds)
+        return [_account(study, evidence[study.name]) for study in self.studies]
+
     def _models(self, study: RelatedStudy) -> Iterator[RelatedModel]:
         space, points = self.definition.space, study.points
         codes = {name: points.columns[name].codes for name in space.names if points.fits(name, space)}
@@ -52,3 +71,12 @@ class Knowledge:
                 yield RelatedModel(
                     study.name, j, len(space.names), axes, domain, x[rows], losses[rows], study.feasible[rows], in_use
                 )
+
+
+def _account(study: RelatedStudy, evidence: list[float]) -> RelatedAccount:
+    if not evidence:
+        return RelatedAccount(study.name, len(study.points), None, "unused", (*study.notes, NO_SHAPE))
+    log_odds = np.mean(evidence, keepdims=True)
+    trust = transfer.trust(log_odds).item()
+    verdict = "borne out" if log_odds.item() > TELLING else "refuted" if trust < DOUBTFUL else "untested"
+    return RelatedAccount(study.name, len(study.points), trust, verdict, study.notes)

@@ -32,7 +32,8 @@ def unstorable(space: Space) -> Unstorable:
 
 def establish(change: Change, history: History, wanted: Definition, attaching: Attaching, *, seed_given: bool) -> None:
     """Create the study, or check that the stored one is the same and take on what may change freely."""
-    wanted = replace(attaching.attach(change, wanted), marks=history.own.marks)
+    wanted = attaching.attach(change, wanted, history.definition if history.defined else None)
+    wanted = replace(wanted, marks=history.own.marks)
     if not history.defined:
         change.definition = wanted
         return

@@ -24,7 +24,7 @@ from gasbfo.store.results import as_returned
 from gasbfo.store.targets import awaiting, holds, stored, to_fill
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study import revise, setup
-from gasbfo.study.attaching import Attaching, described
+from gasbfo.study.attaching import CHANGED_MEANWHILE, Attaching, described
 from gasbfo.study.runs import Runs
 from gasbfo.study.view import StudyView
 lazy from gasbfo.store.importing import Imported, merge
@@ -281,9 +281,9 @@ class Study(StudyView):
         attaching = Attaching(new, old, related, candidates)  # outside the transaction, as it reads other studies
         with self._history.writing() as change:
             if self._history.definition is not old:
-                raise ValueError("The study was changed by someone else meanwhile. Try again.")
+                raise ValueError(CHANGED_MEANWHILE)
             revise.redefine(
-                change, self._history, attaching.attach(change, new), past or {}, new_space=space is not None
+                change, self._history, attaching.attach(change, new, old), past or {}, new_space=space is not None
             )
 
     def change_objective(self, objective: Callable[[Any], Any]) -> None:

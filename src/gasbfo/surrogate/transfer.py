@@ -53,14 +53,18 @@ class RelatedModel:
 
     @cached_property
     def _gp(self) -> GP:
-        data = TrainingSet.of(self.x, self.losses)[np.argsort(self.losses, kind="stable")]
-        data = data.thinned(survey.THINNING * self.domain.d**0.5, MOST_ROWS, self.domain.stretch)
-        data = replace(data, y=graded(data.y))
-        return Fitter(self.domain, STEPS).fit("", survey.PRIOR, data, np.full(self.domain.d, 0.5), self.in_use**0.5)
+        return _surveyed(TrainingSet.of(self.x, self.losses), self.domain, self.in_use, STEPS)
 
     def grades(self, x: Floats) -> Floats:
         """(m,) what it expects at this study's points x (m, d), where 1 is its typical result's excess over its best."""
         return self._gp.mean_at(x[:, self.axes]) / self._gp.warp.unit
+
+
+def _surveyed(data: TrainingSet, domain: Domain, in_use: float, steps: int) -> GP:
+    """A model of the results' grades. Its lengthscales grow with the share of the axes that are `in_use`."""
+    data = data[np.argsort(data.y, kind="stable")].thinned(survey.THINNING * domain.d**0.5, MOST_ROWS, domain.stretch)
+    grades = TrainingSet.of(data.x, graded(data.y))
+    return Fitter(domain, steps).fit("", survey.PRIOR, grades, np.full(domain.d, 0.5), in_use**0.5)
 
 
 def evidence(models: Sequence[RelatedModel], data: TrainingSet, domain: Domain) -> Floats:
@@ -70,11 +74,8 @@ def evidence(models: Sequence[RelatedModel], data: TrainingSet, domain: Domain) 
     """
     if len(data) < 2 or data.y.min() == data.y.max():
         return np.zeros(len(models))
-    data = data[np.argsort(data.y, kind="stable")].abridged(MOST_ROWS)
-    data = TrainingSet.of(data.x, graded(data.y))
-    unit = max(model.in_use for model in models) ** 0.5
-    gp = Fitter(domain, steps=0).fit("", survey.PRIOR, data, np.full(domain.d, 0.5), unit)
-    features = gp.warp.unit * np.column_stack([model.grades(data.x) for model in models])  # (n, models)
+    gp = _surveyed(data, domain, max(model.in_use for model in models), steps=0)
+    features = gp.warp.unit * np.column_stack([model.grades(gp.x) for model in models])  # (n, models)
 
     # Each weight by generalised least squares, with the constant integrated out.
     whitened, of_constant = gp.root @ features, gp.basis_gain.T @ features
