@@ -12,6 +12,7 @@ lazy from gasbfo.result import Result
 lazy from gasbfo.space.parameters import Choice, Float, Int
 lazy from gasbfo.store.trial import Trial
 lazy from gasbfo.study.study import Study, StudyFinished
+lazy from gasbfo.surrogate.forecast import Forecast
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Digest",
     "Emission",
     "Float",
+    "Forecast",
     "Guess",
     "Int",
     "Region",

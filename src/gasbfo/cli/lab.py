@@ -12,7 +12,7 @@ lazy from gasbfo.space.messages import naming
 lazy from gasbfo.space.space import Space
 lazy from gasbfo.store.cells import TYPED, read_parameter
 lazy from gasbfo.store.sheets import csv_text, plain_text
-lazy from gasbfo.store.table_out import grid_of
+lazy from gasbfo.store.table_out import Expected, grid_of
 lazy from gasbfo.store.trial import Trial
 lazy from gasbfo.study.study import Study
 lazy from gasbfo.wording import count
@@ -81,6 +81,15 @@ def plain_trial(space: Space, trial: Trial) -> dict[str, Any]:
     return head | {name: getattr(trial, name) for name in fields}
 
 
+def plain_forecast(figures: Sequence[float]) -> dict[str, float]:
+    return dict(zip(("mean", "low", "high"), figures, strict=True))
+
+
+def _plain_expected(expected: Expected, trial: Trial) -> dict[str, Any]:
+    found = {metric: plain_forecast(each[trial.number]) for metric, each in expected.items() if trial.number in each}
+    return {"expected": found} if found else {}
+
+
 def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2))
 
@@ -109,7 +118,8 @@ def output_trials(
 def _print_trials(args: argparse.Namespace, study: Study, trials: Sequence[Trial]) -> None:
     definition = study.definition
     if args.json:
-        print_json([plain_trial(definition.space, trial) for trial in trials])
+        expected = study.expected(trials)
+        print_json([plain_trial(definition.space, trial) | _plain_expected(expected, trial) for trial in trials])
     elif not args.out:
-        print(csv_text(grid_of(definition, trials), args.decimal), end="")
+        print(csv_text(grid_of(definition, trials, study.expected(trials)), args.decimal), end="")
     sys.stdout.flush()

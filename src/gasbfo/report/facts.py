@@ -13,6 +13,7 @@ from gasbfo.space.box import Box
 from gasbfo.space.constraints.forms import Text
 from gasbfo.space.space import Space
 from gasbfo.store.trial import Trial
+from gasbfo.surrogate.forecast import Forecaster
 from gasbfo.surrogate.magnitudes import without_penalties
 
 
@@ -31,6 +32,8 @@ class Facts:
         self._on_parameters = [each.label for each in self.space.constraints if isinstance(each, Text)]
         self.constraints = [*self.goals.constraints, *self._on_parameters]  # those that are text
         self.rounding = Rounding(self.space, self.constraints)
+        self._forecasters: dict[str, Forecaster] = {}
+        self._models: dict[str, Model | None] = {}
 
     @cached_property
     def _rows(self) -> dict[int, int]:
@@ -97,10 +100,26 @@ class Facts:
         """Under the constraints that a file can hold, so that no function of the user's is called."""
         return Space(self.space.parameters, self._on_parameters).box()
 
-    @cached_property
+    def forecaster(self, metric: str) -> Forecaster:
+        if metric not in self._forecasters:
+            self._forecasters[metric] = Forecaster(self.definition, self.trials, metric)
+        return self._forecasters[metric]
+
+    def model(self, metric: str) -> Model | None:
+        """None while there is too little to learn from."""
+        if metric not in self._models:
+            forecaster, names = self.forecaster(metric), self.goals.names
+            if metric in names:
+                sign, unit = self.goals.signs[names.index(metric)], self.units[names.index(metric)]
+            else:
+                sign, unit = 1.0, unit_of(forecaster.modelled) if forecaster.settings else 1.0
+            self._models[metric] = learn(forecaster, self.box, sign, unit)
+        return self._models[metric]
+
+    @property
     def models(self) -> list[Model | None]:
-        """One for each objective; None while there is too little to learn from."""
-        return [learn(self.x[self.complete], loss[self.complete], self.box) for loss in self.tamed.T]
+        """One for each objective."""
+        return [self.model(name) for name in self.goals.names]
 
     @cached_property
     def plane(self) -> list[int]:

@@ -1,104 +1,97 @@
-"""The report's view of an objective's surrogate: how well it predicts, and which parameters move it."""
+"""The report's view of a metric's forecaster: how well it predicts, and which parameters move it."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from gasbfo.arrays import Floats
-from gasbfo.gp.prior import Prior
-from gasbfo.gp.regression import GP, Prediction
+from gasbfo.arrays import Bools, Floats
+from gasbfo.gp.regression import GP
+from gasbfo.gp.warp import Warp
 from gasbfo.space.box import Box
-from gasbfo.surrogate.fitter import Fitter
-from gasbfo.surrogate.surrogate import Surrogate
-from gasbfo.surrogate.training import TrainingSet
+from gasbfo.surrogate.forecast import Forecast, Forecaster
 
-LINEAR, WARPED = Prior(), Prior(log_offset=0.0)
 FEWEST = 8  # distinct points
-MOST = 250
-FOLDS = 5
-STEPS = 6
+ROUND_OFF = 1e-14  # results within this share of their size are equal
 SKEWED = 4  # the worst value lies this many times further from the best than the median does
 GOOD = 0.8  # the cross-validated R² from which no other scale is tried
 IDLE = 0.005  # an importance that rounds to 0%
 TRUSTED = 0.3  # the cross-validated R² from which a model's conclusions are stated
 
 
-@dataclass(frozen=True)
 class Model:
-    surrogate: Surrogate
-    logarithmic: bool
-    predicted: Floats  # (k,) its losses, each by a model that was fitted without its fold
-    r2: float  # of those predictions, on the modelled scale
-    importance: Floats  # (d,) shares that add up to 1
+    """Its values are losses: the user's, times `sign`, in `unit`. Values that span a wide range are judged by logs."""
+
+    def __init__(self, forecaster: Forecaster, box: Box, sign: float, unit: float) -> None:
+        self._forecaster, self._box, self.sign, self.unit = forecaster, box, sign, unit
+        self.observed = y = self._loss(forecaster.modelled)  # (k,)
+        self.held_out = self._losses(forecaster.cross_validate())  # (k,) each by a model that never saw it
+        linear = Warp.of(y)
+        logarithm = replace(linear, offset=1.0)
+        skewed = 0 < np.median(y) - y.min() < np.ptp(y) / SKEWED
+        self.logarithmic = bool(skewed and self._r2(linear) < min(GOOD, self._r2(logarithm)))
+        self.warp = logarithm if self.logarithmic else linear
+        self.r2 = self._r2(self.warp)
+
+    def _r2(self, warp: Warp) -> float:
+        observed = warp(self.observed)
+        return float(1 - np.mean((observed - warp(self.held_out.mean)) ** 2) / observed.var())
 
     @property
     def gp(self) -> GP:
-        return self.surrogate.objective
+        """The weightiest of the forecaster's models."""
+        return self._forecaster.ensemble.members[0].gp
 
     @property
     def trusted(self) -> bool:
         return self.r2 >= TRUSTED
 
+    @property
+    def quality(self) -> str:
+        """How it predicts, in a word."""
+        return "well" if self.r2 >= GOOD else "roughly" if self.trusted else "poorly"
+
+    @property
+    def covered(self) -> Bools:
+        """(k,) the results inside their held-out intervals."""
+        return (self.held_out.low <= self.observed) & (self.observed <= self.held_out.high)
+
     def scatter(self, loss: float) -> float:
         """The standard deviation of what the model cannot explain, around this loss."""
-        return float(self.gp.noise * self.gp.warp.slope(self.gp.warp(loss)))
+        return self._forecaster.scatter(loss * self.sign * self.unit) / self.unit
 
-    def predict(self, x: Floats) -> Prediction:
-        return self.surrogate.predict(x).objective
+    def predict(self, x: Floats) -> Forecast:
+        return self._losses(self._forecaster.predict(x, own_results=False))
+
+    def mean(self, x: Floats) -> Floats:
+        return self._loss(self._forecaster.mean(x))
+
+    @cached_property
+    def importance(self) -> Floats:
+        """(d,) how far the mean moves when one parameter is drawn anew (root mean square), scaled to add up to 1.
+
+        These are the roots of Sobol's total indices, which would make a parameter with a tenth of the effect seem idle.
+        """
+        box, rng = self._box, np.random.default_rng(0)
+        n = int(np.clip(12_000 // box.d, 32, 2_000))
+        base, other = box.sample(n, rng), rng.permutation(box.sample(n, rng))
+        start, effects = self.warp(self.mean(base)), np.zeros(box.d)
+        for j in np.flatnonzero(box.free):
+            moved = box.snap(np.where(np.arange(box.d) == j, other, base))
+            effects[j] = np.sqrt(np.mean((self.warp(self.mean(moved)) - start) ** 2))
+        return effects / (effects.sum() or 1)
+
+    def _loss(self, values: Floats) -> Floats:
+        return self.sign * values / self.unit
+
+    def _losses(self, forecast: Forecast) -> Forecast:
+        mean, *ends = map(self._loss, forecast)
+        return Forecast(mean, np.minimum(*ends), np.maximum(*ends))
 
 
-def learn(x: Floats, loss: Floats, box: Box) -> Model | None:
+def learn(forecaster: Forecaster, box: Box, sign: float, unit: float) -> Model | None:
     """None if there are too few distinct points, or their values are all equal."""
-    if len(x) < FEWEST:
+    if forecaster.settings < FEWEST:
         return None
-    x, repeat = np.unique(x, axis=0, return_inverse=True)
-    loss = np.bincount(repeat, loss) / np.bincount(repeat)
-    data = TrainingSet.of(x, loss)[np.array(_spread_out(x, int(loss.argmin())))]
-    if len(data) < FEWEST or np.ptp(data.y) <= 1e-14 * np.abs(data.y).max():
-        return None
-    surrogate, predicted, r2 = _validated(LINEAR, data, box)
-    logarithmic = False
-    if r2 < GOOD and 0 < np.median(data.y) - data.y.min() < np.ptp(data.y) / SKEWED:
-        warped = _validated(WARPED, data, box)
-        if logarithmic := warped[-1] > r2:
-            surrogate, predicted, r2 = warped
-    return Model(surrogate, logarithmic, predicted, r2, _total_effects(surrogate, box))
-
-
-def _spread_out(x: Floats, first: int) -> list[int]:
-    """Rows, each as far as can be from those before it. A search's cluster at its best would flatter any model."""
-    kept, distance = [first], np.full(len(x), np.inf)
-    while len(kept) < min(MOST, len(x)):
-        distance = np.minimum(distance, ((x - x[kept[-1]]) ** 2).sum(1))
-        if len(kept) >= 5 * FEWEST and distance.max() < 0.01**2:
-            break
-        kept.append(int(distance.argmax()))
-    return kept
-
-
-def _validated(prior: Prior, data: TrainingSet, box: Box) -> tuple[Surrogate, Floats, float]:
-    """The surrogate, held-out predictions and their R². Each fold is fitted anew, or noise would seem predictable."""
-
-    def fit(part: TrainingSet, steps: int) -> Surrogate:
-        return Surrogate.fit(Fitter(box.domain, steps), "", prior, [part], part.x[0])
-
-    fold, predicted = np.arange(len(data)) % FOLDS, np.empty(len(data))
-    for out in (fold == k for k in range(FOLDS)):
-        predicted[out] = fit(data[~out], STEPS).predict(data.x[out]).objective.unwarped()
-    surrogate = fit(data, 2 * STEPS)
-    gp = surrogate.objective
-    return surrogate, predicted, float(1 - np.mean((gp.warped - gp.warp(predicted)) ** 2) / gp.warped.var())
-
-
-def _total_effects(surrogate: Surrogate, box: Box) -> Floats:
-    """How far the mean moves when one parameter is drawn anew (root mean square), scaled to add up to 1.
-
-    These are the roots of Sobol's total indices, which would make a parameter with a tenth of the effect seem idle.
-    """
-    rng, n = np.random.default_rng(0), int(np.clip(12_000 // box.d, 32, 2_000))
-    base, other = box.sample(n, rng), rng.permutation(box.sample(n, rng))
-    start, effects = surrogate.predict(base).objective.mean, np.zeros(box.d)
-    for j in np.flatnonzero(box.free):
-        moved = box.snap(np.where(np.arange(box.d) == j, other, base))
-        effects[j] = np.sqrt(np.mean((surrogate.predict(moved).objective.mean - start) ** 2))
-    return effects / (effects.sum() or 1)
+    y = forecaster.modelled / unit
+    return Model(forecaster, box, sign, unit) if np.ptp(y) > ROUND_OFF * np.abs(y).max() else None

@@ -17,13 +17,26 @@ from gasbfo import wording
 from gasbfo.report import blocks, picture, standing, text, words
 from gasbfo.report.facts import Facts
 from gasbfo.report.saving import save_page
-from gasbfo.report.sections import advice, best, bounds, colony, failures, field, goals, influence, progress, trials
+from gasbfo.report.sections import (
+    advice,
+    best,
+    bounds,
+    colony,
+    failures,
+    field,
+    goals,
+    influence,
+    predictions,
+    progress,
+    trials,
+)
 from gasbfo.result import Readable
 from gasbfo.store.sheets import plain_text
 
 QUESTIONS = (
     best.section,
     progress.section,
+    predictions.section,
     influence.section,
     bounds.section,
     failures.section,

@@ -1,7 +1,7 @@
 """Trials as a table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +12,15 @@ from gasbfo.store.sheets import Cell, write_grid
 from gasbfo.store.trial import Trial
 
 OWN = ("trial", "state", "feasible", "source", "finished", "message")  # the columns that every study has
+FORECAST = ("expected", "low", "high")  # what follows a metric's name in the columns of its predictions
+
+Expected = Mapping[str, Mapping[int, Sequence[float]]]  # by metric and trial number, a value for each of `FORECAST`
 
 
 class Headings(NamedTuple):
     """Column headings by what they hold. Where names clash, the parameter keeps its own."""
 
-    own: dict[str, str]
+    own: dict[str, str]  # those that hold no result: `OWN`, and the predictions for each metric that is needed
     metrics: dict[str, str]
     errors: dict[str, str]
 
@@ -34,7 +37,14 @@ def headings(definition: Definition, metrics: Sequence[str]) -> Headings:
     needed = {name: claim(name, "metric") for name in definition.metrics}
     own = {name: claim(name, "trial") for name in OWN}
     named = needed | {name: claim(name, "metric") for name in metrics if name not in needed}
-    return Headings(own, named, {name: claim(f"{heading}_se", "metric") for name, heading in named.items()})
+    errors = {name: claim(f"{heading}_se", "metric") for name, heading in named.items()}
+    own |= {f"{name}_{part}": claim(f"{name}_{part}", "predicted") for name in needed for part in FORECAST}
+    return Headings(own, named, errors)
+
+
+def forecast_headings(definition: Definition, metric: str) -> list[str]:
+    own = headings(definition, ()).own
+    return [own.get(f"{metric}_{part}", f"{metric}_{part}") for part in FORECAST]
 
 
 def columns_of(definition: Definition, trials: Sequence[Trial]) -> dict[str, list[Any]]:
@@ -52,25 +62,33 @@ def columns_of(definition: Definition, trials: Sequence[Trial]) -> dict[str, lis
     return columns | {names.own["message"]: [trial.message for trial in trials]}
 
 
-def grid_of(definition: Definition, trials: Sequence[Trial]) -> list[Sequence[Cell]]:
+def grid_of(definition: Definition, trials: Sequence[Trial], expected: Expected = frozendict()) -> list[Sequence[Cell]]:
     """The header and the rows. A table of pending trials is a form, with only the columns to read and to fill in."""
     columns = columns_of(definition, trials)
     if all(trial.state == "pending" for trial in trials):
         for name in ("state", "feasible", "source", "finished"):
             del columns[headings(definition, ()).own[name]]
+    for metric, by_trial in expected.items():  # last, where they move no column that a program counts on
+        for place, heading in enumerate(forecast_headings(definition, metric)):
+            columns[heading] = [by_trial[t.number][place] if t.number in by_trial else None for t in trials]
     cells = {
         heading: ["" if value is None else spell(value) for value in values] for heading, values in columns.items()
     }
     for name in definition.space.names:  # None may be a choice
         cells[name] = [spell(trial.point[name]) if name in trial.point else "" for trial in trials]
+    return [with_units(definition, cells), *zip(*cells.values(), strict=True)]
+
+
+def with_units(definition: Definition, header: Iterable[str]) -> list[str]:
     units = {name: unit for name, p in definition.space.parameters.items() if (unit := p.unit)}
-    header = [f"{heading} [{units[heading]}]" if heading in units else heading for heading in cells]
-    return [header, *zip(*cells.values(), strict=True)]
+    return [f"{heading} [{units[heading]}]" if heading in units else heading for heading in header]
 
 
-def write_table(path: Path, definition: Definition, trials: Sequence[Trial], decimal: str = ".") -> None:
+def write_table(
+    path: Path, definition: Definition, trials: Sequence[Trial], decimal: str = ".", expected: Expected = frozendict()
+) -> None:
     check_target(path, decimal)
-    write_grid(path, grid_of(definition, trials), decimal)
+    write_grid(path, grid_of(definition, trials, expected), decimal)
 
 
 def check_decimal(decimal: str) -> None:

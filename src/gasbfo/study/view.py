@@ -1,6 +1,7 @@
 """Reading a study. Everything here sees the latest changes of other threads and processes."""
 
 from collections import Counter
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +22,7 @@ from gasbfo.store.history import History
 from gasbfo.store.owners import Owners
 from gasbfo.store.trial import Event, Trial
 from gasbfo.study import revise
+from gasbfo.study.forecasts import Forecasts
 from gasbfo.study.obstacle import obstacle
 from gasbfo.study.search import Search
 from gasbfo.surrogate.archive import Archive
@@ -32,9 +34,10 @@ lazy from gasbfo.advice.usage import Usage, usage
 lazy from gasbfo.pheromone.prompt import anonymous_prompt
 lazy from gasbfo.pheromone.reply import Form, unit_form
 lazy from gasbfo.report import Report
-lazy from gasbfo.store.table_out import columns_of, write_table
+lazy from gasbfo.store.table_out import Expected, columns_of, write_table
 lazy from gasbfo.study.consult import Consultant
 lazy from gasbfo.surrogate.estimate import estimate_best
+lazy from gasbfo.surrogate.forecast import Forecast
 
 
 class StudyView:
@@ -45,6 +48,7 @@ class StudyView:
         self._consultant = consultant
         self._owners = Owners(history.file)
         self._search = Search(history, consultant.source if consultant else None)
+        self._forecasts = Forecasts(history)
 
     def __repr__(self) -> str:
         return f"<Study {self.path or 'in memory'}: {self.progress}>"
@@ -213,14 +217,30 @@ class StudyView:
             study=self,
         )
 
+    def predict(self, points: Any, metric: str | None = None) -> Forecast:
+        """The expected true value of a metric at each point, and its 95% interval: arrays `mean`, `low` and `high`.
+
+        `points` is a dict, a list of dicts or trials, a data frame, a dict of columns, or an array. `metric` is any
+        that was told; by default, the sole objective.
+        """
+        return self._forecasts.predict(points, metric)
+
+    def expected(self, trials: Sequence[Trial]) -> Expected:
+        """What a sheet of these pending trials shows of each objective and limited metric that can be predicted."""
+        return self._forecasts.expected(trials)
+
     def to_frame(self) -> pd.DataFrame:
         """One row per trial, with the columns of an exported table."""
         with needs_extra("report"):
             return pd.DataFrame(columns_of(self.definition, self.trials))
 
     def export_table(self, path: str | PathLike[str], trials: list[Trial] | None = None, *, decimal: str = ".") -> None:
-        """Write the trials, or those given, to a new CSV or xlsx file. A decimal comma brings semicolons."""
-        write_table(Path(path), self.definition, self.trials if trials is None else trials, decimal)
+        """Write the trials, or those given, to a new CSV or xlsx file. A decimal comma brings semicolons.
+
+        A table of pending trials is a form to fill in, and also shows what is expected of each.
+        """
+        trials = self.trials if trials is None else trials
+        write_table(Path(path), self.definition, trials, decimal, self.expected(trials))
 
     def _estimate(self) -> tuple[Trial, float, tuple[float, float]] | None:
         """Under noise: the trial that is best by the model's estimate, that estimate, and its interval."""

@@ -41,22 +41,32 @@ class Estimate(NamedTuple):
 def estimate_best(domain: Domain, archive: Archive, feasible: Bools) -> Estimate | None:
     """The best of the `feasible` rows (n,), or None unless there is one objective and it is noisy."""
     observations = Observations(archive)
-    archive, noise = observations.archive, observations.noise
     rows = np.flatnonzero(observations.feasible_on_average & feasible)
-    if not noise.noisy or archive.y.shape[1] > 1 or not len(rows):
+    if not observations.noise.noisy or archive.y.shape[1] > 1 or not len(rows):
         return None
-    data, luckiest = observations.objective(0), rows[archive.y[rows, 0].argmin()]
+    mean, sd, multiple = estimate_rows(domain, observations, rows, feasible[rows])
+    best = int((mean + CAUTION * sd).argmin())
+    figures = (mean[best] + multiple * sd[best] * np.array([0, -1, 1])) * observations.units[0]
+    return Estimate(int(rows[best]), *figures.clip(-sys.float_info.max, sys.float_info.max).tolist())
+
+
+@np.errstate(all="ignore")
+def estimate_rows(
+    domain: Domain, observations: Observations, rows: Ints, feasible: Bools
+) -> tuple[Floats, Floats, float]:
+    """The means and standard deviations (k,) of the true losses at these rows, and how many of those make an interval.
+
+    The model is closest around the best of the rows that are `feasible` (k,).
+    """
+    archive, noise, data = observations.archive, observations.noise, observations.objective(0)
     if np.ptp(data.y) < SWAMPED * noise.told[0]:
-        rows, mean, sd = np.array([luckiest]), archive.y[luckiest], noise.told / (~observations.failed).sum() ** 0.5
+        mean, sd = archive.y[rows, 0], np.full(len(rows), noise.told[0] / (~observations.failed).sum() ** 0.5)
     else:
-        centre = archive.x[luckiest]
+        centre = archive.x[rows[np.lexsort((archive.y[rows, 0], ~feasible))[0]]]
         surrogate = Surrogate.fit(Fitter(domain, STEPS), "", NOISY, [data.around(centre, MOST_ROWS)], centre)
         mean, sd = _true_values(surrogate, observations, rows)
-    best = int((mean + CAUTION * sd).argmin())
     freedom = np.inf if noise.told[0] else max(len(data) / RESULTS_PER_FREEDOM, noise.repeats)
-    reach = stdtrit(freedom, (1 + COVERAGE) / 2) * sd[best]
-    figures = (mean[best] + np.array([0, -reach, reach])) * observations.units[0]
-    return Estimate(int(rows[best]), *figures.clip(-sys.float_info.max, sys.float_info.max).tolist())
+    return mean, sd, float(stdtrit(freedom, (1 + COVERAGE) / 2))
 
 
 def _true_values(surrogate: Surrogate, observations: Observations, rows: Ints) -> tuple[Floats, Floats]:

@@ -10,21 +10,21 @@ from gasbfo.arrays import Floats
 from gasbfo.report import words
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas
-from gasbfo.report.figures.canvas import BLUE, CROSS, RING, dots, star
+from gasbfo.report.figures.canvas import BLUE, CROSS, RED, RING, dots, star
 from gasbfo.report.model import IDLE, Model
-from gasbfo.report.picture import GREY, INK, LINE, SOFT, Picture, margin_for
+from gasbfo.report.picture import GREY, INK, LINE, SOFT, WIDE, Picture, margin_for
 
 MOST_BARS = 20
 MOST_LEVELS = 24  # up to which a discrete parameter is drawn level by level
 NEAR = 0.1  # how far a trial may be from a slice, in every other parameter, to be drawn on it
 
 
-def importance(facts: Facts, k: int, model: Model, ranked: list[int]) -> Picture:
-    """The parameters' shares, beside the cross-validated fit that says how far to believe them."""
+def importance(facts: Facts, model: Model, ranked: list[int]) -> Picture:
+    """The parameters' shares, in grey if the model is not to be believed."""
     shown = [j for place, j in enumerate(ranked[:MOST_BARS]) if place < 8 or model.importance[j] >= IDLE]
     short = canvas.labels(facts.space.names, 22)
     labels = [short[facts.space.names[j]] for j in shown]
-    figure, (bars, fit) = Picture.of(2, max(2.4, 0.19 * len(shown)), left=margin_for(labels), gap=1.2)
+    figure, (bars,) = Picture.of(1, max(1.2, 0.19 * len(shown)), width=7.4, left=margin_for(labels))
     shares = model.importance[shown]
     drawn = bars.barh(range(len(shown)), shares, 0.66, color=BLUE if model.trusted else GREY)
     bars.bar_label(drawn, [f"{share:.0%}" for share in shares], padding=4, color=SOFT)
@@ -32,24 +32,36 @@ def importance(facts: Facts, k: int, model: Model, ranked: list[int]) -> Picture
     bars.set(xticks=[], xlim=(0, 1.3 * shares.max() or 1), ylim=(max(len(shown), 3) - 0.4, -0.6))
     bars.spines["bottom"].set_visible(False)
     bars.set_title("Share of the influence")
-    _fit(fit, model, facts.goals.signs[k], facts.units[k])
     return figure
 
 
-def _fit(axes: Axes, model: Model, sign: float, unit: float) -> None:
-    """Held-out predictions against results, on the scale that R² is measured on."""
-    warp = model.gp.warp
-    losses = np.array([model.gp.y, model.predicted])
-    both = sign * (warp(losses) if model.logarithmic else losses)
+def held_out(models: dict[str, Model]) -> Picture:
+    """For each metric, cross-validated predictions against results."""
+    columns = 2 if len(models) in (1, 2, 4) else 3
+    figure, panels = Picture.of(len(models), 3.0, columns, width=5.6 if len(models) == 1 else WIDE)
+    short = canvas.labels(models, 22)
+    for axes, (name, model) in zip(panels, models.items(), strict=True):
+        _held_out(axes, model, short[name])
+    return figure.with_legend()
+
+
+def _held_out(axes: Axes, model: Model, name: str) -> None:
+    """One metric, on the scale that R² is measured on."""
+    sign, warp, covered = model.sign, model.warp, model.covered
+    losses = np.array([model.observed, *model.held_out])
+    observed, mean, low, high = drawn = sign * (warp(losses) if model.logarithmic else losses)
+    both = drawn[:2]
     axes.plot([both.min(), both.max()], [both.min(), both.max()], color=GREY, lw=1)
-    dots(axes, both[0], both[1], alpha=0.6)
-    for which, name in (("x", f"observed{canvas.times(unit)}"), ("y", "predicted without it")):
-        canvas.value_axis(axes, which, both, name, log=False)
+    axes.vlines(observed, low, high, color=BLUE, alpha=0.2, lw=1.2)
+    dots(axes, observed[covered], mean[covered], "inside its interval", alpha=0.7)
+    dots(axes, observed[~covered], mean[~covered], "outside", color=RED, marker="D")
+    for which, label in (("x", "measured"), ("y", "predicted")):
+        canvas.value_axis(axes, which, both, f"{label}{canvas.times(model.unit)}", log=False)
         if model.logarithmic:
-            ticks = np.linspace(both[0].min(), both[0].max(), 4)
+            ticks = np.linspace(observed.min(), observed.max(), 4)
             texts = words.distinct((sign * warp.inverse(sign * ticks)).tolist(), 3)
             getattr(axes, f"{which}axis").set_ticks(ticks, texts)
-    axes.set_title(f"Cross-validated fit: R² = {model.r2:.2f}")
+    axes.set_title(f"{name}: R² = {model.r2:.2f}")
 
 
 def slices(facts: Facts, k: int, model: Model, shown: list[int]) -> Picture:
@@ -82,13 +94,12 @@ def _slice(axes: Axes, facts: Facts, k: int, model: Model, j: int) -> Floats:
     points[:, j] = np.linspace(0, 1, len(points))
     points = box.snap(points)
     points = points[np.unique(points[:, j], return_index=True)[1]]
-    along, prediction = points[:, j], model.predict(points)
-    mean, low, high = (sign * prediction.unwarped(sds) for sds in (0, -2, 2))
+    along, (mean, low, high) = points[:, j], sign * np.array(model.predict(points))
     if box.categorical[j] or 0 < box.levels[j] <= 4:
         axes.vlines(along, low, high, color=BLUE, alpha=0.2, lw=7 if len(along) < MOST_LEVELS else 1)
         dots(axes, along, mean, marker="_", ms=13, mew=2)
     else:
-        axes.fill_between(along, low, high, color=BLUE, alpha=0.14, lw=0, label="± 2 standard deviations")
+        axes.fill_between(along, low, high, color=BLUE, alpha=0.14, lw=0, label="95% interval")
         axes.plot(along, mean, color=BLUE, lw=2, label="model")
     if (barred := ~box.feasible(points)).any():
         edges = np.concatenate([[0], (along[1:] + along[:-1]) / 2, [1]])
@@ -110,9 +121,9 @@ def landscape(facts: Facts, model: Model) -> Picture:
     side = np.linspace(0, 1, 48)
     points = np.tile(facts.x[row], (len(side) ** 2, 1))
     points[:, plane] = np.stack(np.meshgrid(side, side), axis=-1).reshape(-1, 2)
-    heights = model.predict(points).unwarped().reshape(len(side), -1)
+    heights = model.mean(points).reshape(len(side), -1)
     levels = np.unique(np.quantile(heights, np.linspace(0, 1, 13) ** 1.5))  # finer where it is good
-    if np.ptp(heights) > 1e-9 * np.ptp(model.gp.y):
+    if np.ptp(heights) > 1e-9 * np.ptp(model.observed):
         shades = colormaps["Blues"](np.linspace(0.72, 0.03, len(levels) - 1))
         filled = axes.contourf(side, side, heights, levels, colors=list(shades))
         bar = figure.colorbar(

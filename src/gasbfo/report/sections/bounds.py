@@ -49,9 +49,9 @@ def _pressure(facts: Facts, j: int, end: float) -> str:
     points = np.tile(facts.x[facts.leader()], (3, 1))
     points[2, j] = end
     points[1, j] += np.sign(0.5 - end) * max(INWARD, 1 / (facts.box.levels[j] or np.inf))
-    there, inside, edge = model.predict(facts.box.snap(points)).mean
+    there, inside, edge = model.warp(model.mean(facts.box.snap(points)))
     if edge - there > 0.001 * abs(inside - there):
         return "Hardly: the model has its best just inside this bound."
-    if inside - there > 0.02 * model.gp.warped.std():
+    if inside - there > 0.02 * model.warp(model.observed).std():
         return "Likely: the model improves towards this bound."
     return "Hardly: the model does not improve towards this bound."

@@ -9,7 +9,7 @@ from gasbfo.report import words
 from gasbfo.report.blocks import Block, Chart, Heading, Section
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import model as figures
-from gasbfo.report.model import FEWEST, GOOD, IDLE, Model
+from gasbfo.report.model import FEWEST, IDLE, Model
 
 QUESTION = "Which parameters matter?"
 MOST_SLICES = 8
@@ -23,7 +23,7 @@ def section(facts: Facts) -> Section | None:
     blocks: list[Block] = []
     for k, (name, model) in enumerate(zip(facts.goals.names, facts.models, strict=True)):
         if model is None:
-            few = len(np.unique(facts.x[facts.complete], axis=0)) < FEWEST
+            few = facts.forecaster(name).settings < FEWEST
             answer = (
                 f"it is too early to say: a model needs {FEWEST} different settings"
                 if few
@@ -58,17 +58,15 @@ def _answer(facts: Facts, model: Model, ranked: list[int]) -> str:
 
 def _evidence(facts: Facts, k: int, model: Model, ranked: list[int]) -> list[Block]:
     suffix, total = f" {facts.goals.names[k]}" * facts.several, int(facts.complete.sum())
-    quality = "well" if model.r2 >= GOOD else "roughly" if model.trusted else "poorly"
+    quality, modelled = model.quality, len(model.observed)
     trust = {
         "well": "",
         "roughly": ", so trust only the large differences",
         "poorly": ", so read what follows as a guess",
     }
-    used = (
-        f"the {total:,} results" if len(model.gp.y) == total else f"{len(model.gp.y)} well-spread results of {total:,}"
-    )
-    text = f"A Gaussian process on {used} predicts held-out ones {quality}{trust[quality]}."
-    text += " The values span a wide range, so it models their logarithm." * model.logarithmic
+    used = f"the {modelled:,} results" if modelled >= total else f"{modelled} well-spread results of {total:,}"
+    text = f"The model of {used} predicts held-out ones {quality}{trust[quality]}."
+    text += " The values span a wide range, so it is judged by their logarithm." * model.logarithmic
     active = facts.box.active(facts.x[facts.leader(k)])
     shown = [j for j in ranked if active[j]][: 4 if facts.several else MOST_SLICES]
     if len(ranked) > MOST_SLICES:
@@ -80,7 +78,7 @@ def _evidence(facts: Facts, k: int, model: Model, ranked: list[int]) -> list[Blo
         Chart(
             f"importance{suffix}",
             "Influence is how far the model moves, on average over the whole space, when one parameter changes.",
-            partial(figures.importance, facts, k, model, ranked),
+            partial(figures.importance, facts, model, ranked),
         ),
     ]
     if shown:

@@ -1,0 +1,85 @@
+"""A study's forecasts: which metric is meant, the models that are kept, and what a sheet shows."""
+
+import logging
+import math
+from collections.abc import Sequence
+from typing import Any
+
+lazy from threadpoolctl import threadpool_limits
+
+from gasbfo.space.messages import listed, shown, suggestion
+from gasbfo.store.history import History
+from gasbfo.store.trial import Trial
+lazy from gasbfo.space.batch import encode_batch
+lazy from gasbfo.store.table_out import Expected
+lazy from gasbfo.surrogate.forecast import Forecast, Forecaster
+
+DIGITS = 2  # of an interval's width, on a sheet: more would claim a precision that it does not have
+
+
+class Forecasts:
+    """Keeps a model of each metric that was asked about, until the results change. It changes nothing in the study."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._made_for = (-1, 0)  # the history's epoch, and the number of its finished trials
+        self._forecasters: dict[str, Forecaster] = {}
+
+    def predict(self, points: Any, metric: str | None) -> Forecast:
+        with self._history.reading() as history:
+            space, forecaster = history.definition.space, self._forecaster(self._meant(metric))
+        if isinstance(points, Trial):
+            points = [points]
+        if isinstance(points, list | tuple):
+            points = [each.point if isinstance(each, Trial) else each for each in points]
+        x = encode_batch(space, points)
+        with threadpool_limits(1):  # the matrices are small, and the objective may be running beside us
+            return forecaster.predict(x)
+
+    def expected(self, trials: Sequence[Trial]) -> Expected:
+        """Nothing unless all the trials are pending. A fault gives nothing too, as the trials must be handed over."""
+        if not trials or any(trial.state != "pending" for trial in trials):
+            return {}
+        try:
+            with self._history.reading() as history:
+                space = history.definition.space
+                forecasters = {metric: self._forecaster(metric) for metric in history.definition.metrics}
+            placed = [trial for trial in trials if space.encodable(trial.point)]
+            x, numbers = space.encode([trial.point for trial in placed]), [trial.number for trial in placed]
+            with threadpool_limits(1):
+                forecasts = {metric: each.predict(x) for metric, each in forecasters.items() if each.varies}
+            return {metric: dict(zip(numbers, rounded(each), strict=True)) for metric, each in forecasts.items()}
+        except Exception as error:
+            logging.getLogger("gasbfo").warning("The trials come without predictions, which failed: %r", error)
+            return {}
+
+    def _meant(self, metric: str | None) -> str:
+        definition = self._history.definition
+        if metric is None and len(definition.goals.names) > 1:
+            raise ValueError(f"The study has several objectives, so name the metric: {listed(definition.goals.names)}.")
+        further = (name for trial in self._history.finished for name in trial.metrics)
+        if metric is None or metric in definition.metrics:
+            return metric or definition.goals.names[0]
+        if metric not in (known := list(dict.fromkeys([*definition.metrics, *further]))):
+            raise ValueError(f"{shown(metric)} is not among the metrics, {listed(known)}.{suggestion(metric, known)}")
+        return metric
+
+    def _forecaster(self, metric: str) -> Forecaster:
+        """Inside a reading. Its model is fitted on first use, which should come after, so that nobody waits."""
+        history = self._history
+        if self._made_for != (now := (history.epoch, len(history.finished))):
+            self._forecasters, self._made_for = {}, now
+        if metric not in self._forecasters:
+            self._forecasters[metric] = Forecaster(history.definition, history.finished, metric)
+        return self._forecasters[metric]
+
+
+def rounded(forecast: Forecast) -> list[list[float]]:
+    """Each point's mean, low and high, to as many decimals as its interval warrants."""
+    rows = []
+    for mean, low, high in zip(*(each.tolist() for each in forecast), strict=True):
+        row, width = [mean, low, high], high - low
+        if 0 < width < math.inf:
+            row = [round(each, DIGITS - math.floor(math.log10(width))) + 0.0 for each in row]
+        rows.append(row)
+    return rows

@@ -1,0 +1,157 @@
+"""A mixture of a few Gaussian processes, whose intervals hold on real tasks where those of any single one do not.
+
+Measure a change with `scripts/check_predictions.py`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit, logit, ndtri, softmax, stdtrit
+
+from gasbfo.arrays import Floats
+from gasbfo.domain import Domain
+from gasbfo.gp.fitting import derivatives, loss
+from gasbfo.gp.kernels import Bowl, Cosines, Labels, Linear, Matern, additive, trend
+from gasbfo.gp.prior import Prior
+from gasbfo.gp.regression import GP, Prediction
+from gasbfo.surrogate.estimate import COVERAGE
+from gasbfo.surrogate.fitter import Fitter
+from gasbfo.surrogate.scale import Scale
+from gasbfo.surrogate.surrogate import Surrogate
+from gasbfo.surrogate.training import TrainingSet
+
+# Tuning jobs and experiments: parameters act mostly one by one, and much is left unexplained.
+ROUGH = Prior(
+    Matern() + Linear(0.0) + Labels(-2.0) + Cosines(-2.0, 1, 3) + Bowl(-4.0),
+    lengthscale=0.55,
+    evenness=2.5,
+    log_noise=-4.0,
+    firmness=0.45,
+)
+# Simulations: nearly exact, and often with one long tail.
+SMOOTH = Prior(Matern() + trend(-2.0) + additive(-3.0, bands=2), lengthscale=0.5, log_noise=-7.0, log_offset=1.0)
+
+STEPS = 10  # of fitting, after which predictions hardly change
+TRUSTED_RESULTS = 8  # members are weighed as if by so many results: all of them would pick one, and be too sure
+NEGLIGIBLE = 0.01  # a weight that moves no interval much, and is not worth a member's time
+SHARPNESS = 0.95  # of a member's interval; below 1, as the mixture adds the members' disagreement
+OPTIMISM = 2.0  # its widening for each fitted hyperparameter per result, as in Akaike's final prediction error
+UNPROVEN_SHARE = 0.25  # of the nugget counts as the point's own while nothing tells noise from fine detail
+LEAST_SHARE = 0.1  # and at least this where noise seems to explain it all, since that is an estimate too
+BISECTIONS = 24  # of the gap between the members' own quantiles
+OCTILES = ndtri((np.arange(8) + 0.5) / 8)  # a mean over these Gaussian quantiles is not ruled by a warp's far tail
+TAIL = (1 - COVERAGE) / 2
+
+
+class Recipe(NamedTuple):
+    """A member models `scale(sign * y)`. A warp shortens only the upper tail, so a sign of -1 is for the lower."""
+
+    prior: Prior
+    scale: Callable[[Floats, Floats], Scale]
+    sign: float
+
+
+RECIPES = (Recipe(ROUGH, Scale.normal_scores, 1), Recipe(SMOOTH, Scale.linear, 1), Recipe(SMOOTH, Scale.linear, -1))
+
+
+@dataclass(frozen=True)
+class Member:
+    """One of the models. Its latent values are those that its GP predicts: signed, scaled and warped."""
+
+    recipe: Recipe
+    scale: Scale
+    gp: GP
+    log_evidence: float  # the density of the results in their own units, so that members compare
+    widening: float  # of its standard deviations, for what was estimated
+
+    @classmethod
+    def fit(cls, domain: Domain, recipe: Recipe, data: TrainingSet) -> Self:
+        signed, n = recipe.sign * data.y, len(data)
+        scale = recipe.scale(data.x, signed)
+        error = None if data.error is None else data.error / scale.slope(signed)
+        scaled = replace(data, y=scale(signed), error=error)
+        gp = Surrogate.fit(Fitter(domain, STEPS), "", recipe.prior, [scaled], np.full(domain.d, 0.5)).objective
+
+        # Laplace's approximation: the share of its prior variance that the results leave to each hyperparameter.
+        left = np.linalg.lstsq(derivatives(gp)[1], gp.prior.precision)[0]
+        log_occam_factor, fitted_count = 0.5 * np.linalg.slogdet(left)[1], max(len(left) - np.trace(left), 0)
+        log_jacobian = -(n - 1) * np.log(gp.warp.typical * scale.slope(signed)).mean()
+        student = stdtrit(n - 1, TAIL) / ndtri(TAIL)
+        widening = SHARPNESS * student * (1 + OPTIMISM * fitted_count / n)
+        return cls(recipe, scale, gp, log_occam_factor + log_jacobian - loss(gp), widening)
+
+    def latent(self, y: Floats) -> Floats:
+        """Beyond the results, the warp goes on straight: its exponential would make intervals absurdly long."""
+        scaled, warp = self.scale(self.recipe.sign * y), self.gp.warp
+        within = scaled.clip(self.gp.y.min(), self.gp.y.max())
+        return warp(within) + (scaled - within) / warp.slope(warp(within))
+
+    def result(self, latent: Floats) -> Floats:
+        """The inverse of `latent`."""
+        within, warp = latent.clip(self.gp.warped.min(), self.gp.warped.max()), self.gp.warp
+        return self.recipe.sign * self.scale.inverse(warp.inverse(within) + (latent - within) * warp.slope(within))
+
+    def scatter(self, y: Floats) -> Floats:
+        """The standard deviation of the nugget, which is all that it cannot follow, around these results."""
+        warp, signed = self.gp.warp, self.recipe.sign * y
+        within = self.scale(signed).clip(self.gp.y.min(), self.gp.y.max())
+        return self.gp.noise * warp.slope(warp(within)) * self.scale.slope(signed)
+
+
+class _Component:
+    """A member's distribution of m true values. It is logistic in the latent value, as real errors have long tails."""
+
+    def __init__(self, member: Member, x: Floats, noise: float | None) -> None:
+        prediction, nugget = Prediction(member.gp, x), member.gp.noise
+        self._member, self._sign, self._centre = member, member.recipe.sign, prediction.mean
+        self.mean = member.result(self._centre + np.outer(OCTILES, np.hypot(prediction.sd, nugget))).mean(0)
+        own_share: Floats | float = UNPROVEN_SHARE
+        if noise is not None:
+            own_share = np.fmax(1 - (noise / member.scatter(self.mean)) ** 2, LEAST_SHARE)
+        sd = member.widening * np.sqrt(prediction.sd**2 + own_share * nugget**2)
+        self._spread = self._sign * sd * ndtri(TAIL) / logit(TAIL)  # so that its interval is the Gaussian's
+
+    def quantile(self, share: float) -> Floats:
+        return self._member.result(self._centre + self._spread * logit(share))
+
+    def share_below(self, y: Floats) -> Floats:
+        return expit((self._member.latent(y) - self._centre) / self._spread)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """`noise` is a result's standard deviation, if repeats or told errors show it. The nugget's rest is no noise."""
+
+    members: tuple[Member, ...]  # the weightiest first
+    weights: Floats
+    noise: float | None
+
+    @classmethod
+    def fit(cls, domain: Domain, data: TrainingSet, noise: float | None, recipes: Sequence[Recipe] = RECIPES) -> Self:
+        """The results must differ."""
+        members = sorted((Member.fit(domain, recipe, data) for recipe in recipes), key=lambda each: -each.log_evidence)
+        weights = softmax(np.array([each.log_evidence for each in members]) * min(TRUSTED_RESULTS / len(data), 1))
+        weights = weights[weights >= NEGLIGIBLE]
+        return cls(tuple(members[: len(weights)]), weights / weights.sum(), noise)
+
+    def mean(self, x: Floats) -> Floats:
+        """(m,) at x (m, d)."""
+        return self.weights @ [_Component(member, x, self.noise).mean for member in self.members]
+
+    def predict(self, x: Floats) -> Floats:
+        """(3, m) the means of the true values at x (m, d), and the low and high ends of their intervals."""
+        components = [_Component(member, x, self.noise) for member in self.members]
+        mean = self.weights @ [each.mean for each in components]
+        low, high = (self._quantile(components, share) for share in (TAIL, 1 - TAIL))
+        return np.array([mean, np.minimum(low, mean), np.maximum(high, mean)])
+
+    def _quantile(self, components: list[_Component], share: float) -> Floats:
+        own = [each.quantile(share) for each in components]
+        low, high = np.min(own, axis=0), np.max(own, axis=0)
+        for _ in range(BISECTIONS if len(components) > 1 else 0):
+            middle = (low + high) / 2
+            too_low = self.weights @ [each.share_below(middle) for each in components] < share
+            low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
+        return (low + high) / 2
