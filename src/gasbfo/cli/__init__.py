@@ -11,7 +11,20 @@ from gasbfo import __version__
 lazy from gasbfo.evaluate.jobs import printable
 lazy from gasbfo.study.study import StudyFinished
 
-COMMANDS = ("init", "run", "ask", "tell", "import_", "export", "status", "amend", "advice", "report", "bench")
+COMMANDS = (
+    "init",
+    "run",
+    "ask",
+    "tell",
+    "import_",
+    "export",
+    "status",
+    "predict",
+    "amend",
+    "advice",
+    "report",
+    "bench",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

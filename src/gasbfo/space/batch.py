@@ -1,6 +1,6 @@
 """Many points, in the forms that users have them in, checked and encoded a column at a time."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from gasbfo.space.axes import Axis, Categorical, Continuous
 from gasbfo.space.messages import listed, naming, shown
 from gasbfo.space.space import Space
 
-Columns = Mapping[str, Sequence[Any]]  # of one length, and for one parameter at least
+Columns = Mapping[str, Any]  # lists, arrays or series of one length
 _ABSENT = object()
 
 
@@ -25,7 +25,7 @@ def encode_batch(space: Space, points: Any) -> Floats:
     for j in space._conditions.order:
         space._conditions.update(j, u, active)
         name, rows = space.names[j], np.flatnonzero(active[:, j]).tolist()
-        column = columns.get(name, [_ABSENT] * count)
+        column = _as_list(columns.get(name, [_ABSENT] * count))
         with naming(name):
             u[rows, j] = _encoded(space.axes[name], [column[row] for row in rows], rows if count > 1 else None)
     return u
@@ -39,6 +39,8 @@ def _columns(space: Space, points: Any) -> tuple[Columns, int]:
         return _dict_columns(space, points)
     if isinstance(points, str | bytes) or not isinstance(points, Iterable):
         raise TypeError(f"Points are a dict, a list of dicts, a data frame or an array, not {shown(points)}")
+    if isinstance(points, np.ndarray) and points.shape[1:] == (len(space.names),):
+        return dict(zip(space.names, points.T, strict=True)), len(points)
     rows = _as_list(points)
     if rows and not _is_column(rows[0]) and not hasattr(rows[0], "keys") and len(space.names) > 1:
         rows = [rows]  # the values of one point
@@ -54,14 +56,14 @@ def _frame_columns(space: Space, frame: Any) -> tuple[Columns, int]:
         for heading in [each for each in spellings if each in headings][:1]:
             if headings.count(heading) > 1:
                 raise ValueError(f"There are two columns {shown(heading)}")
-            columns[name] = _as_list(frame[heading])
+            columns[name] = frame[heading]
     return columns, len(frame)
 
 
 def _dict_columns(space: Space, given: Any) -> tuple[Columns, int]:
     """Beside columns, a single value stands for every row, and further names are ignored, as in a frame's row."""
     known = {name: given[name] for name in space.names if name in given}
-    columns = {name: _as_list(each) for name, each in known.items() if _is_column(each, space.axes[name])}
+    columns = {name: each for name, each in known.items() if _is_column(each, space.axes[name])}
     if not columns and isinstance(given, Mapping):
         space._by_name(given)  # refuses a misspelt name
     count = max(map(len, columns.values()), default=1)

@@ -1,7 +1,7 @@
 """Trials as a table."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from gasbfo.space.plain import from_plain, to_plain
 from gasbfo.store.definition import Definition
 from gasbfo.store.sheets import Cell, write_grid
-from gasbfo.store.trial import Trial
+from gasbfo.store.trial import Point, Trial
 
 OWN = ("trial", "state", "feasible", "source", "finished", "message")  # the columns that every study has
 FORECAST = ("expected", "low", "high")  # what follows a metric's name in the columns of its predictions
@@ -25,7 +25,8 @@ class Headings(NamedTuple):
     errors: dict[str, str]
 
 
-def headings(definition: Definition, metrics: Sequence[str]) -> Headings:
+def headings(definition: Definition, metrics: Sequence[str], predicted: Sequence[str] = ()) -> Headings:
+    """`metrics` are further ones with results, and `predicted` further ones with predictions."""
     taken = {name.casefold() for name in definition.space.names}
 
     def claim(name: str, prefix: str) -> str:
@@ -38,13 +39,14 @@ def headings(definition: Definition, metrics: Sequence[str]) -> Headings:
     own = {name: claim(name, "trial") for name in OWN}
     named = needed | {name: claim(name, "metric") for name in metrics if name not in needed}
     errors = {name: claim(f"{heading}_se", "metric") for name, heading in named.items()}
-    own |= {f"{name}_{part}": claim(f"{name}_{part}", "predicted") for name in needed for part in FORECAST}
+    for name in dict.fromkeys([*needed, *predicted]):
+        own |= {f"{name}_{part}": claim(f"{name}_{part}", "predicted") for part in FORECAST}
     return Headings(own, named, errors)
 
 
-def forecast_headings(definition: Definition, metric: str) -> list[str]:
-    own = headings(definition, ()).own
-    return [own.get(f"{metric}_{part}", f"{metric}_{part}") for part in FORECAST]
+def _forecast_headings(definition: Definition, metric: str) -> list[str]:
+    own = headings(definition, (), predicted=[metric]).own
+    return [own[f"{metric}_{part}"] for part in FORECAST]
 
 
 def columns_of(definition: Definition, trials: Sequence[Trial]) -> dict[str, list[Any]]:
@@ -69,19 +71,34 @@ def grid_of(definition: Definition, trials: Sequence[Trial], expected: Expected 
         for name in ("state", "feasible", "source", "finished"):
             del columns[headings(definition, ()).own[name]]
     for metric, by_trial in expected.items():  # last, where they move no column that a program counts on
-        for place, heading in enumerate(forecast_headings(definition, metric)):
+        for place, heading in enumerate(_forecast_headings(definition, metric)):
             columns[heading] = [by_trial[t.number][place] if t.number in by_trial else None for t in trials]
     cells = {
         heading: ["" if value is None else spell(value) for value in values] for heading, values in columns.items()
     }
-    for name in definition.space.names:  # None may be a choice
-        cells[name] = [spell(trial.point[name]) if name in trial.point else "" for trial in trials]
-    return [with_units(definition, cells), *zip(*cells.values(), strict=True)]
+    return _grid(definition, cells | _parameter_cells(definition, [trial.point for trial in trials]))
 
 
-def with_units(definition: Definition, header: Iterable[str]) -> list[str]:
+def forecast_grid(
+    definition: Definition, points: Sequence[Point], forecasts: Mapping[str, Sequence[Sequence[float]]]
+) -> list[Sequence[Cell]]:
+    """The header and the rows for some points. By metric, `forecasts` has each point's values for `FORECAST`."""
+    cells = _parameter_cells(definition, points)
+    for metric, rows in forecasts.items():
+        for place, heading in enumerate(_forecast_headings(definition, metric)):
+            cells[heading] = [row[place] for row in rows]
+    return _grid(definition, cells)
+
+
+def _parameter_cells(definition: Definition, points: Sequence[Point]) -> dict[str, list[Cell]]:
+    """Only an inactive parameter's cell is empty, since None may be a choice."""
+    return {name: [spell(point[name]) if name in point else "" for point in points] for name in definition.space.names}
+
+
+def _grid(definition: Definition, cells: Mapping[str, Sequence[Cell]]) -> list[Sequence[Cell]]:
     units = {name: unit for name, p in definition.space.parameters.items() if (unit := p.unit)}
-    return [f"{heading} [{units[heading]}]" if heading in units else heading for heading in header]
+    header = [f"{heading} [{units[heading]}]" if heading in units else heading for heading in cells]
+    return [header, *zip(*cells.values(), strict=True)]
 
 
 def write_table(

@@ -2,14 +2,15 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 lazy from threadpoolctl import threadpool_limits
 
 from gasbfo.space.messages import listed, shown, suggestion
+from gasbfo.space.space import Space
 from gasbfo.store.history import History
-from gasbfo.store.trial import Trial
+from gasbfo.store.trial import Point, Trial
 lazy from gasbfo.space.batch import encode_batch
 lazy from gasbfo.store.table_out import Expected
 lazy from gasbfo.surrogate.forecast import Forecast, Forecaster
@@ -30,8 +31,8 @@ class Forecasts:
             space, forecaster = history.definition.space, self._forecaster(self._meant(metric))
         if isinstance(points, Trial):
             points = [points]
-        if isinstance(points, list | tuple):
-            points = [each.point if isinstance(each, Trial) else each for each in points]
+        if isinstance(points, list | tuple | Iterator):
+            points = [_point_of(each, space) if isinstance(each, Trial) else each for each in points]
         x = encode_batch(space, points)
         with threadpool_limits(1):  # the matrices are small, and the objective may be running beside us
             return forecaster.predict(x)
@@ -72,6 +73,11 @@ class Forecasts:
         if metric not in self._forecasters:
             self._forecasters[metric] = Forecaster(history.definition, history.finished, metric)
         return self._forecasters[metric]
+
+
+def _point_of(trial: Trial, space: Space) -> Point:
+    """Without the parameters that have left the space since."""
+    return {name: value for name, value in trial.point.items() if name in space.axes}
 
 
 def rounded(forecast: Forecast) -> list[list[float]]:

@@ -36,8 +36,7 @@ SMOOTH = Prior(Matern() + trend(-2.0) + additive(-3.0, bands=2), lengthscale=0.5
 STEPS = 10  # of fitting, after which predictions hardly change
 TRUSTED_RESULTS = 8  # members are weighed as if by so many results: all of them would pick one, and be too sure
 NEGLIGIBLE = 0.01  # a weight that moves no interval much, and is not worth a member's time
-SHARPNESS = 0.95  # of a member's interval; below 1, as the mixture adds the members' disagreement
-OPTIMISM = 2.0  # its widening for each fitted hyperparameter per result, as in Akaike's final prediction error
+OPTIMISM = 3.0  # an interval's widening for each fitted hyperparameter per result, as fitting flatters a model
 UNPROVEN_SHARE = 0.25  # of the nugget counts as the point's own while nothing tells noise from fine detail
 LEAST_SHARE = 0.1  # and at least this where noise seems to explain it all, since that is an estimate too
 BISECTIONS = 24  # of the gap between the members' own quantiles
@@ -51,9 +50,16 @@ class Recipe(NamedTuple):
     prior: Prior
     scale: Callable[[Floats, Floats], Scale]
     sign: float
+    sharpness: float  # a factor on its interval
 
 
-RECIPES = (Recipe(ROUGH, Scale.normal_scores, 1), Recipe(SMOOTH, Scale.linear, 1), Recipe(SMOOTH, Scale.linear, -1))
+# The mixture adds the members' disagreement, so each can be sharper than it would be alone. The smooth ones most of
+# all: where they win, the function is smoother than a Matérn kernel expects.
+RECIPES = (
+    Recipe(ROUGH, Scale.normal_scores, sign=1, sharpness=0.9),
+    Recipe(SMOOTH, Scale.linear, sign=1, sharpness=0.65),
+    Recipe(SMOOTH, Scale.linear, sign=-1, sharpness=0.65),
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class Member:
         log_occam_factor, fitted_count = 0.5 * np.linalg.slogdet(left)[1], max(len(left) - np.trace(left), 0)
         log_jacobian = -(n - 1) * np.log(gp.warp.typical * scale.slope(signed)).mean()
         student = stdtrit(n - 1, TAIL) / ndtri(TAIL)
-        widening = SHARPNESS * student * (1 + OPTIMISM * fitted_count / n)
+        widening = recipe.sharpness * student * (1 + OPTIMISM * fitted_count / n)
         return cls(recipe, scale, gp, log_occam_factor + log_jacobian - loss(gp), widening)
 
     def latent(self, y: Floats) -> Floats:

@@ -67,7 +67,7 @@ class Forecaster:
                 f"Predicting {self._metric!r} takes results at {FEWEST} different settings at least, "
                 f"and the study has {self.settings}."
             )
-        figures = _in_chunks(self.ensemble.predict if self.varies else self._constant, x)
+        figures = _in_chunks(self.ensemble.predict, x) if self.varies and len(x) else self._constant(x)
         rows = np.array([self._row_at.get(_key(point), -1) for point in x], dtype=np.intp)
         if own_results and (measured := rows >= 0).any():
             figures[:, measured] = self._given_own_results(rows[measured], figures[:, measured])
