@@ -178,13 +178,20 @@ def test_intervals_widen_beyond_the_bounds():
 
 
 def test_many_points_take_bounded_memory_and_keep_their_order():
-    study, points = told(plane, 400), np.random.default_rng(1).random((50_000, 2))
+    study, points = told(plane, 60), np.random.default_rng(1).random((50_000, 2))
     tracemalloc.start()
     said = study.predict(points)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.abs(said.mean - (10 + points @ [3, -1])).max() < 0.01
-    assert peak < 60e6  # their covariances with the model's results would take 120 MB
+    assert peak < 24e6  # which one matrix of their covariances with the results would take
+
+
+def test_a_large_study_is_modelled_all_over_its_space():
+    study = told(plane, 40)
+    for a in np.linspace(0, 1e-3, 500):  # as a search that has converged
+        study.tell({"a": a, "b": 1.0}, plane({"a": a, "b": 1.0}))
+    assert study.predict(POINTS).mean == pytest.approx([10.3, 11.9], abs=0.01)
 
 
 def test_the_fit_is_kept_until_the_results_change(monkeypatch):

@@ -89,7 +89,7 @@ def _encoded(axis: Axis, values: list[Any], rows: list[int] | None) -> Floats:
         if ((axis.parameter.low <= numbers) & (numbers <= axis.parameter.high)).all():
             return axis.encode(values)
     codes: dict[Any, int] = {}
-    distinct, coded = [], np.empty(len(values), dtype=np.intp)
+    distinct, coded = list[Any](), np.empty(len(values), dtype=np.intp)
     for i, value in enumerate(values):
         key = (type(value), value) if isinstance(value, str | int | float) else id(value)  # True is not 1
         if key not in codes:

@@ -3,9 +3,11 @@
 import logging
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
-lazy from threadpoolctl import threadpool_limits
+lazy from threadpoolctl import ThreadpoolController
 
 from gasbfo.space.messages import listed, shown, suggestion
 from gasbfo.space.space import Space
@@ -34,7 +36,7 @@ class Forecasts:
         if isinstance(points, list | tuple | Iterator):
             points = [_point_of(each, space) if isinstance(each, Trial) else each for each in points]
         x = encode_batch(space, points)
-        with threadpool_limits(1):  # the matrices are small, and the objective may be running beside us
+        with _one_thread():
             return forecaster.predict(x)
 
     def expected(self, trials: Sequence[Trial]) -> Expected:
@@ -47,7 +49,7 @@ class Forecasts:
                 forecasters = {metric: self._forecaster(metric) for metric in history.definition.metrics}
             placed = [trial for trial in trials if space.encodable(trial.point)]
             x, numbers = space.encode([trial.point for trial in placed]), [trial.number for trial in placed]
-            with threadpool_limits(1):
+            with _one_thread():
                 forecasts = {metric: each.predict(x) for metric, each in forecasters.items() if each.varies}
             return {metric: dict(zip(numbers, rounded(each), strict=True)) for metric, each in forecasts.items()}
         except Exception as error:
@@ -73,6 +75,17 @@ class Forecasts:
         if metric not in self._forecasters:
             self._forecasters[metric] = Forecaster(history.definition, history.finished, metric)
         return self._forecasters[metric]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than a small prediction."""
+    return ThreadpoolController()
+
+
+def _one_thread() -> AbstractContextManager[Any]:
+    """The matrices are small, and the objective may be running beside us."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def _point_of(trial: Trial, space: Space) -> Point:

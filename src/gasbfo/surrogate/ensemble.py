@@ -37,8 +37,8 @@ STEPS = 10  # of fitting, after which predictions hardly change
 TRUSTED_RESULTS = 8  # members are weighed as if by so many results: all of them would pick one, and be too sure
 NEGLIGIBLE = 0.01  # a weight that moves no interval much, and is not worth a member's time
 OPTIMISM = 3.0  # an interval's widening for each fitted hyperparameter per result, as fitting flatters a model
-UNPROVEN_SHARE = 0.25  # of the nugget counts as the point's own while nothing tells noise from fine detail
-LEAST_SHARE = 0.1  # and at least this where noise seems to explain it all, since that is an estimate too
+UNPROVEN_SHARE = 0.15  # of the nugget counts as the point's own while nothing tells noise from fine detail
+LEAST_SHARE = 0.05  # and at least this where noise seems to explain it all, since that is an estimate too
 BISECTIONS = 24  # of the gap between the members' own quantiles
 OCTILES = ndtri((np.arange(8) + 0.5) / 8)  # a mean over these Gaussian quantiles is not ruled by a warp's far tail
 TAIL = (1 - COVERAGE) / 2
@@ -50,13 +50,13 @@ class Recipe(NamedTuple):
     prior: Prior
     scale: Callable[[Floats, Floats], Scale]
     sign: float
-    sharpness: float  # a factor on its interval
+    sharpness: float  # a factor on its GP's standard deviation
 
 
 # The mixture adds the members' disagreement, so each can be sharper than it would be alone. The smooth ones most of
 # all: where they win, the function is smoother than a Matérn kernel expects.
 RECIPES = (
-    Recipe(ROUGH, Scale.normal_scores, sign=1, sharpness=0.9),
+    Recipe(ROUGH, Scale.normal_scores, sign=1, sharpness=0.85),
     Recipe(SMOOTH, Scale.linear, sign=1, sharpness=0.65),
     Recipe(SMOOTH, Scale.linear, sign=-1, sharpness=0.65),
 )
@@ -85,7 +85,7 @@ class Member:
         log_occam_factor, fitted_count = 0.5 * np.linalg.slogdet(left)[1], max(len(left) - np.trace(left), 0)
         log_jacobian = -(n - 1) * np.log(gp.warp.typical * scale.slope(signed)).mean()
         student = stdtrit(n - 1, TAIL) / ndtri(TAIL)
-        widening = recipe.sharpness * student * (1 + OPTIMISM * fitted_count / n)
+        widening = student * (1 + OPTIMISM * fitted_count / n)
         return cls(recipe, scale, gp, log_occam_factor + log_jacobian - loss(gp), widening)
 
     def latent(self, y: Floats) -> Floats:
@@ -116,7 +116,7 @@ class _Component:
         own_share: Floats | float = UNPROVEN_SHARE
         if noise is not None:
             own_share = np.fmax(1 - (noise / member.scatter(self.mean)) ** 2, LEAST_SHARE)
-        sd = member.widening * np.sqrt(prediction.sd**2 + own_share * nugget**2)
+        sd = member.widening * np.sqrt((member.recipe.sharpness * prediction.sd) ** 2 + own_share * nugget**2)
         self._spread = self._sign * sd * ndtri(TAIL) / logit(TAIL)  # so that its interval is the Gaussian's
 
     def quantile(self, share: float) -> Floats:
