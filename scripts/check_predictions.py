@@ -5,6 +5,7 @@ Studies of the first so many of them predict random points that were not tried. 
 """
 
 import sys
+import warnings
 from collections import defaultdict
 from itertools import product
 
@@ -44,6 +45,7 @@ def scores(problem, told, points, truth):
     return np.mean((low <= truth) & (truth <= high)), spearmanr(mean, truth).statistic
 
 
+warnings.filterwarnings("ignore", module="sklearn")  # poor settings do not converge
 rows = defaultdict(list)
 for seed, name in enumerate(sys.argv[1:] or PROBLEMS):
     problem = get_problem(name, seed)

@@ -37,7 +37,8 @@ STEPS = 10  # of fitting, after which predictions hardly change
 TRUSTED_RESULTS = 8  # members are weighed as if by so many results: all of them would pick one, and be too sure
 NEGLIGIBLE = 0.01  # a weight that moves no interval much, and is not worth a member's time
 OPTIMISM = 3.0  # an interval's widening for each fitted hyperparameter per result, as fitting flatters a model
-UNPROVEN_SHARE = 0.15  # of the nugget counts as the point's own while nothing tells noise from fine detail
+LABEL_SHARPNESS = 0.9  # of every member among labels, between which nothing is smooth
+UNPROVEN_SHARE = 0.25  # of the nugget counts as the point's own while nothing tells noise from fine detail
 LEAST_SHARE = 0.05  # and at least this where noise seems to explain it all, since that is an estimate too
 BISECTIONS = 24  # of the gap between the members' own quantiles
 OCTILES = ndtri((np.arange(8) + 0.5) / 8)  # a mean over these Gaussian quantiles is not ruled by a warp's far tail
@@ -70,7 +71,8 @@ class Member:
     scale: Scale
     gp: GP
     log_evidence: float  # the density of the results in their own units, so that members compare
-    widening: float  # of its standard deviations, for what was estimated
+    sharpness: float  # its recipe's, as far as the axes are no labels
+    widening: float  # of its intervals, for what was estimated
 
     @classmethod
     def fit(cls, domain: Domain, recipe: Recipe, data: TrainingSet) -> Self:
@@ -86,7 +88,9 @@ class Member:
         log_jacobian = -(n - 1) * np.log(gp.warp.typical * scale.slope(signed)).mean()
         student = stdtrit(n - 1, TAIL) / ndtri(TAIL)
         widening = student * (1 + OPTIMISM * fitted_count / n)
-        return cls(recipe, scale, gp, log_occam_factor + log_jacobian - loss(gp), widening)
+        labelled = np.count_nonzero(domain.labels) / domain.d
+        sharpness = recipe.sharpness + float(labelled) * (LABEL_SHARPNESS - recipe.sharpness)
+        return cls(recipe, scale, gp, log_occam_factor + log_jacobian - loss(gp), sharpness, widening)
 
     def latent(self, y: Floats) -> Floats:
         """Beyond the results, the warp goes on straight: its exponential would make intervals absurdly long."""
@@ -116,7 +120,7 @@ class _Component:
         own_share: Floats | float = UNPROVEN_SHARE
         if noise is not None:
             own_share = np.fmax(1 - (noise / member.scatter(self.mean)) ** 2, LEAST_SHARE)
-        sd = member.widening * np.sqrt((member.recipe.sharpness * prediction.sd) ** 2 + own_share * nugget**2)
+        sd = member.widening * np.sqrt((member.sharpness * prediction.sd) ** 2 + own_share * nugget**2)
         self._spread = self._sign * sd * ndtri(TAIL) / logit(TAIL)  # so that its interval is the Gaussian's
 
     def quantile(self, share: float) -> Floats:

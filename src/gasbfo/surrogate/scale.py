@@ -1,6 +1,6 @@
 """Scales: maps from results to the values that a model is given, fixed before it is fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,10 +8,12 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr, ndtri
 
 from gasbfo.arrays import Floats
+from gasbfo.gp.warp import Warp
 
 KNOTS = 80  # several to each bandwidth
 BANDWIDTH = 0.5  # times Scott's rule, which would blur a plateau into its surroundings
 LEAST_SLOPE = 0.02  # scores to a standard deviation, so that a gap between results can still be inverted
+WILD = 10.0  # times the median excess; beyond, results count by their logarithm, or one would blur all the others
 CLUSTER = 0.1  # share of the diagonal, within which points count as one
 
 
@@ -34,11 +36,12 @@ class Scale:
         It stretches where results pile up, as yields do at 0, which keeps predictions from going far past that.
         """
         weights = 1 / np.exp(-cdist(x, x, "sqeuclidean") / (CLUSTER**2 * x.shape[1])).sum(1)
-        linear = cls.linear(x, y)
-        shares = linear(y)
+        warp = replace(Warp.of(y), offset=WILD)
+        top = warp(y.max())
+        shares = warp(y) / top
         bandwidth = BANDWIDTH * shares.std() * len(y) ** -0.2
         knots = np.linspace(-bandwidth, 1 + bandwidth, KNOTS)
-        results, distinct = np.unique(linear.inverse(knots), return_index=True)  # results may differ by round-off
+        results, distinct = np.unique(warp.inverse(top * knots), return_index=True)  # results may differ by round-off
         below = np.average(ndtr((knots[:, None] - shares) / bandwidth), axis=1, weights=weights)
         return cls(results, (ndtri(below) + LEAST_SLOPE * knots / shares.std())[distinct])
 
