@@ -99,6 +99,6 @@ def rounded(forecast: Forecast) -> list[list[float]]:
     for mean, low, high in zip(*(each.tolist() for each in forecast), strict=True):
         row, width = [mean, low, high], high - low
         if 0 < width < math.inf:
-            row = [round(each, DIGITS - math.floor(math.log10(width))) + 0.0 for each in row]
+            row = [round(each, DIGITS - 1 - math.floor(math.log10(width))) + 0.0 for each in row]
         rows.append(row)
     return rows

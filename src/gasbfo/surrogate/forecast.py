@@ -21,7 +21,7 @@ from gasbfo.surrogate.training import TrainingSet
 FEWEST = 2  # different settings; one shows nothing of how a metric varies
 MOST = 300  # results in the model, which keeps a fit to a second, and 50,000 predictions to a few
 SPACING, UNTHINNED = 0.01, 40  # beyond so many settings, one this near to another adds too little
-FOLDS = 5
+FOLDS, FEWER_FOLDS, PLENTY = 5, 3, 200  # with plenty of results, a third can be spared, which halves the time
 CHUNK = 2_000  # points at a time, whose covariances then take a few megabytes
 FARTHEST = 100.0  # ranges beyond a bound: a point further out is as unknown, and its square could overflow
 PILE = 3  # settings that give exactly 0, with no result beyond, show a limit, as of a yield or a count
@@ -92,7 +92,8 @@ class Forecaster:
         Each fold is fitted anew, or noise would seem predictable.
         """
         data, recipes = self._data, [member.recipe for member in self.ensemble.members]
-        fold = np.unique_inverse(self._observations.noise.point[data.rows]).inverse_indices % FOLDS
+        folds = FOLDS if len(data) < PLENTY else FEWER_FOLDS
+        fold = np.unique_inverse(self._observations.noise.point[data.rows]).inverse_indices % folds
         figures = np.empty((3, len(data)))
         for out in (fold == k for k in np.unique(fold)):
             rest = data[~out]
