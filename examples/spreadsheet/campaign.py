@@ -28,7 +28,7 @@ def reaction(temperature: float, catalyst: float, minutes: float, solvent: str) 
 def fill_in(path: Path) -> None:
     """What a person does in a spreadsheet program."""
     book = load_workbook(path)
-    for _, *settings, result, _ in book.active.iter_rows(min_row=2):
+    for _, *settings, result in book.active.iter_rows(min_row=2, max_col=6):  # then come a note and the predictions
         result.value = reaction(*(cell.value for cell in settings))
     book.save(path)
 

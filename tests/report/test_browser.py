@@ -252,7 +252,7 @@ def test_exit_codes_are_separate_causes_and_colour_codes_are_gone(tab, show):
 
 def test_long_names_with_a_common_start_stay_apart(tab, show):
     show("front")
-    _, importance, slices, *_ = texts(tab)
+    _, _, importance, slices, *_ = texts(tab)
     for figure in (importance, slices):
         assert [sum(word in text for text in figure) for word in ("leading", "trailing")] == [1, 1]
     assert [sum(word in text for text in slices) for word in ("jacobi", "ilu", "multigrid")] == [1, 1, 1]

@@ -107,8 +107,8 @@ def test_a_models_reasons_and_spend_are_shown():
 def test_figures_are_the_pages_and_leave_matplotlib_alone(told, tmp_path):
     before = dict(matplotlib.rcParams)
     report = Report(told(lambda p: p["$a^"] + p["b"], {"$a^": Float(0, 1), "b": Float(0, 1, unit=r"$\x$")}, 12))
-    assert list(report.figures) == ["progress", "importance", "slices", "landscape"]
-    assert len(pictures(report.html())) == 2 * 4  # wide and narrow
+    assert list(report.figures) == ["progress", "predictions", "importance", "slices", "landscape"]
+    assert len(pictures(report.html())) == 2 * 5  # wide and narrow
     assert dict(matplotlib.rcParams) == before
     report.figures["slices"].savefig(tmp_path / "slices.png")
     assert (tmp_path / "slices.png").read_bytes().startswith(b"\x89PNG")

@@ -60,6 +60,7 @@ class Goals:
         self.objective_inputs = self.inputs(self.names)
         self.decisive = self.inputs(self._judged)  # the measured metrics without which a trial cannot be judged
         self.measured = self.inputs([*self._judged, *self.formulas])  # those, and what other formulas read
+        self.predicted = tuple(dict.fromkeys([*self._judged, *self.measured]))  # what a sheet shows predictions of
 
     def inputs(self, metrics: Iterable[str]) -> tuple[str, ...]:
         """The measured metrics that these rest on, each once. One that is no formula rests on itself."""

@@ -10,7 +10,7 @@ import numpy as np
 from gasbfo.arrays import Bools, Floats
 from gasbfo.domain import Domain
 from gasbfo.space.axes import Axis, Categorical, make_axis
-from gasbfo.space.box import Box
+from gasbfo.space.box import SAME, Box
 from gasbfo.space.conditions import Conditions
 from gasbfo.space.constraints.feasibility import Feasibility
 from gasbfo.space.constraints.forms import Columns, Function, Text, read_constraints
@@ -69,6 +69,10 @@ class Space:
     @property
     def domain(self) -> Domain:
         return self._unconstrained.domain
+
+    def holds(self, u: Floats) -> bool:
+        """Whether all the positions u (m, d) are within the bounds and on the steps."""
+        return bool((np.abs(self._unconstrained.snap(u) - u) <= SAME).all())
 
     def active(self, u: Floats) -> Bools:
         """(m, d) which parameters exist at the positions u (m, d)."""

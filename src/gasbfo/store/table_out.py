@@ -1,7 +1,7 @@
 """Trials as a table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,20 +9,24 @@ from typing import Any, NamedTuple
 from gasbfo.space.plain import from_plain, to_plain
 from gasbfo.store.definition import Definition
 from gasbfo.store.sheets import Cell, write_grid
-from gasbfo.store.trial import Trial, partly_measured
+from gasbfo.store.trial import Point, Trial, partly_measured
 
 OWN = ("trial", "state", "feasible", "source", "finished", "message", "waits_for")  # the last, only if one does
+FORECAST = ("expected", "low", "high")  # what follows a metric's name in the columns of its predictions
+
+Expected = Mapping[str, Mapping[int, Sequence[float]]]  # by metric and trial number, a value for each of `FORECAST`
 
 
 class Headings(NamedTuple):
     """Column headings by what they hold. Where names clash, the parameter keeps its own."""
 
-    own: dict[str, str]
+    own: dict[str, str]  # those that hold no result: `OWN`, and the predictions for each metric that is needed
     metrics: dict[str, str]
     errors: dict[str, str]
 
 
-def headings(definition: Definition, metrics: Sequence[str]) -> Headings:
+def headings(definition: Definition, metrics: Sequence[str], predicted: Sequence[str] = ()) -> Headings:
+    """`metrics` are further ones with results, and `predicted` further ones with predictions."""
     taken = {name.casefold() for name in definition.space.names}
 
     def claim(name: str, prefix: str) -> str:
@@ -34,7 +38,15 @@ def headings(definition: Definition, metrics: Sequence[str]) -> Headings:
     needed = {name: claim(name, "metric") for name in definition.metrics}
     own = {name: claim(name, "trial") for name in OWN}
     named = needed | {name: claim(name, "metric") for name in metrics if name not in needed}
-    return Headings(own, named, {name: claim(f"{heading}_se", "metric") for name, heading in named.items()})
+    errors = {name: claim(f"{heading}_se", "metric") for name, heading in named.items()}
+    for name in dict.fromkeys([*definition.goals.predicted, *predicted]):
+        own |= {f"{name}_{part}": claim(f"{name}_{part}", "predicted") for part in FORECAST}
+    return Headings(own, named, errors)
+
+
+def _forecast_headings(definition: Definition, metric: str) -> list[str]:
+    own = headings(definition, (), predicted=[metric]).own
+    return [own[f"{metric}_{part}"] for part in FORECAST]
 
 
 def columns_of(definition: Definition, trials: Sequence[Trial]) -> dict[str, list[Any]]:
@@ -54,25 +66,48 @@ def columns_of(definition: Definition, trials: Sequence[Trial]) -> dict[str, lis
     return columns | {names.own["message"]: [trial.message for trial in trials]}
 
 
-def grid_of(definition: Definition, trials: Sequence[Trial]) -> list[Sequence[Cell]]:
+def grid_of(definition: Definition, trials: Sequence[Trial], expected: Expected = frozendict()) -> list[Sequence[Cell]]:
     """The header and the rows. A table of pending trials is a form, with only the columns to read and to fill in."""
     columns = columns_of(definition, trials)
     if all(trial.state == "pending" for trial in trials):
         for name in ("state", "feasible", "source", "finished"):
             del columns[headings(definition, ()).own[name]]
+    for metric, by_trial in expected.items():  # last, where they move no column that a program counts on
+        for place, heading in enumerate(_forecast_headings(definition, metric)):
+            columns[heading] = [by_trial[t.number][place] if t.number in by_trial else None for t in trials]
     cells = {
         heading: ["" if value is None else spell(value) for value in values] for heading, values in columns.items()
     }
-    for name in definition.space.names:  # None may be a choice
-        cells[name] = [spell(trial.point[name]) if name in trial.point else "" for trial in trials]
+    return _grid(definition, cells | _parameter_cells(definition, [trial.point for trial in trials]))
+
+
+def forecast_grid(
+    definition: Definition, points: Sequence[Point], forecasts: Mapping[str, Sequence[Sequence[float]]]
+) -> list[Sequence[Cell]]:
+    """The header and the rows for some points. By metric, `forecasts` has each point's values for `FORECAST`."""
+    cells = _parameter_cells(definition, points)
+    for metric, rows in forecasts.items():
+        for place, heading in enumerate(_forecast_headings(definition, metric)):
+            cells[heading] = [row[place] for row in rows]
+    return _grid(definition, cells)
+
+
+def _parameter_cells(definition: Definition, points: Sequence[Point]) -> dict[str, list[Cell]]:
+    """Only an inactive parameter's cell is empty, since None may be a choice."""
+    return {name: [spell(point[name]) if name in point else "" for point in points] for name in definition.space.names}
+
+
+def _grid(definition: Definition, cells: Mapping[str, Sequence[Cell]]) -> list[Sequence[Cell]]:
     units = {name: unit for name, p in definition.space.parameters.items() if (unit := p.unit)}
     header = [f"{heading} [{units[heading]}]" if heading in units else heading for heading in cells]
     return [header, *zip(*cells.values(), strict=True)]
 
 
-def write_table(path: Path, definition: Definition, trials: Sequence[Trial], decimal: str = ".") -> None:
+def write_table(
+    path: Path, definition: Definition, trials: Sequence[Trial], decimal: str = ".", expected: Expected = frozendict()
+) -> None:
     check_target(path, decimal)
-    write_grid(path, grid_of(definition, trials), decimal)
+    write_grid(path, grid_of(definition, trials, expected), decimal)
 
 
 def check_decimal(decimal: str) -> None:
