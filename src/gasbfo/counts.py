@@ -17,8 +17,10 @@ def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -
         raise ValueError(f"{name} must be at {f'least {least}' if int(value) < least else f'most {most}'}, not {value}")
 
 
-def whole(name: str, value: Any, least: int) -> int:
+def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
     """The value as a Python integer. It may be written as a float, such as 1e3."""
     value = int(value) if isinstance(value, float) and value % 1 == 0 else value
-    check_count(name, value, least)
+    if value is None:
+        raise TypeError(f"{name} must be a whole number, not None")
+    check_count(name, value, least, most)
     return int(value)

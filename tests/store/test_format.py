@@ -59,3 +59,36 @@ def test_a_study_of_format_1_keeps_its_algorithm(stored, tmp_path):
         sources = {study.ask().source for _ in range(4)}
     assert sources & set(fields["strains"])
     assert ("forager" in sources) == (fields["strains"] == ["forager"])
+
+
+def version(path):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def test_a_study_of_format_1_is_converted_by_its_first_change_and_stays_whole(study):
+    trials, events, original = study.trials, study.events(), Path(__file__).with_name("format_1.db").read_bytes()
+    study.result()
+    Study(study.space.parameters, objectives={"score": "max"}, related=study.path).ask()
+    assert study.path.read_bytes() == original
+    study.change_space(related=[{"depth": depth, "score": depth} for depth in (1, 2, 3)])
+    with Study.open(study.path) as converted:
+        assert (version(study.path), converted.trials, converted.events()[:-1]) == (2, trials, events)
+        assert converted.result().related[0].results == 3
+
+
+def test_a_study_of_format_2_is_read_and_goes_on(tmp_path):
+    with Study.open(shutil.copy(Path(__file__).with_name("format_2.db"), tmp_path)) as study:
+        assert study.space.parameters["solvent"].descriptors.rows == ((10.2, None), (6.4, 1.0))
+        assert (study.best.metrics["rate"], study.trials[1].waits_for) == (1.5, ("purity",))
+        assert [(each.name, each.results) for each in study.result().related] == [("last year", 6)]
+        assert sorted(trial.point["hours"] for trial in study.ask_batch(9)) == [4, 4, 8, 8]
+        assert study.tell(1, {"purity": 91}) == study.best
+
+
+def test_a_damaged_attachment_is_named(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("format_2.db"), tmp_path)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE attachments SET content = substr(content, 2)")
+    with pytest.raises(OSError, match="is damaged"), Study.open(path) as study:
+        study.ask()

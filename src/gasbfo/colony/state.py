@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from gasbfo.pheromone.emission import Emission
-from gasbfo.surrogate.archive import Fit
+from gasbfo.surrogate.fit import Fit
 
 
 class Event(Struct, frozen=True):

@@ -8,11 +8,10 @@ from gasbfo.domain import Domain
 LABEL_COLUMNS = 256  # shared by the categorical axes, as a model's matrices grow with the square of its columns
 FEWEST_COLUMNS = 4  # for one axis, however many there are: with fewer, labels would coincide
 LABEL_HEIGHT = 0.5  # of a label's column, so that two labels lie about as far apart as two random points of an axis
+DESCRIBED_HEIGHT = 0.35  # the same, where descriptors also tell labels apart
+DESCRIPTOR_SD = 0.2  # of all of an axis's descriptors together; more does harm where they are irrelevant
 LARGEST_ROTATION = 24  # columns; a rotation has as many hyperparameters as they have pairs
 CLOSEST = 1e-8  # two log lengthscales count as at least this far apart, so that nothing is divided by 0
-
-
-K = dict(share=0.8, ard=0, spread=0.5, height=1.0)
 
 
 class Metric:
@@ -20,7 +19,7 @@ class Metric:
 
     Its hyperparameters are a symmetric matrix, the logarithm of the lengthscales' matrix: one log lengthscale for each
     `group` of columns on the diagonal, and if it is `rotated`, one entry off it for each of the `pairs` of ordered
-    columns. An axis is one group, and its descriptors are further ones.
+    columns. An axis is one group, and each of its descriptors another.
     """
 
     def __init__(self, domain: Domain, *, rotated: bool = False) -> None:
@@ -33,19 +32,16 @@ class Metric:
         self.labels = categories[self.axis]
         self._label = np.arange(len(self.axis)) - self.first[self.axis]
         is_descriptor = self._label >= own[self.axis]
-        starts = (self._label == 0) | (is_descriptor if K["ard"] else self._label == own[self.axis])
+        starts = (self._label == 0) | is_descriptor
         self.group, self._starts = np.cumsum(starts) - 1, np.flatnonzero(starts)
         self.group_axis = self.axis[self._starts]
 
         described = np.isin(self.axis, list(descriptors))
-        self._height = LABEL_HEIGHT * np.where(described, np.sqrt(1 - K["share"]), 1.0)
-        self._descriptors = {
-            j: (
-                np.flatnonzero(is_descriptor & (self.axis == j)),
-                K["height"] * LABEL_HEIGHT * K["share"] ** 0.5 * table,
-            )
+        self._height = np.where(described, DESCRIBED_HEIGHT, LABEL_HEIGHT)
+        self._descriptors = [
+            (np.flatnonzero(is_descriptor & (self.axis == j)), DESCRIPTOR_SD * table)
             for j, table in descriptors.items()
-        }
+        ]
         self._coded = np.flatnonzero((self.labels > own[self.axis]) & ~is_descriptor)
         self._amplitude = self._height[self._coded] * np.sqrt(2 / own[self.axis[self._coded]])
         self._frequency = np.random.default_rng(0).uniform(0, np.pi, len(self._coded))
@@ -65,7 +61,7 @@ class Metric:
         level = np.floor(wide * self.labels)
         embedded = np.where(self.labels > 0, self._height * (level == self._label), wide)
         embedded[:, self._coded] = self._amplitude * np.cos((level[:, self._coded] + 1) * self._frequency)
-        for columns, table in self._descriptors.values():
+        for columns, table in self._descriptors:
             row = level[:, columns[0]].astype(np.intp)
             embedded[:, columns] = table.take(row, axis=0, mode="clip") * (row >= 0)[:, None]
         return embedded

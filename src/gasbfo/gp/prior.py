@@ -16,6 +16,7 @@ SCALE_PRECISION = 3.0  # of the lengthscales' common mean; firm, as it trades of
 VARIANCE_PRECISION = 0.1  # loose, so that the results can switch a term or the noise on or off
 WARP_PRECISION = 0.6  # in between: a few results could otherwise sharpen the warp around the best one
 ROTATION_PRECISION = 2.5  # for each dimension, as there are ever more pairs that could fit by chance
+RELEVANCE_SD = 0.7  # of a descriptor's log lengthscale about its axis's: many are irrelevant
 ROTATION_TAIL = 0.7  # the log stretch beyond which its prior is heavy-tailed: valleys are few, but may be very narrow
 
 
@@ -90,6 +91,5 @@ def _lengthscale_precision(metric: Metric, evenness: float) -> Floats:
     if len(axis) == d:
         return of_axes
     described = np.bincount(axis)[axis] > 1
-    from gasbfo.gp.metric import K
 
-    return np.linalg.inv(np.linalg.inv(of_axes)[np.ix_(axis, axis)] + np.diag(K["spread"] ** 2 * described))
+    return np.linalg.inv(np.linalg.inv(of_axes)[np.ix_(axis, axis)] + np.diag(RELEVANCE_SD**2 * described))

@@ -59,7 +59,7 @@ class Catalogue:
         for j in shared.tolist():
             group = np.unique_inverse(group * len(self._positions[j]) + self._codes[j][rows] - EMPTY).inverse_indices
         room = np.bincount(group)[group]
-        return rows[room >= min(size, room.max())]
+        return rows[room >= min(size, int(room.max()))]
 
     def shortlist(self, rows: Ints, centres: Sequence[Floats], rng: np.random.Generator) -> Ints:
         """All of these rows if they are few; otherwise those nearest to the `centres`, and a sample."""

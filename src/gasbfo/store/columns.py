@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
-from gasbfo.store.table_out import Headings, headings
+from gasbfo.store.table_out import FORECAST, Headings, headings
 from gasbfo.store.units import same_unit
 
 Role = tuple[str, str]  # ("parameter" | "metric" | "error" | "own", name)
@@ -108,6 +108,10 @@ class Columns:
             if column and column.role not in roles:
                 found[index] = column
         foreign = set() if ("own", "trial") in roles else {("own", name) for name in _BOOKKEEPING}
+        for kind, name in roles:  # without a prediction beside it, yield_low is the user's own
+            metric, _, part = name.rpartition("_")
+            if kind == "own" and part in FORECAST and ("own", f"{metric}_{FORECAST[0]}") not in roles:
+                foreign.add((kind, name))
         return {index: column for index, column in sorted(found.items()) if column.role not in foreign}
 
     def missing(self, found: dict[int, Column], header: Sequence[str]) -> str | None:

@@ -52,7 +52,7 @@ def establish(change: Change, history: History, wanted: Definition, attaching: A
         "strategy": None if wanted.strategy == "default" else wanted.strategy,
         "x0": wanted.x0 or None,
     }
-    changes = {name: value for name, value in given.items() if value is not None}
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     changes |= {"related": wanted.related, "candidates": wanted.candidates}
     update(change, history, space=wanted.space, marks=stored.marks or wanted.marks, **changes)
     if wanted.marks and stored.space is not wanted.space:  # the trials were read with labels for their objects

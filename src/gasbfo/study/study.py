@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from gasbfo.advice.suggestions import Guess, Suggestion, add_guesses, from_guesses
 from gasbfo.colony.settings import Settings
-from gasbfo.counts import check_count
+from gasbfo.counts import whole
 from gasbfo.pheromone.digest import Digest
 from gasbfo.space.constraints.forms import as_list
 from gasbfo.space.goals import define
@@ -89,7 +89,7 @@ class Study(StudyView):
         if isinstance(space, str | PathLike):
             raise TypeError(f"Study takes a space of parameters. To open a stored study, use Study.open({space!r}).")
         file = Database(storage, create=True) if storage is not None and Path(storage).expanduser().is_file() else None
-        before = file and stored_definition(file)
+        before = stored_definition(file) if file else None
         wanted = setup.define(
             *define(described(space, before, keep=True), objectives, constraints, formulas),
             budget=budget,
@@ -165,7 +165,7 @@ class Study(StudyView):
         Raises:
             StudyFinished: Not even one is left.
         """
-        check_count("n", n, most=LARGEST_BATCH)
+        n = whole("n", n, 1, LARGEST_BATCH)
         with self._history.reading() as history:
             space, budget = history.definition.space, history.definition.budget
             names, held = (

@@ -1,9 +1,8 @@
-"""What is known of a study's trials, and what was fitted to them, as plain arrays."""
+"""What is known of a study's trials, as plain arrays."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec import Struct
 
 from gasbfo.arrays import Bools, Floats, Ints
 lazy from gasbfo.surrogate.transfer import RelatedModel
@@ -31,10 +30,3 @@ class Archive:
     def failed(self) -> Bools:
         """(n,)"""
         return np.isnan(self.y).all(1) & np.isnan(self.g).all(1)
-
-
-class Fit(Struct, frozen=True):
-    """A model's hyperparameters, and the size of the archive when they were fitted."""
-
-    theta: np.ndarray
-    size: int

@@ -12,7 +12,7 @@ from gasbfo.gp.mean import Mean
 from gasbfo.gp.prior import Hyperprior, Prior
 from gasbfo.gp.regression import GP
 from gasbfo.gp.warp import Warp
-from gasbfo.surrogate.archive import Fit
+from gasbfo.surrogate.fit import Fit
 from gasbfo.surrogate.training import TrainingSet
 
 ERROR_FLOOR = 0.1  # told errors are estimates too: no variance counts as less than this share of the typical one
@@ -46,7 +46,7 @@ class Fitter:
         last = self.last(name, hyperprior)
         unseen = abs(self.size - last.size)
         steps = max(self.steps * unseen // max(self.size, last.size), 1)
-        if not self.steps or (last.size and unseen <= self.staleness * last.size):
+        if last.size and unseen <= self.staleness * last.size:
             steps = 0
         gp = GP(hyperprior, last.theta, data.x, data.y, warp, data.noise_shares, origin, unit, data.mean)
         gp = fitted(gp, steps) if data.error is None else _fitted_under_noise(gp, data.error, steps)

@@ -130,7 +130,7 @@ class Forecaster:
             return None
         active = space.active(x)
         columns = {
-            name: np.where(active[:, j], axis.values(x[:, j]), None)
+            name: np.where(active[:, j], axis.values(x[:, j]), np.array(None))
             for j, (name, axis) in enumerate(space.axes.items())
         }
         return goals.formula_values(self._metric, columns)

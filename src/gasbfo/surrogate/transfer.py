@@ -20,9 +20,12 @@ MOST_ROWS = 120  # in a model, so that twenty are fitted within a second; half o
 STEPS = 5  # of fitting it
 FEWEST = 3  # results that show any shape
 
+PRIOR_LOG_ODDS = 1.5  # that a study is alike, as the user thought so
+CHANCE = 0.2  # the rank agreement (Kendall's tau) that speaks neither way: good results are hard to tell apart
+CONVICTION = 2.0  # log odds for each unit of it. They grow only by the root of the results, which are not independent
+
 # A weight is how far this study's grades move for each of a related study's.
-WEIGHT, WEIGHT_SD = 0.8, 0.4  # of one that is alike: under 1, as some of its shape is its own
-PRIOR_LOG_ODDS = 1.5  # that it is alike, as the user thought so
+WEIGHT = 0.8  # of one that is alike: under 1, as some of its shape is its own
 COMMON_SD, OWN_SD = 1.0, 0.7  # of the weight of all studies together, and of each one's part, over the kernel's
 
 
@@ -42,7 +45,7 @@ class RelatedModel:
 
     @property
     def has_shape(self) -> bool:
-        return len(self.losses) >= FEWEST and self.losses.min() < self.losses.max()
+        return len(self.losses) >= FEWEST and bool(self.losses.min() < self.losses.max())
 
     @cached_property
     def best(self) -> Floats:
@@ -53,39 +56,29 @@ class RelatedModel:
 
     @cached_property
     def _gp(self) -> GP:
-        return _surveyed(TrainingSet.of(self.x, self.losses), self.domain, self.in_use, STEPS)
+        data, middle = _distinct(TrainingSet.of(self.x, self.losses), self.domain), np.full(self.domain.d, 0.5)
+        grades = TrainingSet.of(data.x, graded(data.y))
+        return Fitter(self.domain, STEPS).fit("", survey.PRIOR, grades, middle, unit=self.in_use**0.5)
 
     def grades(self, x: Floats) -> Floats:
-        """(m,) what it expects at this study's points x (m, d), where 1 is its typical result's excess over its best."""
+        """(m,) what it expects at this study's points x (m, d): 0 for its best, and 1 for a typical result."""
         return self._gp.mean_at(x[:, self.axes]) / self._gp.warp.unit
 
 
-def _surveyed(data: TrainingSet, domain: Domain, in_use: float, steps: int) -> GP:
-    """A model of the results' grades. Its lengthscales grow with the share of the axes that are `in_use`."""
-    data = data[np.argsort(data.y, kind="stable")].thinned(survey.THINNING * domain.d**0.5, MOST_ROWS, domain.stretch)
-    grades = TrainingSet.of(data.x, graded(data.y))
-    return Fitter(domain, steps).fit("", survey.PRIOR, grades, np.full(domain.d, 0.5), in_use**0.5)
+def _distinct(data: TrainingSet, domain: Domain) -> TrainingSet:
+    """The results, best first, of which a cluster counts once."""
+    return data[np.argsort(data.y, kind="stable")].thinned(survey.THINNING * domain.d**0.5, MOST_ROWS, domain.stretch)
 
 
 def evidence(models: Sequence[RelatedModel], data: TrainingSet, domain: Domain) -> Floats:
-    """(models,) the log odds that each is alike rather than unrelated, from this study's results alone.
-
-    A Gaussian process takes up what any smooth function would explain, so a cluster of results counts about once.
-    """
-    if len(data) < 2 or data.y.min() == data.y.max():
+    """(models,) the log odds that each is alike rather than unrelated, from how it ranks this study's results."""
+    data = _distinct(data, domain)
+    order = np.sign(data.y[:, None] - data.y)
+    if not order.any():
         return np.zeros(len(models))
-    gp = _surveyed(data, domain, max(model.in_use for model in models), steps=0)
-    features = gp.warp.unit * np.column_stack([model.grades(gp.x) for model in models])  # (n, models)
-
-    # Each weight by generalised least squares, with the constant integrated out.
-    whitened, of_constant = gp.root @ features, gp.basis_gain.T @ features
-    precision = np.maximum(((whitened**2).sum(0) - (of_constant**2).sum(0)) / gp.variance, 0)
-    score = gp.alpha @ features / gp.variance  # the weight times its precision
-    shrinkage = 1 + WEIGHT_SD**2 * precision
-    gain = WEIGHT_SD**2 * score**2 + 2 * WEIGHT * score - WEIGHT**2 * precision
-    log_odds = gain / (2 * shrinkage) - np.log(shrinkage) / 2
-    # A weight below 0 speaks against it, though the wider hypothesis would explain a large one better.
-    return np.where(score < 0, np.minimum(log_odds, -(score**2) / (2 * precision + TINY)), log_odds)
+    grades = (model.grades(data.x) for model in models)
+    agreement = np.array([np.vdot(np.sign(each[:, None] - each), order) for each in grades]) / np.abs(order).sum()
+    return CONVICTION * (len(data) - 1) ** 0.5 * (agreement - CHANCE)
 
 
 def trust(log_odds: Floats) -> Floats:

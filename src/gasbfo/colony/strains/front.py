@@ -61,7 +61,7 @@ class Front(Strain):
         return swarm.candidates
 
     def _expected_front(self, surrogate: Surrogate, x: Floats, y: Floats, centre: Floats) -> tuple[Floats, Floats]:
-        """Its points (k, d) and values (k, m), nearest first. Values that are NaN, and pending points, count as predicted."""
+        """Its points (k, d) and values (k, m), nearest first. NaN values and pending points are predicted."""
 
         def predicted(points: Floats) -> Floats:
             return np.column_stack([each.unwarped() for each in surrogate.predict(points).objectives])

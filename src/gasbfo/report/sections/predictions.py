@@ -14,7 +14,7 @@ NO_SKILL = 0.1  # a cross-validated R² that chance gives with few results
 
 
 def section(facts: Facts) -> Section | None:
-    names = facts.definition.metrics[:MOST_METRICS]
+    names = facts.goals.predicted[:MOST_METRICS]
     if not any(facts.forecaster(name).settings for name in names):
         return None
     answers = [_answer(facts, name) for name in names]
