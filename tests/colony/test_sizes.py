@@ -8,6 +8,7 @@ import pytest
 
 import gasbfo
 from gasbfo import Choice, Study
+from gasbfo.domain import Domain
 from gasbfo.gp.metric import Metric
 
 SQUARE = {"x": (0, 1), "y": (0, 1)}
@@ -43,7 +44,7 @@ def test_memory_is_linear_in_the_labels_through_a_run_and_its_resumption(axes, l
 
 
 def test_labels_that_share_columns_still_lie_about_equally_far_apart():
-    embedded = Metric(np.array([10_000])).embed((np.arange(0, 400)[:, None] + 0.5) / 10_000)
+    embedded = Metric(Domain.of(10_000)).embed((np.arange(0, 400)[:, None] + 0.5) / 10_000)
     distances = np.linalg.norm(embedded[1:] - embedded[0], axis=1)
     np.testing.assert_allclose(distances, 0.5**0.5, rtol=0.2)
 

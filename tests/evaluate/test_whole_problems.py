@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 from scipy.optimize import LinearConstraint, NonlinearConstraint
 
@@ -85,7 +86,6 @@ def test_a_study_file_run_and_then_continued_in_a_spreadsheet(tmp_path, monkeypa
     assert main(["run"]) == 0
     (tmp_path / "study.toml").write_text(TOML.replace("budget = 20", "budget = 24"))
     assert main(["ask", "study.toml", "-n", "4", "-o", "batch.csv"]) == 0
-    header, *rows = (tmp_path / "batch.csv").read_text().splitlines()
-    (tmp_path / "batch.csv").write_text("\n".join([header, *(row[:-1] + "0.5," for row in rows)]))
+    pd.read_csv("batch.csv", dtype=str).assign(value="0.5").to_csv("batch.csv", index=False)
     assert main(["import", "study.toml", "batch.csv"]) == 0
     check(Study.open("study.db").trials, 24)

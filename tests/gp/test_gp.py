@@ -20,7 +20,7 @@ PRIORS = [
     Prior(log_noise=-4, log_offset=0, rotated=True),
     Prior(Matern() + trend(-2) + Bowl(-2), log_noise=-4, log_offset=0, rotated=True),
     Prior(Matern() + trend(-2) + additive(-1), log_noise=-4),
-    Prior(mean=WAVE, log_noise=-4, log_offset=0),
+    WITH_WAVE := Prior(log_noise=-4, log_offset=0),
 ]
 
 
@@ -30,14 +30,17 @@ def sample(n, d, seed=0):
     return x, y - y.min()
 
 
-def plain(prior, x, y, labels=None):
+def plain(prior, x, y, labels=None, mean=None):
     hyperprior = prior.on(Domain.of(*(labels or [0] * x.shape[1])))
-    return GP(hyperprior, hyperprior.centre, x, y, Warp.of(y), np.ones(len(y)), x[0])
+    return GP(hyperprior, hyperprior.centre, x, y, Warp.of(y), np.ones(len(y)), x[0], mean=mean or Mean())
 
 
 def model(prior, labels=(0, 0, 0)):
     """With hyperparameters, noise and a unit that are nothing special."""
-    gp, rng = plain(prior, *sample(25, len(labels)), labels), np.random.default_rng(1)
+    gp, rng = (
+        plain(prior, *sample(25, len(labels)), labels, WAVE if prior is WITH_WAVE else None),
+        np.random.default_rng(1),
+    )
     theta = gp.theta + 0.3 * rng.normal(size=len(gp.theta))
     return replace(gp, theta=theta, unit=0.7, noise_shares=rng.uniform(0.2, 5, 25))
 
@@ -110,7 +113,7 @@ def test_a_feature_of_the_mean_is_the_same_as_a_kernel_of_it():
             return WAVE.features(x)
 
     (x, y), q = sample(20, 2), sample(9, 2, seed=1)[0]
-    in_mean, in_kernel = plain(Prior(mean=WAVE), x, y), plain(Prior(Matern() + Wave(np.log(100))), x, y)
+    in_mean, in_kernel = plain(Prior(), x, y, mean=WAVE), plain(Prior(Matern() + Wave(np.log(100))), x, y)
     assert Prediction(in_mean, q).unwarped(1) == approx(Prediction(in_kernel, q).unwarped(1))
 
 
@@ -177,3 +180,22 @@ def test_equal_rows_break_nothing():
     x, y = sample(5, 2)
     gp = replace(plain(Prior(), np.tile(x, (8, 1)), np.tile(y, 8)), theta=np.array([3.0, 3.0, -40.0]))
     assert Prediction(gp, x).unwarped() == approx(y, abs=0.01)
+
+
+def test_a_firm_weight_stays_at_its_centre_in_typical_units():
+    x, _ = sample(20, 2)
+    feature = lambda x: np.sin(9 * x[:, :1])  # noqa: E731
+    y = feature(x)[:, 0]
+    gp = plain(Prior(), x, y, mean=Mean(feature, (0.0, 1e12), (0.0, 1 / Warp.of(y).typical)))
+    far = np.array([[3.0, 3.0], [-2.0, 5.0]])
+    assert Prediction(gp, far).unwarped() == approx(feature(far)[:, 0], abs=1e-6)
+    assert gp.mean_at(far) == approx(Prediction(gp, far).mean)
+
+
+def test_the_gradient_holds_for_the_lengthscales_of_descriptors():
+    table = np.random.default_rng(0).normal(size=(5, 3))
+    hyperprior = Prior(Matern() + trend(-2), log_noise=-4).on(Domain((5, 0), (False, True), (table.tobytes(), b"")))
+    x, y = sample(25, 2)
+    gp = GP(hyperprior, hyperprior.centre + 0.2, x, y, Warp.of(y), np.ones(25), x[0])
+    assert gp.theta[hyperprior.lengthscales].shape == (5,)
+    assert derivatives(gp)[0] == approx(differences(lambda t: loss(replace(gp, theta=t)), gp.theta), abs=1e-4)

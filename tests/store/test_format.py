@@ -89,6 +89,6 @@ def test_a_study_of_format_2_is_read_and_goes_on(tmp_path):
 def test_a_damaged_attachment_is_named(tmp_path):
     path = shutil.copy(Path(__file__).with_name("format_2.db"), tmp_path)
     with closing(sqlite3.connect(path)) as db, db:
-        db.execute("UPDATE attachments SET content = substr(content, 2)")
+        db.execute("UPDATE attachments SET content = zeroblob(length(content))")
     with pytest.raises(OSError, match="is damaged"), Study.open(path) as study:
         study.ask()

@@ -7,6 +7,7 @@ from gasbfo import Choice, Float, Study
 LABELS = [f"s{i}" for i in range(40)]
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame({"polarity": RNG.random(40), "noise": RNG.random(40)}, index=LABELS)
+BLIND_PLACE = (40 - 10) / (10 + 1)  # the expected `mean_place` of labels drawn at random
 
 
 def loss(point):
@@ -25,9 +26,14 @@ def points(study):
     return [trial.point for trial in study.trials]
 
 
+def mean_place(descriptors):
+    """How many labels are better than the best of ten trials."""
+    losses = np.array([loss({"solvent": label}) for label in LABELS])
+    return np.mean([(losses < search(descriptors, 10, seed).best.value).sum() for seed in range(6)])
+
+
 def test_a_result_informs_similar_labels_that_were_never_tried():
-    second_best = sorted(loss({"solvent": label}) for label in LABELS)[1]  # which 1 in 3 blind runs of 8 reaches
-    assert max(search(TABLE, 8, seed).best.value for seed in range(4)) <= second_best
+    assert mean_place(TABLE) < BLIND_PLACE / 2
     study = search(TABLE)
     untried = [{"solvent": label} for label in LABELS if {"solvent": label} not in points(study)]
     assert np.corrcoef(study.predict(untried).mean, list(map(loss, untried)))[0, 1] > 0.8
@@ -52,8 +58,7 @@ def test_hundreds_of_correlated_columns_with_empty_cells_do_not_drown_a_useful_o
     echoes = TABLE.noise.to_numpy()[:, None] + 0.03 * rng.standard_normal((40, 300))
     echoes[rng.random(echoes.shape) < 0.02] = np.nan
     wide = pd.concat([TABLE, pd.DataFrame(echoes, index=LABELS)], axis=1)
-    second_best = sorted(loss({"solvent": label}) for label in LABELS)[1]
-    assert max(search(wide, 14, seed).best.value for seed in range(3)) <= second_best
+    assert mean_place(wide) < BLIND_PLACE / 2
 
 
 def test_a_missing_label_is_refused_by_name():

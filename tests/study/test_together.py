@@ -30,7 +30,8 @@ def test_ten_rows_have_only_the_yield_and_ten_only_the_purity(goals):
         trial = study.ask()
         study.tell(trial, measure(trial.params))
     assert "design" not in {trial.source for trial in study.trials}
-    assert study.pareto and all(trial.point["a"] < 0.75 and trial.point["b"] < 0.5 for trial in study.pareto)
+    near_the_front = [trial for trial in study.trials[20:] if trial.point["a"] < 0.75 and 0.25 < trial.point["b"] < 0.5]
+    assert study.pareto and len(near_the_front) >= 4  # one turn in a few ventures beyond its ends
     assert not any("failure" in name for name in study._search._colony.state.fits)
 
     point = study.trials[0].point

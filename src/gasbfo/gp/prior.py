@@ -16,7 +16,7 @@ SCALE_PRECISION = 3.0  # of the lengthscales' common mean; firm, as it trades of
 VARIANCE_PRECISION = 0.1  # loose, so that the results can switch a term or the noise on or off
 WARP_PRECISION = 0.6  # in between: a few results could otherwise sharpen the warp around the best one
 ROTATION_PRECISION = 2.5  # for each dimension, as there are ever more pairs that could fit by chance
-RELEVANCE_SD = 0.7  # of a descriptor's log lengthscale about its axis's: many are irrelevant
+RELEVANCE_SD = 1.1  # of a descriptor's log lengthscale about its axis's: many are irrelevant
 ROTATION_TAIL = 0.7  # the log stretch beyond which its prior is heavy-tailed: valleys are few, but may be very narrow
 
 

@@ -34,7 +34,6 @@ class GP:
     origin: Floats  # (d,) of the whitened coordinates, and so of a trend
     unit: float = 1.0  # the length that lengthscales count in
     mean: Mean = Mean()  # noqa: RUF009 (it is immutable)
-    basis: Floats = None  # type: ignore[assignment]  # (n, p) the mean's at x, which is kept as it may be slow to compute
 
     def __post_init__(self) -> None:
         prior, theta = self.prior, self.theta
@@ -45,7 +44,6 @@ class GP:
         self.kernel = Sum(prior.terms, (1.0, *variances))
         self.warp = Warp(self.warp.low, self.warp.typical, *np.exp(theta[prior.offset]).tolist())
 
-        self.basis = self.mean.basis(self.x) if self.basis is None else self.basis
         self.whitened, self.warped = self.whiten(self.x), self.warp(self.y)
         self.features = self.kernel.features(self.x, self.whitened)
         self.parts = self.kernel.parts(self.features, self.features)
@@ -62,7 +60,8 @@ class GP:
         """
         precisions, centres = self.mean.precisions, np.multiply(self.mean.centres, self.warp.unit)
         self.root = _inverse_root(covariance, noise)
-        white_basis, white_values = self.root @ self.basis, self.root @ (values - (self.basis * centres).sum(1))
+        basis = self.mean.basis(self.x)
+        white_basis, white_values = self.root @ basis, self.root @ (values - (basis * centres).sum(1))
         self.basis_root = _inverse_root(white_basis.T @ white_basis, precisions)
         orthonormal = white_basis @ self.basis_root.T
         shifts = white_values @ orthonormal @ self.basis_root  # of the weights, from their priors' centres
@@ -98,8 +97,7 @@ class GP:
     def condition_on(self, x: Floats, y: Floats) -> GP:
         """The posterior given made-up results y (p,) at x (p, d) too. They say nothing of variance and noise."""
         shares = np.append(self.noise_shares, np.ones(len(y)))
-        basis = np.vstack([self.basis, self.mean.basis(x)])
-        fantasy = replace(self, x=np.vstack([self.x, x]), y=np.append(self.y, y), noise_shares=shares, basis=basis)
+        fantasy = replace(self, x=np.vstack([self.x, x]), y=np.append(self.y, y), noise_shares=shares)
         fantasy.variance = self.variance
         return fantasy
 

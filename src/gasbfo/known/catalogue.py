@@ -24,19 +24,18 @@ class Catalogue:
         self._table, self._space = table, space
         self._codes = [table.columns[name].codes for name in space.names]
         self._positions = [table.positions(name, space) for name in space.names]  # by code; EMPTY is the last
-        self._values = [table.values(name, space) for name in space.names]
-        self.allowed = np.concatenate([self._allowed(slice(i, i + CHUNK)) for i in range(0, len(table), CHUNK)])
+        self.allowed = self._allowed()
         self._found: dict[bytes, Ints] = {}
 
-    def x(self, rows: Ints | slice) -> Floats:
+    def x(self, rows: Ints) -> Floats:
         """(m, d)"""
         return np.column_stack([at[codes[rows]] for at, codes in zip(self._positions, self._codes, strict=True)])
 
     def point(self, row: int) -> Point:
         """A row in natural units, with the table's own digits."""
-        cells = zip(self._space.names, self._values, self._codes, strict=True)
+        names = (name for name, codes in zip(self._space.names, self._codes, strict=True) if codes[row] != EMPTY)
         return self._space.check(
-            {name: values.item(codes[row]) for name, values, codes in cells if codes[row] != EMPTY}
+            {name: self._table.values(name, self._space, np.array([row])).item() for name in names}
         )
 
     def unused(self, tried: Iterable[Floats]) -> Bools:
@@ -75,16 +74,21 @@ class Catalogue:
             chosen.append(rows[np.argpartition(squares[rows], NEARBY)[:NEARBY]])
         return np.unique(np.concatenate(chosen))
 
-    def _allowed(self, rows: slice) -> Bools:
-        """Which rows lie in the space, which may have changed since they were read, and meet its constraints."""
-        space, x = self._space, self.x(rows)
-        active = space.active(x)
-        filled = np.column_stack([codes[rows] != EMPTY for codes in self._codes])
-        allowed = ((x >= 0) & (x <= 1) & (filled == active)).all(1)
-        if space.constraints and allowed.any():
-            cells = zip(space.names, self._values, self._codes, strict=True)
-            columns = {name: values[codes[rows][allowed]] for name, values, codes in cells}
-            allowed[allowed] = space.meets_constraints(columns, active[allowed])
+    def _allowed(self) -> Bools:
+        """(n,) which rows lie in the space, which may have changed since they were read, and meet its constraints."""
+        space, allowed = self._space, np.ones(len(self._table), dtype=bool)
+        for at, codes in zip(self._positions, self._codes, strict=True):
+            if not (inside := (at >= 0) & (at <= 1)).all():
+                allowed &= inside[codes]
+        has_gaps = any(codes.min() == EMPTY for codes in self._codes)
+        if not (space.constraints or has_gaps or any(each.when for each in space.parameters.values())):
+            return allowed
+        for rows in np.array_split(np.flatnonzero(allowed), len(allowed) // CHUNK + 1):
+            active = space.active(self.x(rows))
+            allowed[rows] = (np.column_stack([codes[rows] != EMPTY for codes in self._codes]) == active).all(1)
+            if space.constraints and len(rows):
+                columns = {name: self._table.values(name, space, rows) for name in space.constrained_names}
+                allowed[rows] &= space.meets_constraints(columns, active)
         return allowed
 
     def _rows_at(self, x: Floats) -> Ints:

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from gasbfo.arrays import Floats
+from gasbfo.arrays import Floats, Ints
 from gasbfo.space.axes import Categorical
 from gasbfo.space.parameters import Int
 from gasbfo.space.plain import from_plain
@@ -15,6 +15,8 @@ from gasbfo.space.space import Space
 from gasbfo.store.definition import as_stored
 
 EMPTY = -1  # the code of a cell without a value
+
+type Plain = dict[str, tuple[memoryview, memoryview, bool]]  # by name: values, codes, and whether it is a Choice
 
 
 class Column(NamedTuple):
@@ -38,19 +40,24 @@ class Points:
         is_choice = isinstance(space.axes[name], Categorical)
         return name in self.columns and isinstance(self.columns[name].values, list) == is_choice
 
-    def values(self, name: str, space: Space) -> NDArray[Any]:
-        """A parameter's values by code, as the objective would get them. The last stands in for `EMPTY`."""
-        axis, values = space.axes[name], self.columns[name].values
-        stand_in = axis.values(np.zeros(1))
+    def values(self, name: str, space: Space, rows: Ints | slice) -> NDArray[Any]:
+        """A parameter's values in these rows, as the objective would get them. An empty cell has one of its own."""
+        axis, (values, codes) = space.axes[name], self.columns[name]
+        used, places = np.unique_inverse(codes[rows])
+        found = np.repeat(axis.values(np.zeros(1)), len(used)).astype(object if isinstance(values, list) else float)
         if isinstance(values, list):
-            labels = (space.params_from_plain({name: plain})[name] for plain in values)
-            return np.append(np.fromiter(labels, object, len(values)), stand_in)
-        is_whole = isinstance(axis.parameter, Int) and np.abs(values).max(initial=0) < np.iinfo(np.int64).max
-        numbers = np.append(values, stand_in.astype(float))
-        return numbers.astype(np.int64) if is_whole and not (values % 1).any() else numbers
+            for place in np.flatnonzero(used != EMPTY).tolist():
+                found[place] = space.params_from_plain({name: values[used[place]]})[name]
+            return found[places]
+        found[used != EMPTY] = values[used[used != EMPTY]]
+        is_whole = isinstance(axis.parameter, Int) and not (found % 1).any() and (abs(found) < 2.0**63).all()
+        return (found.astype(np.int64) if is_whole else found)[places]
 
     def positions(self, name: str, space: Space) -> Floats:
-        """Those values on the unit box's axis. One that has no place there is NaN, but a label of a category is -1."""
+        """A parameter's places in the unit box by code, and last, for `EMPTY`, where it rests.
+
+        A value that has no place there is NaN, but a label that a category lacks is -1.
+        """
         axis, values = space.axes[name], self.columns[name].values
         resting = space.resting[space.names.index(name)]
         if not isinstance(axis, Categorical):
@@ -64,23 +71,21 @@ class Points:
 
     @classmethod
     def load(cls, content: bytes) -> Self:
-        return cls.from_plain(msgspec.msgpack.decode(content))
+        return cls.from_plain(msgspec.msgpack.decode(content, type=Plain))
 
-    def to_plain(self) -> dict[str, Any]:
-        """Data for MessagePack. Arrays become their bytes, and labels JSON, which holds integers of any size."""
-        return {
-            name: [
-                as_stored(values).decode() if isinstance(values, list) else _bytes(values, "<f8"),
-                _bytes(codes, "<i4"),
-            ]
-            for name, (values, codes) in self.columns.items()
-        }
+    def to_plain(self) -> Plain:
+        """Data for MessagePack, without copies. Labels are JSON, which holds integers of any size."""
+        plain = {}
+        for name, (values, codes) in self.columns.items():
+            distinct = memoryview(as_stored(values)) if isinstance(values, list) else _bytes(values, "<f8")
+            plain[name] = distinct, _bytes(codes, "<i4"), isinstance(values, list)
+        return plain
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> Self:
+    def from_plain(cls, plain: Plain) -> Self:
         columns = {}
-        for name, (values, codes) in plain.items():
-            distinct = msgspec.json.decode(values) if isinstance(values, str) else np.frombuffer(values, "<f8")
+        for name, (values, codes, is_choice) in plain.items():
+            distinct = msgspec.json.decode(values) if is_choice else np.frombuffer(values, "<f8")
             columns[name] = Column(distinct, np.frombuffer(codes, "<i4"))
         return cls(columns)
 

@@ -38,6 +38,8 @@ from gasbfo.store.units import is_unit
 
 MOST_CELLS = 5_000_000  # a fingerprint of 2,048 bits for 2,000 molecules fits; each cell is kept as a Python float
 
+MOST_DESCRIPTORS = 20_000  # each is compared with every other
+
 _NAME = "the table of descriptors"
 _NO_HEADING = re.compile(r"|Unnamed: \d+")  # the second is pandas' name for the first
 
@@ -252,6 +254,8 @@ def _described(name: str, frame: Frame, matches: _Matches, axis: Categorical, de
             numeric[index] = np.where(np.isfinite(numbers), numbers, np.nan)
     if all(np.isnan(numbers).all() for numbers in numeric.values()):
         raise ValueError(f"{name} has no column of numbers among {listed(filter(None, frame.headings))}.")
+    if len(numeric) > MOST_DESCRIPTORS:
+        raise ValueError(f"{name} has more than {MOST_DESCRIPTORS:,} columns, which is the limit.")
     table = _once_each(name, frame, matches, axis, np.column_stack(list(numeric.values())))
     cells = np.where(np.isnan(table), None, table)  # type: ignore[call-overload]
     return Descriptors(tuple(frame.headings[index] for index in numeric), tuple(map(tuple, cells.tolist())))

@@ -192,7 +192,7 @@ def _metrics(results: Results, columns: dict[str, Column], definition: Definitio
     goals, points = definition.goals, Points(columns)
     known: dict[str, Any] = dict(results.metrics)
     for name, (_, codes) in columns.items() if goals.formulas else ():
-        known[name] = np.where(codes == EMPTY, np.array(None), points.values(name, definition.space)[codes])
+        known[name] = np.where(codes == EMPTY, np.array(None), points.values(name, definition.space, slice(None)))
     worked_out = {}
     for name in goals.formulas:
         with suppress(ValueError, TypeError):  # it reads a label that is no number

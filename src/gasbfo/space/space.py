@@ -121,8 +121,12 @@ class Space:
         """The constraints that checked params break. If `measured`, by more than the rounding of their decimals."""
         return self._feasibility.broken(params, measured) if self.constraints else []
 
+    @property
+    def constrained_names(self) -> set[str]:
+        return {name for each in self.constraints for name in each.names}
+
     def meets_constraints(self, columns: Columns, active: Bools) -> Bools:
-        """(m,) as `broken`, for m values of each parameter, and (m, d) flags that say which of those are active."""
+        """(m,) as `broken`, for m values of each of `constrained_names`, and (m, d) flags of what is active."""
         return self._feasibility.typed_hold(columns, active)
 
     def encodable(self, params: Mapping[str, Any]) -> bool:

@@ -1,11 +1,11 @@
-"""The SQLite file: its tables, its transactions and its faults. It holds text and knows nothing of its meaning."""
+"""The SQLite file: its tables, its transactions and its faults. It knows nothing of what they mean."""
 
 import errno
 import os
 import sqlite3
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -63,6 +63,24 @@ def error_code(error: sqlite3.Error) -> int:
 def address(path: str | os.PathLike[str]) -> str:
     """A path as SQLite's URI. Its slashes are escaped too, or that of a Windows share would name a host."""
     return "file:" + quote(os.fsencode(path), safe="")
+
+
+def read_attachment(db: sqlite3.Connection, digest: str) -> bytes:
+    """Empty if there is none. Attachments pass as blobs, since a statement would hold two more copies of each."""
+    for (row,) in db.execute("SELECT rowid FROM attachments WHERE digest = ?", [digest]).fetchall():
+        with db.blobopen("attachments", "content", row, readonly=True) as blob:
+            return blob.read()
+    return b""
+
+
+def keep_attachments(db: sqlite3.Connection, digests: Collection[str], contents: Mapping[str, bytes]) -> None:
+    """Leave only these in the file. `contents` has those that are new."""
+    stored = {digest for (digest,) in db.execute("SELECT digest FROM attachments")}
+    db.executemany("DELETE FROM attachments WHERE digest = ?", [[digest] for digest in stored.difference(digests)])
+    for digest in set(digests) - stored:
+        added = db.execute("INSERT INTO attachments VALUES (?, zeroblob(?))", [digest, len(contents[digest])])
+        with db.blobopen("attachments", "content", added.lastrowid or 0) as blob:
+            blob.write(contents[digest])
 
 
 class Database:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from gasbfo.redaction import Secrets
 from gasbfo.store.definition import Attachment, Definition, Unstorable
-from gasbfo.store.file import DAMAGED, Database
+from gasbfo.store.file import DAMAGED, Database, keep_attachments, read_attachment
 from gasbfo.store.trial import Event, Trial
 
 MAX_MESSAGE = 20_000  # characters; a longer message loses its middle
@@ -173,10 +173,10 @@ class History:
             if not self.file:
                 return self._attachments[attachment.digest]
             with nullcontext(self._db) if self._db else self.file.transaction(write=False) as db:
-                row = db.execute("SELECT content FROM attachments WHERE digest = ?", [attachment.digest]).fetchone()
-            if row is None or hashlib.sha256(row[0]).hexdigest() != attachment.digest:
+                content = read_attachment(db, attachment.digest)
+            if hashlib.sha256(content).hexdigest() != attachment.digest:
                 raise self.file.fault(DAMAGED, f"its copy of {attachment.name} is not whole")
-            return row[0]
+            return content
 
     def copy_to(self, file: Database) -> None:
         """Write the whole study to a new file."""
@@ -240,9 +240,7 @@ class History:
             self.file.migrate()
         if change.definition:
             db.execute("REPLACE INTO definition VALUES (0, ?, ?)", (revision, definition.dump()))
-            db.executemany("INSERT OR IGNORE INTO attachments VALUES (?, ?)", change.attachments.items())
-            named = msgspec.json.encode([each.digest for each in definition.attachments]).decode()
-            db.execute("DELETE FROM attachments WHERE digest NOT IN (SELECT value FROM json_each(?))", [named])
+            keep_attachments(db, [each.digest for each in definition.attachments], change.attachments)
         if change.search is not None:
             db.execute("REPLACE INTO search VALUES (0, ?, ?)", (revision, change.search))
         trials = [(number, revision, definition.dump_trial(trial)) for number, trial in change.trials.items()]

@@ -1,11 +1,14 @@
 """What is known of a study's trials, as plain arrays."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
-lazy from gasbfo.surrogate.transfer import RelatedModel
+
+if TYPE_CHECKING:  # a dataclass would resolve a lazy import, and so load SciPy
+    from gasbfo.surrogate.transfer import RelatedModel
 
 
 @dataclass(frozen=True)

@@ -102,5 +102,7 @@ def informed(
         common = grades @ shares
         return np.column_stack([overall * common, np.sqrt(overall * shares) * (grades - common[:, None])])
 
+    at_results = features(data.x)  # which each step of fitting asks for again
     precisions = (0.0, COMMON_SD**-2, *[OWN_SD**-2] * len(models))
-    return replace(data, mean=Mean(features, precisions, centres=(0.0, WEIGHT, *[0.0] * len(models))))
+    centres = (0.0, WEIGHT, *[0.0] * len(models))
+    return replace(data, mean=Mean(lambda x: at_results if x is data.x else features(x), precisions, centres))

@@ -95,7 +95,7 @@ class Feasibility:
 
     def typed_hold(self, columns: Columns, active: Bools) -> Bools:
         """(m,) whether `broken` would find nothing, for each of m points."""
-        residuals = self._evaluate({name: columns[name] for _, name, _ in self._used}, active)
+        residuals = self._evaluate(columns, active)
         return np.asarray(((self._typed_excess(residuals) <= 0) & ~_is_tie(residuals)).all(1))
 
     def _typed_excess(self, residuals: Floats) -> Floats:
