@@ -85,11 +85,11 @@ class Hyperprior:
 
 
 def _lengthscale_precision(metric: Metric, evenness: float) -> Floats:
-    """Those of the axes vary about a common mean, and the groups of a described axis about that of their axis."""
+    """Those of the axes vary about a common mean, and those of descriptors about that of their axis."""
     d, axis = metric.d, metric.group_axis
     of_axes = evenness * np.eye(d) + (SCALE_PRECISION / d - evenness) / d
     if len(axis) == d:
         return of_axes
-    described = np.bincount(axis)[axis] > 1
-
-    return np.linalg.inv(np.linalg.inv(of_axes)[np.ix_(axis, axis)] + np.diag(RELEVANCE_SD**2 * described))
+    is_descriptor = np.append(False, axis[1:] == axis[:-1])
+    of_groups = np.linalg.inv(of_axes)[np.ix_(axis, axis)] + np.diag(RELEVANCE_SD**2 * is_descriptor)
+    return np.linalg.inv(of_groups)

@@ -8,7 +8,7 @@ import numpy as np
 from gasbfo.arrays import Floats
 
 DECIMALS = 9  # of a standardised value, so that a column in other units is the very same column
-LIKENESS = 30  # the power of a correlation by which columns count as copies: 0.99 mostly does, and 0.9 hardly
+COPY = 0.97  # the correlation from which two columns say the same
 LEADING, LEADING_SHARE = 2, 0.85  # principal components, and their share of the variance: real properties go together
 MOST_DETAILS = 12  # columns that have the rest, each with its own lengthscale; a campaign could weigh no more
 CHUNK = 500  # columns whose correlations are worked out at once, to bound the memory
@@ -27,7 +27,7 @@ class Descriptors:
         scores = _distinct_scores(np.array(self.rows, dtype=float))
         if not scores.size:
             return scores
-        scores /= np.sqrt(_copies(scores))
+        scores = _without_copies(scores)
         if scores.shape[1] <= LEADING:
             return _with_variance(scores, 1.0)
         directions, strengths, _ = np.linalg.svd(scores, full_matrices=False)
@@ -47,10 +47,20 @@ def _distinct_scores(table: Floats) -> Floats:
     return np.unique(scores * first_signs + 0.0, axis=1)
 
 
-def _copies(scores: Floats) -> Floats:
-    """(k,) how many of the standardised columns are much like each, itself included."""
-    chunks = np.array_split(scores, scores.shape[1] // CHUNK + 1, axis=1)
-    return np.concatenate([(np.abs(chunk.T @ scores / len(scores)) ** LIKENESS).sum(1) for chunk in chunks])
+def _without_copies(scores: Floats) -> Floats:
+    """The standardised columns, with each set of copies averaged into one. They are compared where both are filled."""
+    squares, filled = scores**2, (scores != 0).astype(float)
+    left, merged = np.ones(scores.shape[1], dtype=bool), []
+    fullest_first = np.argsort(-filled.sum(0), kind="stable")
+    for some in np.array_split(fullest_first, len(left) // CHUNK + 1):
+        norms = np.sqrt((squares[:, some].T @ filled) * (filled[:, some].T @ squares))
+        correlations = scores[:, some].T @ scores / np.maximum(norms, np.finfo(float).tiny)
+        for column, with_others in zip(some, correlations, strict=True):
+            if left[column]:
+                copies = left & (np.abs(with_others) >= COPY)
+                merged.append(scores[:, copies] @ np.sign(with_others[copies]))
+                left &= ~copies
+    return np.transpose(merged) / np.std(merged, axis=1)
 
 
 def _with_variance(columns: Floats, total: float) -> Floats:
