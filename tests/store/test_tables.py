@@ -235,3 +235,10 @@ def test_rounding_a_mixture_does_not_cost_its_feasibility_but_changing_it_does(t
     assert study.import_table(tmp_path / "in.csv").told == study.import_table(tmp_path / "in.csv").known == [0, 1]
     assert (study.best.number, study.best.point) == (0, asked[0])
     assert study.trials[1].point["c"] == 33.1
+
+
+def test_a_column_named_like_an_end_of_a_prediction_is_kept_if_it_stands_alone(tmp_path):
+    study = Study({"a": (0.0, 1.0)}, objectives={"yield": "max"})
+    (tmp_path / "own.csv").write_text("a,yield,yield_low\n0.5,40,35\n")
+    study.import_table(tmp_path / "own.csv")
+    assert study.best.metrics == {"yield": 40, "yield_low": 35}

@@ -89,3 +89,12 @@ def test_an_interrupted_batch_is_asked_again():
     armed = False
     plate = study.ask_batch(4, "heat")
     assert ([trial.number for trial in plate], len(values(plate, "heat"))) == ([0, 1, 2, 3], 1)
+
+
+def test_a_corner_of_a_mixture_has_no_room_for_a_plate():
+    study = Study({name: Float(0, 1) for name in "abc"}, seed=0, constraints=["a + b + c == 1"])
+    for _ in range(4):
+        plate = study.ask_batch(5, "a")
+        assert len(plate) == 5
+        for trial in plate:
+            study.tell(trial, trial.params["b"] ** 2 - trial.params["a"])

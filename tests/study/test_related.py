@@ -142,3 +142,8 @@ def test_a_related_study_sharpens_predictions():
             study.tell(row, value)
         errors.append(np.abs(study.predict(held_out).mean - held_out.value).mean())
     assert errors[1] < 0.7 * errors[0]
+
+
+def test_starts_that_fail_are_left_for_the_design():
+    study = Study(SPACE, seed=0, related=table())
+    assert [study.fail(study.ask()).source for _ in range(6)] == ["related"] * 2 + ["design"] * 4

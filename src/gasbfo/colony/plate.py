@@ -8,7 +8,8 @@ from gasbfo.acquisition.feasibility import Feasibility
 from gasbfo.acquisition.swarm import Swarm, untried
 from gasbfo.arrays import Floats, Ints
 from gasbfo.colony.context import Context, Stream
-from gasbfo.colony.strains.surveyor import BOLDNESS, Surveyor
+from gasbfo.colony.strain import DISTINCT
+from gasbfo.colony.strains.surveyor import Surveyor
 from gasbfo.space.box import SAME
 
 SETTINGS = 12  # of the shared parameters that are compared: the best few distinct ones are enough
@@ -44,7 +45,8 @@ def first_of_plate(context: Context, plate: Plate) -> tuple[Floats, str] | None:
         if not len(points := points[untried(points, context.tried)]):
             continue
         options = points[np.argsort(-swarm.acquisition(points)[0], kind="stable")[:OPTIONS]]
-        size = min(plate.size, len(options))
+        room = len(np.unique(np.where(box.continuous(points), points // DISTINCT, points), axis=0))
+        size = min(plate.size, room, OPTIONS)
         worth = size, _expected_improvement(swarm, options, size, draws)  # a full plate comes first
         if worth > best_worth:
             best, best_worth = (options[0], surveyor.name), worth
@@ -58,7 +60,7 @@ def _expected_improvement(swarm: Swarm, options: Floats, size: int, draws: Float
     covariance = posterior.objective.covariance(posterior.objective)
     variances, directions = np.linalg.eigh(covariance)
     root = (directions * np.sqrt(np.maximum(variances, JITTER * variances.max()))) @ directions.T
-    values = posterior.objective.mean + BOLDNESS * draws[:, : len(options)] @ root  # (draws, options)
+    values = posterior.objective.mean + draws[:, : len(options)] @ root  # (draws, options)
     incumbent = surrogate.objective.warped[0]
     gains = np.maximum(incumbent - values, 0) * np.exp(Feasibility(surrogate.constraints)(posterior))
     reached = np.zeros((len(draws), 1))

@@ -17,23 +17,26 @@ CONSENSUS = 0.1  # the weight of a start's mean grade, which decides where no st
 
 
 def is_start_due(context: Context) -> bool:
-    archive, ranked = context.observations.archive, context.observations.ranked
+    archive = context.observations.archive
     starts = (archive.source + archive.pending_source).count(RELATED)
     if not archive.related or len(context.tried) >= LATEST:
         return False
     if not len(archive.x):
         return starts < MOST_BLIND
     has_rival = starts < len(context.tried)
-    return starts < FIRST or (starts < MOST and has_rival and archive.source[ranked[0]] == RELATED)
+    return starts < FIRST or (starts < MOST and has_rival and _start_leads(context))
 
 
 def is_design_due(context: Context) -> bool:
-    """Whether the starts need a point of the design to be compared with; or all of it, as one has beaten them."""
-    archive, ranked = context.observations.archive, context.observations.ranked
-    sources = archive.source + archive.pending_source
-    others = len(sources) - sources.count(RELATED)
-    are_beaten = not len(archive.x) or archive.source[ranked[0]] != RELATED
-    return others < (context.settings.design if are_beaten else 1)
+    """Whether the starts need a point of the design to be compared with; or all of it, as they do not lead."""
+    archive = context.observations.archive
+    others = len(context.tried) - (archive.source + archive.pending_source).count(RELATED)
+    return others < (1 if _start_leads(context) else context.settings.design)
+
+
+def _start_leads(context: Context) -> bool:
+    observations = context.observations
+    return observations.sd > 0 and observations.archive.source[observations.ranked[0]] == RELATED
 
 
 def next_start(context: Context) -> Floats | None:

@@ -8,8 +8,8 @@ from gasbfo.domain import Domain
 LABEL_COLUMNS = 256  # shared by the categorical axes, as a model's matrices grow with the square of its columns
 FEWEST_COLUMNS = 4  # for one axis, however many there are: with fewer, labels would coincide
 LABEL_HEIGHT = 0.5  # of a label's column, so that two labels lie about as far apart as two random points of an axis
-DESCRIBED_HEIGHT = 0.3  # the same, where descriptors also tell labels apart
-DESCRIPTOR_SD = 0.25  # of all of an axis's descriptors together; more does harm where they are irrelevant
+DESCRIBED_HEIGHT = 0.26  # the same, where descriptors also tell labels apart
+DESCRIPTOR_SD = 0.27  # of all of an axis's descriptors together; more does harm where they are irrelevant
 LARGEST_ROTATION = 24  # columns; a rotation has as many hyperparameters as they have pairs
 CLOSEST = 1e-8  # two log lengthscales count as at least this far apart, so that nothing is divided by 0
 

@@ -9,7 +9,7 @@ from gasbfo.arrays import Floats
 
 DECIMALS = 9  # of a standardised value, so that a column in other units is the very same column
 COPY = 0.97  # the correlation from which two columns say the same
-LEADING, LEADING_SHARE = 2, 0.85  # principal components, and their share of the variance: real properties go together
+LEADING, LEADING_SHARE = 2, 0.85  # principal components, and their share of the variance, if the columns go together
 MOST_DETAILS = 12  # columns that have the rest, each with its own lengthscale; a campaign could weigh no more
 CHUNK = 500  # columns whose correlations are worked out at once, to bound the memory
 
@@ -28,11 +28,13 @@ class Descriptors:
         if not scores.size:
             return scores
         scores = _without_copies(scores)
-        if scores.shape[1] <= LEADING:
-            return _with_variance(scores, 1.0)
+        n, k = scores.shape
         directions, strengths, _ = np.linalg.svd(scores, full_matrices=False)
-        components = (directions * strengths)[:, : len(scores) - 1]
-        details = scores if scores.shape[1] <= MOST_DETAILS else components[:, :MOST_DETAILS]
+        components = (directions * strengths)[:, : n - 1]
+        details = scores if k <= MOST_DETAILS else components[:, :MOST_DETAILS]
+        by_chance = n**0.5 + k**0.5  # about the largest singular value of unrelated columns
+        if strengths[0] <= by_chance or k <= LEADING:
+            return _with_variance(details, 1.0)
         leading = _with_variance(components[:, :LEADING], LEADING_SHARE)
         return np.hstack([leading, _with_variance(details, 1 - LEADING_SHARE)])
 
