@@ -62,10 +62,10 @@ def test_trust_follows_the_results():
     assert "alike: 60 results, borne out" in str(study.result())
 
 
-def test_a_reversed_study_is_left_after_two_trials():
+def test_a_reversed_study_is_left_after_one_trial():
     study = Study(SPACE, seed=0, related=table(lambda p: -bowl(p)))
     run(study, 25)
-    assert [trial.source for trial in study.trials].count("related") == 2
+    assert [trial.source for trial in study.trials].count("related") == 1
     assert study.best.value < 1e-3
 
 
@@ -146,4 +146,4 @@ def test_a_related_study_sharpens_predictions():
 
 def test_starts_that_fail_are_left_for_the_design():
     study = Study(SPACE, seed=0, related=table())
-    assert [study.fail(study.ask()).source for _ in range(6)] == ["related"] * 2 + ["design"] * 4
+    assert [study.fail(study.ask()).source for _ in range(5)] == ["related"] + ["design"] * 4

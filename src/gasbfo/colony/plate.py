@@ -1,5 +1,6 @@
 """Plates: batches whose trials share the values of some parameters. Those are chosen for the batch as a whole."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +41,11 @@ def first_of_plate(context: Context, plate: Plate) -> tuple[Floats, str] | None:
     best, best_worth = None, (0, 0.0)
     for setting in settings:
         varied[:, plate.axes] = setting
-        points = np.vstack([box.repair(varied), visited])
+        points = visited
+        with suppress(ValueError):  # the constraints leave no other point at this setting
+            points = np.vstack(
+                [points, box.holding(dict(zip(plate.axes.tolist(), setting, strict=True))).repair(varied)]
+            )
         points = np.unique(points[np.abs(points[:, plate.axes] - setting).max(1) <= SAME], axis=0)
         if not len(points := points[untried(points, context.tried)]):
             continue

@@ -8,7 +8,7 @@ from gasbfo.arrays import Floats
 from gasbfo.colony.context import Context, Stream
 from gasbfo.store.trial import RELATED
 
-FIRST, MOST = 2, 5  # starts before the design's first point shows whether they are good; and if they are
+MOST = 4  # starts, if they lead the design's first point; more would cost too much where that is luck
 MOST_BLIND = 8  # starts in a first batch, whose rest is spread out in case they mislead
 LATEST = 12  # trials, after which the surrogate knows better what a related study is worth
 APART = 0.05  # share of the diagonal within which a start would repeat a trial
@@ -24,7 +24,7 @@ def is_start_due(context: Context) -> bool:
     if not len(archive.x):
         return starts < MOST_BLIND
     has_rival = starts < len(context.tried)
-    return starts < FIRST or (starts < MOST and has_rival and _start_leads(context))
+    return not starts or (starts < MOST and has_rival and _start_leads(context))
 
 
 def is_design_due(context: Context) -> bool:

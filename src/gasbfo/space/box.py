@@ -45,6 +45,10 @@ class Box(UnconstrainedBox):
         axes = {f"x{j}": Continuous(Float(0.0, 1.0)) for j in range(d)}
         return cls(axes, Conditions(axes))
 
+    def holding(self, positions: Mapping[int, float]) -> Box:
+        """The box with these axes held too. Raises ValueError if no feasible point is found there."""
+        return Box(self._axes_by_name, self._conditions, self.feasibility, self._held | dict(positions))
+
     def feasible(self, u: Floats) -> Bools:
         """(m,)"""
         u = np.atleast_2d(u)

@@ -1,5 +1,6 @@
 """A box that holds only the rows of a table."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +41,9 @@ class RowBox(Box):
         for repeat in self._repeatable:
             repaired[np.abs(u - repeat).max(1) <= SAME] = repeat
         return repaired, np.ones(len(u), dtype=bool)
+
+    def holding(self, positions: Mapping[int, float]) -> Box:
+        return self  # a point with those values is repaired to a row that has them, if one is near
 
     def feasible(self, u: Floats) -> Bools:
         return np.abs(self.repair(u) - u).max(1) <= SAME
