@@ -54,7 +54,7 @@ def test_the_scale_and_the_sign_of_related_results_do_not_matter():
 def test_trust_follows_the_results():
     related = {"alike": table(), "reversed": table(lambda p: -bowl(p), seed=1)}
     study = Study(SPACE, seed=0, related=related)
-    assert [each.verdict for each in study.result().related] == ["untested"] * 2
+    assert [each.verdict for each in study.result().related] == ["undecided"] * 2
     run(study, 15)
     alike, reversed_ = study.result().related
     assert (alike.verdict, alike.trust > 0.9) == ("borne out", True)

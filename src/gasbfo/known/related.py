@@ -39,8 +39,8 @@ class RelatedAccount:
 
     name: str
     results: int  # those that are used
-    trust: float | None  # the chance that it ranks settings as this study does; None if its results say nothing
-    verdict: str  # "borne out", "refuted", "untested" or "unused"
+    trust: float | None  # from 0 to 1, by how well it ranks this study's results; None if its results say nothing
+    verdict: str  # "borne out", "refuted", "undecided" or "unused"
     notes: tuple[str, ...]
 
     def __str__(self) -> str:

@@ -82,7 +82,7 @@ def evidence(models: Sequence[RelatedModel], data: TrainingSet, domain: Domain) 
 
 
 def trust(log_odds: Floats) -> Floats:
-    """The chance that a study is alike, given the `evidence`."""
+    """How far to lean on each study, from 0 to 1, given the `evidence`."""
     return expit(PRIOR_LOG_ODDS + log_odds)
 
 
