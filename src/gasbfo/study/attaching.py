@@ -82,7 +82,7 @@ class Attaching:
         study = read_one(name, source, self._definition)
         attachment = self._attachment(name, study.dump(), len(study.points), origin)
         if study.notes and not (before and before.digest == attachment.digest):
-            logging.getLogger("gasbfo").warning("%s", plain_text(f"Related study {name}: {' '.join(study.notes)}"))
+            logging.getLogger("gasbfo").warning("%s", plain_text(f"Related to {name}: {' '.join(study.notes)}"))
         return attachment
 
     def _candidates(self, source: Any, before: Attachment | None) -> Attachment:
