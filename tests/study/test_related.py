@@ -147,3 +147,14 @@ def test_a_related_study_sharpens_predictions():
 def test_starts_that_fail_are_left_for_the_design():
     study = Study(SPACE, seed=0, related=table())
     assert [study.fail(study.ask()).source for _ in range(5)] == ["related"] + ["design"] * 4
+
+
+def test_a_refuted_study_is_left_out_of_the_models():
+    said = []
+    for related in (None, table(lambda p: -bowl(p))):
+        study = Study(SPACE, related=related)
+        for row in table(rows=12, seed=1).to_dict("records"):
+            value = row.pop("value")
+            study.tell(row, value)
+        said.append(study.predict(OPTIMUM).mean)
+    assert said[0] == said[1]

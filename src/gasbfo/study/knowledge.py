@@ -16,7 +16,6 @@ lazy from gasbfo.surrogate.transfer import RelatedModel
 
 BEYOND = 0.5  # a related result counts as at most this share of a range outside it, so that it bends no model
 TELLING = 1.0  # log odds from this study's own results that bear a related one out: trust is then over 90%
-DOUBTFUL = 0.5  # the trust below which a study is more doubted than believed
 NO_SHAPE = "It has too few results that differ, or no longer shares a parameter and an objective."
 
 
@@ -78,5 +77,5 @@ def _account(study: RelatedStudy, evidence: list[float]) -> RelatedAccount:
         return RelatedAccount(study.name, len(study.points), None, "unused", (*study.notes, NO_SHAPE))
     log_odds = np.mean(evidence, keepdims=True)
     trust = transfer.trust(log_odds).item()
-    verdict = "borne out" if log_odds.item() > TELLING else "refuted" if trust < DOUBTFUL else "undecided"
+    verdict = "borne out" if log_odds.item() > TELLING else "refuted" if trust < transfer.DOUBTFUL else "undecided"
     return RelatedAccount(study.name, len(study.points), trust, verdict, study.notes)

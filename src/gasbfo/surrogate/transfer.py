@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.special import expit
@@ -10,7 +11,7 @@ from scipy.special import expit
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.domain import Domain
 from gasbfo.gp.mean import Mean
-from gasbfo.gp.regression import GP, TINY
+from gasbfo.gp.regression import GP
 from gasbfo.gp.warp import graded
 from gasbfo.surrogate import survey
 from gasbfo.surrogate.fitter import Fitter
@@ -21,6 +22,7 @@ STEPS = 5  # of fitting it
 FEWEST = 3  # results that show any shape
 
 PRIOR_LOG_ODDS = 1.5  # that a study is alike, as the user thought so
+DOUBTFUL = 0.5  # the trust below which a study is not used, as even a little of a wrong one holds the search back
 CHANCE = 0.2  # the rank agreement (Kendall's tau) that speaks neither way: good results are hard to tell apart
 CONVICTION = 2.0  # log odds for each unit of it. They grow only by the root of the results, which are not independent
 
@@ -91,9 +93,10 @@ def informed(
 ) -> TrainingSet:
     """The results of one objective, or of a mix of all, with the related studies in their mean."""
     models = [model for model in related if objective in (None, model.objective)]
+    trusts = trust(evidence(models, data, domain)) if models else np.empty(0)
+    models, trusts = list(compress(models, trusts >= DOUBTFUL)), trusts[trusts >= DOUBTFUL]
     if not models:
         return data
-    trusts = trust(evidence(models, data, domain)) + TINY
     shares = trusts / trusts.sum()
     overall = shares @ trusts
 

@@ -8,7 +8,7 @@ from gasbfo.report.facts import Facts
 from gasbfo.space.parameters import Choice
 
 TRUST = (
-    "Trust follows how well a study ranks this one's results, and the search leans on each study by that much. "
+    "Trust follows how well a study ranks this one's results, and the search leans on it by that much, from 50% up. "
     "Their results are never charged, and never the best."
 )
 
