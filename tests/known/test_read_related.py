@@ -10,11 +10,15 @@ import pytest
 
 from gasbfo import Choice, Float, Int, Study
 from gasbfo.known.points import EMPTY
-from gasbfo.known.read_related import MOST_RELATED, read_one, read_related, related_sources
+from gasbfo.known.read_related import MOST_RELATED, read_one, related_sources
 
 SPACE = {"temp": Float(40, 120, unit="°C"), "solvent": ["DMF", "THF"]}
 ROWS = [{"temp": 80.5, "solvent": "THF", "yield": 61.5}, {"temp": 40.0, "solvent": "DMF", "yield": 20.0}]
 POINTS = {"temp": [80.5, 40.0], "solvent": ["THF", "DMF"]}
+
+
+def read_related(sources, definition):
+    return [read_one(name, source, definition) for name, source in related_sources(sources)]
 
 
 def read(source, space=SPACE, objectives=None, **options):

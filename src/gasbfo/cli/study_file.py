@@ -124,7 +124,7 @@ class StudyFile:
 
     @property
     def storage(self) -> Path:
-        return self.path.parent / Path(self.top.storage or self.path.with_suffix(".db")).expanduser()
+        return _within(self.path.parent, self.top.storage or self.path.with_suffix(".db"))
 
     @property
     def constraints(self) -> list[str]:
@@ -132,7 +132,7 @@ class StudyFile:
 
     @property
     def candidates(self) -> Path | None:
-        return None if self.top.candidates is None else self.path.parent / Path(self.top.candidates).expanduser()
+        return None if self.top.candidates is None else _within(self.path.parent, self.top.candidates)
 
     @property
     def related(self) -> list[Path] | dict[str, Path] | None:
@@ -143,7 +143,7 @@ class StudyFile:
 
     def _related_path(self, text: str) -> Path:
         """Another study file stands for its stored study."""
-        path = self.path.parent / Path(text).expanduser()
+        path = _within(self.path.parent, text)
         if path.suffix.lower() != ".toml":
             return path
         return StudyFile.read(path).storage if path.exists() else path.with_suffix(".db")
@@ -179,6 +179,11 @@ def open_study(path: str | Path, *, consult: bool = False) -> Study:
     return Study.open(path)
 
 
+def _within(home: Path, written: str | Path) -> Path:
+    """A path in a study file, which is relative to that file's folder."""
+    return home / Path(written).expanduser()
+
+
 def _parameter_table(name: str, table: Any) -> ParameterTable:
     if not isinstance(table, dict):
         if name.lower() in _HOMES:
@@ -191,7 +196,7 @@ def _parameter(name: str, table: ParameterTable, home: Path) -> Any:
     kind = (table.type or ("float" if table.choices is None else "choice")).lower()
     given = {key: value for key, value in _given(table).items() if key != "type"}
     if isinstance(table.descriptors, str):
-        given["descriptors"] = home / Path(table.descriptors).expanduser()
+        given["descriptors"] = _within(home, table.descriptors)
     try:
         if kind not in _KINDS:
             raise ValueError(f"there is no type {kind!r}: {suggest(kind, _KINDS)}")

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from gasbfo.acquisition.swarm import untried
 from gasbfo.arrays import Floats
@@ -25,6 +23,7 @@ from gasbfo.space.box import Box
 from gasbfo.store.trial import GUESS, MODEL, RELATED
 from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.observations import Observations
+from gasbfo.threads import one_thread
 
 FIRST_HORIZON = 100  # a usual budget
 
@@ -40,11 +39,6 @@ class Proposal:
 def horizon(spent: int, budget: int | None) -> int:
     """The budget that schedules follow. Without one: the first of 100, 200, 400, ... that is not yet spent."""
     return FIRST_HORIZON << (spent // FIRST_HORIZON).bit_length() if budget is None else max(budget, spent + 1)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 class Colony:
@@ -64,7 +58,7 @@ class Colony:
 
         A Digest asks the adviser for a condensation: `absorb` its draws at any time, or never, and step again.
         """
-        with _blas().limit(limits=1), np.errstate(all="ignore"):  # the matrices are too small for threads to pay
+        with one_thread(), np.errstate(all="ignore"):
             tried = np.concatenate([archive.x, archive.pending])
             observations = Observations(archive, [self.seed, number, Stream.WEIGHTS], self.box.excludes(archive.x))
             remaining = horizon(len(tried), budget) - len(tried)

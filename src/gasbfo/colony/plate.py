@@ -16,7 +16,7 @@ from gasbfo.space.box import SAME
 SETTINGS = 12  # of the shared parameters that are compared: the best few distinct ones are enough
 CELL = 0.08  # share of a range within which two settings count as one, so that they do not all lie on one peak
 VISITED = 300  # of the swarm's points that are tried at each setting: its best, and a spread of the rest
-OPTIONS = 64  # of those that a plate is picked from, at least
+OPTIONS = 64  # the best of those, from which a plate is picked; a larger plate is judged as if it had so many
 DRAWS = 256  # from the posterior; the same ones serve every setting, so few are needed to compare them
 JITTER = 1e-8  # share of the largest variance, for the round-off in a covariance
 

@@ -18,9 +18,9 @@ CONSENSUS = 0.1  # the weight of a start's mean grade, which decides where no st
 
 def is_start_due(context: Context) -> bool:
     archive = context.observations.archive
-    starts = (archive.source + archive.pending_source).count(RELATED)
     if not archive.related or len(context.tried) >= LATEST:
         return False
+    starts = _starts(context)
     if not len(archive.x):
         return starts < MOST_BLIND
     has_rival = starts < len(context.tried)
@@ -29,9 +29,13 @@ def is_start_due(context: Context) -> bool:
 
 def is_design_due(context: Context) -> bool:
     """Whether the starts need a point of the design to be compared with; or all of it, as they do not lead."""
-    archive = context.observations.archive
-    others = len(context.tried) - (archive.source + archive.pending_source).count(RELATED)
+    others = len(context.tried) - _starts(context)
     return others < (1 if _start_leads(context) else context.settings.design)
+
+
+def _starts(context: Context) -> int:
+    archive = context.observations.archive
+    return (archive.source + archive.pending_source).count(RELATED)
 
 
 def _start_leads(context: Context) -> bool:

@@ -42,10 +42,6 @@ MOST_ROWS_LOST = 0.5  # the share of a source's rows past which an unusable para
 _SQLITE = b"SQLite format 3\0"  # how a study's file begins, whatever its name
 
 
-def read_related(sources: Any, definition: Definition) -> list[RelatedStudy]:
-    return [read_one(name, source, definition) for name, source in related_sources(sources)]
-
-
 def related_sources(sources: Any) -> list[tuple[str, Any]]:
     """One source, a list of them or a dict of them by name, as pairs whose names differ. Nothing is read."""
     if sources is None:

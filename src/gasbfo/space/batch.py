@@ -20,7 +20,7 @@ def encode_batch(space: Space, points: Any) -> Floats:
     As in `Space.check(outside=True)`, numbers may lie beyond their bounds, and inactive parameters are ignored.
     """
     columns, count = _columns(space, points)
-    u = np.repeat(space.encode([{}]), count, axis=0)
+    u = np.tile(space.resting, (count, 1))
     active = np.ones(u.shape, dtype=bool)
     for j in space._conditions.order:
         space._conditions.update(j, u, active)

@@ -21,6 +21,7 @@ class RowBox(Box):
     def __init__(self, whole: Box, rows: Floats, repeatable: Floats, total: int) -> None:
         super().__init__(whole._axes_by_name, whole._conditions, held=whole._held)
         self.rows, self._repeatable, self.constrained = rows, repeatable, True
+        self.domain = whole.domain  # which is slow to work out anew for each ask, with many descriptors
         self.resolution = np.minimum(self.resolution, total ** (1 / max(self.free.sum(), 1)))
 
     def nearest(self, u: Floats) -> Ints:

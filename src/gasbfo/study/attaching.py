@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 lazy import logging
@@ -102,7 +101,7 @@ class Attaching:
 
     def _origin(self, source: Any) -> str:
         """A digest of a table's file, and of all that decides how it is read. Other sources have none."""
-        if not isinstance(source, str | PathLike) or not (path := Path(source).expanduser()).is_file():
+        if not is_path(source) or not (path := Path(source).expanduser()).is_file():
             return ""
         if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):  # closing a study's file would unlock it
             return ""
@@ -112,4 +111,4 @@ class Attaching:
 
 
 def _is_gone(source: Any) -> bool:
-    return isinstance(source, str | PathLike) and not Path(source).expanduser().exists()
+    return is_path(source) and not Path(source).expanduser().exists()

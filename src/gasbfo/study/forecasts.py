@@ -3,17 +3,14 @@
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
-from functools import cache
 from typing import Any
-
-lazy from threadpoolctl import ThreadpoolController
 
 from gasbfo.space.messages import listed, shown, suggestion
 from gasbfo.space.space import Space
 from gasbfo.store.history import History
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study.search import Search
+from gasbfo.threads import one_thread
 lazy from gasbfo.space.batch import encode_batch
 lazy from gasbfo.store.table_out import Expected
 lazy from gasbfo.surrogate.forecast import Forecast, Forecaster
@@ -37,7 +34,7 @@ class Forecasts:
         if isinstance(points, list | tuple | Iterator):
             points = [_point_of(each, space) if isinstance(each, Trial) else each for each in points]
         x = encode_batch(space, points)
-        with _one_thread():
+        with one_thread():
             return forecaster.predict(x)
 
     def expected(self, trials: Sequence[Trial]) -> Expected:
@@ -50,7 +47,7 @@ class Forecasts:
                 forecasters = {metric: self._forecaster(metric) for metric in history.definition.goals.predicted}
             placed = [trial for trial in trials if space.encodable(trial.point)]
             x, numbers = space.encode([trial.point for trial in placed]), [trial.number for trial in placed]
-            with _one_thread():
+            with one_thread():
                 forecasts = {metric: each.predict(x) for metric, each in forecasters.items() if each.varies}
             return {metric: dict(zip(numbers, rounded(each), strict=True)) for metric, each in forecasts.items()}
         except Exception as error:
@@ -79,17 +76,6 @@ class Forecasts:
             related = self._search.knowledge.models
             self._forecasters[metric] = Forecaster(history.definition, history.finished, metric, related)
         return self._forecasters[metric]
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Finding them takes longer than a small prediction."""
-    return ThreadpoolController()
-
-
-def _one_thread() -> AbstractContextManager[Any]:
-    """The matrices are small, and the objective may be running beside us."""
-    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def _point_of(trial: Trial, space: Space) -> Point:

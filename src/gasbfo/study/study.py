@@ -168,10 +168,8 @@ class Study(StudyView):
         n = whole("n", n, 1, LARGEST_BATCH)
         with self._history.reading() as history:
             space, budget = history.definition.space, history.definition.budget
-            names, held = (
-                space.check_names([shared] if isinstance(shared, str) else shared or ()),
-                space.check_fixed(fixed),
-            )
+            names = space.check_names([shared] if isinstance(shared, str) else shared or ())
+            held = space.check_fixed(fixed)
             size = n if budget is None else min(n, budget - history.spent)
         trials: list[Trial] = []
         try:
