@@ -8,13 +8,15 @@ from typing import Any
 
 import gguf
 import numpy as np
-from huggingface_hub import snapshot_download
+from huggingface_hub import constants, snapshot_download
 
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+LONGEST_WAIT = 86_400  # seconds. HF_HUB_ETAG_TIMEOUT may be set to years, and epoll overflows past 24 days
 
 
 def build(repository: str, target: Path) -> None:
     """Write the Hugging Face model `repository` to `target`, which appears only when it is whole."""
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         source = Path(snapshot_download(repository, allow_patterns=FILES, local_dir=scratch))
         config, tokenizer, chat = (json.loads((source / name).read_bytes()) for name in FILES[:3])
