@@ -40,13 +40,14 @@ class Result[S: Readable = Any]:
     interval: tuple[float, float] | None  # around `fun`, if that is an estimate
     recommended: Trial | None  # the trial at `x`
     best: Trial | None  # the best feasible observation; under noise it may be a lucky draw
-    nfev: int  # finished evaluations, failed ones included
+    nfev: int  # finished evaluations, pruned and failed ones included
     success: bool
     message: str
     objectives: dict[str, str]  # "min" or "max" by metric
     pareto: list[Trial]
     trials: list[Trial]
     usage: Usage | None  # the language model's spend and guard counts, if one was consulted
+    cost: float = 0  # of the finished evaluations, in full ones
     guards: dict[str, int] = field(default_factory=dict)  # how often each guard acted
     advice: list[Account] = field(default_factory=list)  # for each model or person: advice, gain and cost
     related: list[RelatedAccount] = field(default_factory=list)  # how far each related study is trusted
@@ -99,13 +100,23 @@ class Result[S: Readable = Any]:
                 )
             if len(self.recommended.metrics) > 1:
                 lines.append(("metrics", describe(self.recommended.metrics)))
+            if self.recommended.notes:
+                lines.append(("notes", describe(self.recommended.notes)))
         elif self.pareto:
             lines.append(("pareto", f"{len(self.pareto)} points"))
             for trial in self.pareto[:SHOWN]:
                 reached = {name: trial.metrics[name] for name in self.objectives}
                 lines.append((f"trial {trial.number}", f"{describe(reached)} at {describe(trial.point)}"))
         failures = self.failures
-        lines.append(("nfev", f"{self.nfev} ({len(failures)} failed)" if failures else str(self.nfev)))
+        counts = {
+            "pruned": sum(trial.state == "pruned" for trial in self.trials),
+            "at a cheaper level": sum(trial.is_cheap for trial in self.trials),
+            "failed": len(failures),
+        }
+        kinds = ", ".join(f"{number} {kind}" for kind, number in counts.items() if number)
+        lines.append(("nfev", f"{self.nfev} ({kinds})" if kinds else str(self.nfev)))
+        if self.cost != self.nfev:
+            lines.append(("cost", f"{self.cost:,.2f} full evaluations"))
         if failures and (self.success or failures[0].message.strip() not in self.message):
             lines.append(("first failure", f"trial {failures[0].number}: {failures[0].message[:300]}"))
         if (waiting := describe_waiting(self.trials)) not in self.message:

@@ -74,4 +74,5 @@ class Progress:
     def subset(self, rows: Ints) -> Archive:
         """The archive with only these of its finished trials."""
         columns = {name: getattr(self.archive, name)[rows] for name in ("x", "y", "g", "error", "number")}
+        columns["residuals"] = None if self.archive.residuals is None else self.archive.residuals[rows]
         return replace(self.archive, **columns, source=tuple(self.archive.source[row] for row in rows))

@@ -11,17 +11,21 @@ from gasbfo.colony import channel, gate, warm_start
 from gasbfo.colony.context import Audit, Context, Stream
 from gasbfo.colony.design import initial_design, spread
 from gasbfo.colony.plate import Plate, first_of_plate
+from gasbfo.colony.screening import Screening
 from gasbfo.colony.settings import Settings
 from gasbfo.colony.sharing import turn_order
 from gasbfo.colony.state import ChannelState, ColonyState
 from gasbfo.colony.strain import Strain
 from gasbfo.colony.strains import strain_named
+from gasbfo.colony.strains.surveyor import Surveyor
 from gasbfo.pheromone import memory
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.space.box import Box
+from gasbfo.store.steps import Cutoffs
 from gasbfo.store.trial import GUESS, MODEL, RELATED
 from gasbfo.surrogate.archive import Archive
+from gasbfo.surrogate.ladder import FULL, Ladder, Rung
 from gasbfo.surrogate.observations import Observations
 from gasbfo.threads import one_thread
 
@@ -34,6 +38,8 @@ class Proposal:
 
     x: Floats
     source: str
+    rung: Rung = FULL
+    cutoffs: Cutoffs = frozendict()  # as losses
 
 
 def horizon(spent: int, budget: int | None) -> int:
@@ -52,7 +58,12 @@ class Colony:
         self._strains = [strain_named(name) for name in dict.fromkeys(settings.strains)]
 
     def step(
-        self, archive: Archive, number: int, budget: int | None, plate: Plate | None = None
+        self,
+        archive: Archive,
+        number: int,
+        budget: int | None,
+        plate: Plate | None = None,
+        ladder: Ladder | None = None,
     ) -> Proposal | Digest | None:
         """The point for trial `number`, which may be the first of a `plate`; or None if the space is exhausted.
 
@@ -68,6 +79,9 @@ class Colony:
             try:
                 if warm_start.is_start_due(context) and (start := warm_start.next_start(context)) is not None:
                     return Proposal(start, RELATED)
+                if ladder and (FULL not in ladder.rungs or not observations.sd or Surveyor(context).takes_over()):
+                    if screened := Screening(context, ladder).next():
+                        return Proposal(*screened)
                 if len(tried) < self.settings.design or (archive.related and warm_start.is_design_due(context)):
                     return self._design(archive, tried) or self._fill(tried, number)
                 if observations.sd and (found := self._search(context, plate)):

@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import count
 from typing import Any
 
-from gasbfo.evaluate.jobs import Backend, BackendBroken, JobResult, attempt
+from gasbfo.evaluate.jobs import Backend, BackendBroken, JobResult, Listener, attempt_with_news
 lazy from gasbfo.evaluate.executor import ExecutorBackend
 lazy from gasbfo.evaluate.pool import Pool
 
@@ -19,14 +19,14 @@ class Inline:
         self._function = function
         self._waiting: dict[int, Any] = {}
 
-    def submit(self, slot: int, argument: Any) -> None:
-        self._waiting[slot] = argument
+    def submit(self, slot: int, argument: Any, listener: Listener | None = None) -> None:
+        self._waiting[slot] = argument, listener
 
     def wait(self, seconds: float) -> dict[int, JobResult]:
         if not (seconds and self._waiting):
             return {}
-        slot, argument = self._waiting.popitem()
-        return {slot: attempt(self._function, argument)}
+        slot, (argument, listener) = self._waiting.popitem()
+        return {slot: attempt_with_news(self._function, argument, listener)}
 
     def cancel(self, slot: int) -> bool:
         self._waiting.clear()

@@ -14,7 +14,7 @@ lazy from asyncio import CancelledError
 lazy from distributed import Client
 lazy from loky import wrap_non_picklable_objects
 
-from gasbfo.evaluate.jobs import BackendBroken, JobResult, attempt, describe
+from gasbfo.evaluate.jobs import BackendBroken, JobResult, Listener, attempt, attempt_with_news, describe
 from gasbfo.evaluate.signals import Interruptions
 from gasbfo.extras import needs_extra
 lazy from gasbfo.evaluate.pool import Pool
@@ -69,7 +69,7 @@ class ExecutorBackend:
         except Exception as error:
             raise BackendBroken(f"the Dask scheduler does not answer ({describe(error)})") from error
 
-    def submit(self, slot: int, argument: Any, submissions: int = 1) -> None:
+    def submit(self, slot: int, argument: Any, listener: Listener | None = None, submissions: int = 1) -> None:
         options = {"pure": False} if self._is_dask else {}  # Dask would merge replicates into one call.
         try:
             future = self._executor.submit(_run, _Call(self._function, argument, self._timeout), **options)
@@ -116,7 +116,7 @@ class ExecutorBackend:
                 ended[slot] = JobResult(error=fetched.error, blameless=True)
             elif resubmit:
                 try:
-                    self.submit(slot, job.argument, job.submissions + 1)
+                    self.submit(slot, job.argument, None, job.submissions + 1)
                     _log.warning("The executor lost a job, which was submitted again (%s)", fetched.error)
                 except BackendBroken as error:
                     ended[slot] = JobResult(error=str(error), blameless=True)
@@ -149,7 +149,7 @@ def _run(call: _Call) -> JobResult:
     if call.timeout is None:
         # Ctrl-C reaches a process pool's workers too, and what an objective returns after catching it is no result.
         with Interruptions([signal.SIGINT]):
-            return attempt(call.function, call.argument)
+            return attempt_with_news(call.function, call.argument, None)
     # Dask's workers are daemons, which may have no children for fear of orphans. Ours die with their parent.
     multiprocessing.current_process().daemon = False
     with closing(Pool(call.function, 1, call.timeout)) as pool:

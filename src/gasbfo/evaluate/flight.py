@@ -6,13 +6,15 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
-from gasbfo.evaluate.context import RunningTrial
+from gasbfo.evaluate.context import CutShort, News, RunningTrial
 from gasbfo.evaluate.jobs import Backend, BackendBroken, JobResult, printable
 from gasbfo.evaluate.processes import SHUTDOWN_SECONDS, tells_of_sigterm
 from gasbfo.evaluate.signals import Interruptions
-from gasbfo.store.results import STANDARD_ERROR, Returned
+from gasbfo.store.file import StorageError
+from gasbfo.store.results import STANDARD_ERROR, Misfit, Returned
 from gasbfo.store.trial import CONTROL, Trial
 from gasbfo.study.study import Study
 
@@ -40,8 +42,11 @@ class Flight:
         """Why no more evaluations can start, if so. Those that are running go on."""
 
     def start(self, slot: int, trial: Trial) -> None:
+        definition = self._study.runs.definition
+        sign, curves = float(definition.goals.signs[0]), definition.goals.matches.curves
+        running = RunningTrial(trial.number, slot, definition.steps, trial.cutoffs, sign, curves)
         try:
-            self._backend.submit(slot, (RunningTrial(trial.number, slot), trial.params))
+            self._backend.submit(slot, (running, trial.params), partial(self._hear, trial))
             self.running[slot] = trial
         except BackendBroken as error:
             self.breakdown = self.breakdown or str(error)
@@ -84,10 +89,20 @@ class Flight:
         if faults:
             raise faults[0]
 
+    def _hear(self, trial: Trial, news: News) -> None:
+        with suppress(StorageError):  # The evaluation goes on, and its result brings the news again.
+            self._study.runs.hear(trial, *news)
+
     def _land(self, trial: Trial, result: JobResult) -> None:
+        if result.news:
+            self._hear(trial, result.news)
         if result.blameless:
             self.breakdown = self.breakdown or result.error
             return
+        if isinstance(cut := result.value, CutShort):
+            if cut.fault:
+                return self._fail(trial, result, cut.fault, Misfit(cut.fault) if cut.is_misfit else None)
+            return self.landed.append(Landed(self._study.prune(trial), result))
         if result.error is None:
             return self._tell(trial, result)
         if tells_of_sigterm(result.error):

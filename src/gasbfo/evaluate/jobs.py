@@ -2,10 +2,15 @@
 
 import traceback
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 
 from gasbfo.evaluate.signals import came_from_handler
 from gasbfo.redaction import blank
+
+type Listener = Callable[[Any], None]
+
+_listener: ContextVar[Listener] = ContextVar("listener")
 
 
 class JobResult(NamedTuple):
@@ -16,6 +21,8 @@ class JobResult(NamedTuple):
     """The traceback of a job that raised."""
     blameless: bool = False
     """The job raised `BackendBroken`: the error says nothing about its argument."""
+    news: Any = None
+    """The latest that the job sent, in case it has not arrived by another way."""
 
 
 class JobFailed(Exception):
@@ -33,8 +40,8 @@ class Backend(Protocol):
     def slots(self) -> int:
         """How many jobs can run at once. A cluster's number changes as machines come and go."""
 
-    def submit(self, slot: int, argument: Any) -> None:
-        """Start a job in a free slot, which may have any number."""
+    def submit(self, slot: int, argument: Any, listener: Listener | None = None) -> None:
+        """Start a job in a free slot, which may have any number. `listener` is called with its news, within `wait`."""
 
     def wait(self, seconds: float) -> dict[int, JobResult]:
         """The jobs that have ended, by slot, waiting up to `seconds` for the first. Their slots are free again."""
@@ -44,6 +51,25 @@ class Backend(Protocol):
 
     def close(self) -> None:
         """Give up the jobs that are left."""
+
+
+def current_listener() -> Listener:
+    """Inside a job: where to send its news. Each piece replaces those before it, so a backend may skip some."""
+    return _listener.get(lambda _: None)
+
+
+def attempt_with_news(function: Callable[[Any], Any], argument: Any, listener: Listener | None) -> JobResult:
+    """As `attempt`, for a job that may send news."""
+    latest = None
+
+    def send(news: Any) -> None:
+        nonlocal latest
+        latest = news
+        if listener:
+            listener(news)
+
+    with _listener.set(send):
+        return attempt(function, argument)._replace(news=latest)
 
 
 def attempt(function: Callable[[Any], Any], argument: Any) -> JobResult:

@@ -15,6 +15,7 @@ from gasbfo.study.identity import Identity
 from gasbfo.study.study import Study
 lazy from gasbfo.colony.settings import Settings
 lazy from gasbfo.result import Result
+lazy from gasbfo.space.goals import Objectives
 lazy from gasbfo.store.trial import Trial
 
 # What other optimizers' keywords are called here.
@@ -35,7 +36,7 @@ def minimize(
     *,
     seed: int | None = None,
     x0: Any = None,
-    objectives: Mapping[str, str] | str | None = None,
+    objectives: Objectives | None = None,
     constraints: Any = (),
     formulas: Mapping[str, str] | None = None,
     strategy: str | Settings | Mapping[str, Any] = "default",
@@ -59,7 +60,7 @@ def minimize(
             "standard_error" tells a known noise level. Raising, or returning NaN, records a failure.
         space: A list of (low, high) pairs, for points that are 1-D arrays; or a dict of `Float`, `Int` and `Choice`,
             for points that are dicts.
-        budget: The total number of evaluations, counting those already in `storage`.
+        budget: The total cost in full evaluations, counting those already in `storage`.
         seed: Makes a sequential run repeatable.
         x0: One point or several, evaluated first.
         objectives: The metrics to optimise, such as {"drag": "min"} or {"yield": "max"}.
@@ -77,7 +78,7 @@ def minimize(
         patience: Stop after this many evaluations in a row without progress.
         callback: Called with the study and each finished trial. Returning True or raising StopIteration stops the run.
         progress: Whether to show a progress bar. By default, only on a terminal or in a notebook.
-        study_options: Any other keyword of `Study`, such as `guesses`.
+        study_options: Any other keyword of `Study`, such as `steps` or `guesses`.
 
     Returns:
         The result, also after Ctrl-C. Its `message` says why the run stopped. A signal such as SIGTERM ends the

@@ -86,8 +86,8 @@ class OutageTest:
         budget = self._study.budget
         left = math.inf if budget is None else budget - self._study.spent
         is_unlikely = len(self._streak) >= self._length(_STREAK_CHANCE, _SHORTEST_STREAK, _LONGEST_STREAK)
-        is_last_chance = left == 1
-        return left > 0 and (is_unlikely or is_last_chance or self._failed_controls > 0)
+        is_last_chance = 1 <= left < 2
+        return left >= 1 and (is_unlikely or is_last_chance or self._failed_controls > 0)
 
     def _length(self, chance: float, least: int, most: int) -> int:
         """How many failures in a row have less than this chance, at the rate before the streak."""

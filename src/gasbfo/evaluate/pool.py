@@ -14,7 +14,7 @@ import loky
 import psutil
 from loky.backend import get_context
 
-from gasbfo.evaluate.jobs import BackendBroken, JobResult, attempt, describe
+from gasbfo.evaluate.jobs import BackendBroken, JobResult, Listener, attempt, attempt_with_news, describe
 from gasbfo.evaluate.processes import describe_exit, end_group, guard_group
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -40,7 +40,7 @@ class Pool:
         threads = str(max(1, loky.cpu_count() // slots))
         self._environment = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS if slots > 1}
 
-    def submit(self, slot: int, argument: Any) -> None:
+    def submit(self, slot: int, argument: Any, listener: Listener | None = None) -> None:
         if slot in self._workers and not self._workers[slot].process.is_alive():
             self._workers.pop(slot).end()
         if slot not in self._workers:
@@ -167,7 +167,7 @@ def _serve(pipe: connection.Connection, driver: int) -> None:
         loaded = attempt(cloudpickle.loads, pipe.recv_bytes())
         pipe.send_bytes(cloudpickle.dumps(JobResult(error=loaded.error)))
         while True:
-            result = attempt(lambda job: loaded.value(cloudpickle.loads(job)), pipe.recv_bytes())
+            result = attempt_with_news(lambda job: loaded.value(cloudpickle.loads(job)), pipe.recv_bytes(), None)
             sys.stdout.flush()
             packed = attempt(cloudpickle.dumps, result)
             pipe.send_bytes(packed.value or cloudpickle.dumps(packed))

@@ -7,8 +7,8 @@ lazy from tqdm import tqdm
 
 lazy from gasbfo.study.study import Study
 
-_LAYOUT = "{n_fmt}/{total_fmt} |{bar:10}| {remaining} left{postfix}"
-_LAYOUT_WITHOUT_BUDGET = "{n_fmt} evaluations in {elapsed}{postfix}"
+_LAYOUT = "{n:.4g}/{total_fmt} |{bar:10}| {remaining} left{postfix}"
+_LAYOUT_WITHOUT_BUDGET = "{n:.4g} evaluations in {elapsed}{postfix}"
 
 
 class Progress:
@@ -22,7 +22,7 @@ class Progress:
         if show:
             self._bar = tqdm(
                 total=study.budget,
-                initial=study.finished,
+                initial=study.cost,
                 bar_format=_LAYOUT if study.budget else _LAYOUT_WITHOUT_BUDGET,
                 postfix=self._summary(),
                 dynamic_ncols=True,
@@ -33,7 +33,7 @@ class Progress:
     def update(self) -> None:
         if self._bar is not None:
             self._bar.set_postfix_str(self._summary(), refresh=False)
-            self._bar.update(self._study.finished - self._bar.n)
+            self._bar.update(self._study.cost - self._bar.n)
 
     def clear(self) -> None:
         """Make room for a message, until the next update."""

@@ -11,6 +11,7 @@ from gasbfo.counts import check_count
 from gasbfo.evaluate.options import check_arguments, check_number, check_seconds
 from gasbfo.redaction import blank
 from gasbfo.store.results import Misfit, Returned
+lazy from gasbfo.evaluate.context import CutShort
 lazy from gasbfo.store.trial import Trial
 lazy from gasbfo.study.study import Study
 
@@ -54,12 +55,12 @@ class Watch:
         self._start = time.monotonic()
         self._stop: Stop | None = None
         self._front: list[np.ndarray] = []
-        self._stale = 0
+        self._stale = 0.0  # in full evaluations
         self._first_error = ""
         self._failures = 0
         self._refused: set[tuple[float, ...]] = set()
-        self._any_complete = False
-        finished = (trial for trial in study.trials if trial.state in ("complete", "failed"))
+        self._any_complete = self._any_pruned = False
+        finished = (trial for trial in study.trials if trial.state in ("complete", "pruned", "failed"))
         for trial in sorted(finished, key=lambda trial: trial.order or 0):
             self._follow(trial)
 
@@ -79,12 +80,12 @@ class Watch:
         if answer is True or answer is np.True_:  # Not any true value: `file.write(...)` returns a count.
             self._stop = self._stop or Stop("The callback asked to stop.")
 
-    def refused(self, why: Exception, returned: Returned) -> None:
+    def refused(self, why: Exception, returned: Returned | CutShort) -> None:
         """What an objective returned was no result, which may be how it fails.
 
         It is not if it can fit at no point, or if its numbers vary, as a penalty value does not.
         """
-        if returned.measurements and not returned.tells_of_failure:
+        if isinstance(returned, Returned) and returned.measurements and not returned.tells_of_failure:
             self._refused.add(returned.measurements)
         if not self._any_complete and (isinstance(why, Misfit) or len(self._refused) > 1):
             self._stop = Stop(blank(f"The objective's result does not fit the study: {why}"), False)
@@ -103,11 +104,11 @@ class Watch:
         if limits.target is not None and self._reached(limits.target):
             return Stop(f"The target of {limits.target:g} was reached.")
         if limits.patience is not None and self._stale >= limits.patience:
-            return Stop(f"No progress in the last {self._stale} evaluations (patience={limits.patience}).")
+            return Stop(f"No progress in the last {self._stale:.0f} evaluations (patience={limits.patience}).")
         return None
 
     def all_failed(self) -> Stop | None:
-        if self._any_complete or not self._failures:
+        if self._any_complete or self._any_pruned or not self._failures:
             return None
         resume = " Once the cause is mended, run it again: if a failed setting then works, none of them is charged."
         hint = resume if self._study.path else ""
@@ -123,7 +124,8 @@ class Watch:
         """Progress is a feasible result that no earlier one equals or beats in every objective."""
         if trial.state == "complete" and not self._any_complete:  # One outside today's space can be no control.
             self._any_complete = self._study.definition.allows(trial.point)
-        self._stale += 1
+        self._any_pruned |= trial.state == "pruned"
+        self._stale += trial.cost
         if self._limits.patience is not None and trial.feasible:
             losses = self._study.goals.losses(trial.metrics)
             if not any(np.all(earlier <= losses) for earlier in self._front):

@@ -56,7 +56,7 @@ class Metric:
         Descriptors follow those columns. A position below 0 is a label that the axis lacks, and has average ones.
         """
         if self._ordered:
-            return x
+            return x[:, : self.d]
         wide = x[:, self.axis]
         level = np.floor(wide * self.labels)
         embedded = np.where(self.labels > 0, self._height * (level == self._label), wide)

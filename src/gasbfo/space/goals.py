@@ -14,6 +14,7 @@ from gasbfo.space.constraints.rounding import leeway
 from gasbfo.space.expressions.expression import Expression
 from gasbfo.space.expressions.grammar import refuse_bare_names
 from gasbfo.space.formulas import Formulas, formula_texts
+from gasbfo.space.matches import SUM_OF_SQUARES, Match, Matches
 from gasbfo.space.messages import naming, shown
 from gasbfo.space.space import Space
 
@@ -23,9 +24,14 @@ VALUE = "value"  # the metric's name when the objective returns a bare number
 
 _SIGNS = {"min": 1.0, "minimize": 1.0, "minimise": 1.0, "max": -1.0, "maximize": -1.0, "maximise": -1.0}
 
+type Objectives = Mapping[str, str | Match] | str | Match
+
 
 class Goals:
-    """`objectives` is like {"drag": "min"}; None, "min" or "max" mean the one number that the objective returns."""
+    """`objectives` is like {"drag": "min"}; None, "min" or "max" mean the one number that the objective returns.
+
+    Those that are a `Match` become one objective, a formula that sums their squared residuals.
+    """
 
     def __init__(
         self,
@@ -39,15 +45,26 @@ class Goals:
         self.signs: Floats = np.array(list(signs.values()))  # 1 to minimise, -1 to maximise
         self.objectives = {name: "min" if sign > 0 else "max" for name, sign in signs.items()}
         self.constraints: tuple[str, ...] = tuple(as_list(metric_constraints))
-        self.formulas = formula_texts(formulas)
+        self.given_formulas = formula_texts(formulas)
+        self.matches = Matches(_matches(objectives))
+        if self.matches and SUM_OF_SQUARES in self.given_formulas:
+            raise ValueError(f"Formula {SUM_OF_SQUARES!r}: the matches' sum has that name. Give the formula another")
+        self.formulas = self.given_formulas | ({SUM_OF_SQUARES: self.matches.formula} if self.matches else {})
         # The space holds a constraint such as cost <= 10 with its formulas written out; here is the user's text.
         self.as_written = dict(as_written)
         self._parse({})
         # One for each entry of `violations`: a chain such as 1 < a < 2 has two.
         self.constraint_labels = tuple(each.text for each in self._expressions for _ in each.equality)
 
+    @property
+    def declared(self) -> dict[str, str | Match]:
+        """As `objectives`, but with the matches in place of their sum, so that they make these goals again."""
+        return _with_matches(self.objectives, self.matches.declared())
+
     def bind(self, space: Space) -> Goals:
         """Learn which names are parameters, so that an inactive one is not taken for a missing metric."""
+        for name in self.matches.keys() & space.axes.keys():
+            raise ValueError(f"Match {name!r}: a parameter has that name. Give the metric another")
         self._parse(space.axes)
         return self
 
@@ -127,12 +144,19 @@ class Goals:
         return np.concatenate(blocks)
 
     def to_plain(self) -> dict[str, Any]:
-        plain = {"objectives": [list(pair) for pair in self.objectives.items()], "constraints": list(self.constraints)}
-        return plain | ({"formulas": self.formulas, "as_written": self.as_written} if self.formulas else {})
+        plain: dict[str, Any] = {"objectives": [list(pair) for pair in self.objectives.items()]}
+        plain["constraints"] = list(self.constraints)
+        if self.given_formulas:
+            plain |= {"formulas": self.given_formulas, "as_written": self.as_written}
+        return plain | (
+            {"matches": {name: each.to_plain() for name, each in self.matches.items()}} if self.matches else {}
+        )
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> Goals:
-        return cls(dict(plain["objectives"]), plain["constraints"], plain.get("formulas"), plain.get("as_written", {}))
+        matches = {name: Match(**each) for name, each in plain.get("matches", {}).items()}
+        objectives = _with_matches(dict(plain["objectives"]), matches)
+        return cls(objectives, plain["constraints"], plain.get("formulas"), plain.get("as_written", {}))
 
 
 def _excess(expression: Expression, known: Mapping[str, Any], measured: Mapping[str, float]) -> Floats:
@@ -190,16 +214,32 @@ def pareto_mask(losses: Floats) -> Bools:
     return front
 
 
+def _matches(objectives: Any) -> dict[str, Match]:
+    given = objectives if isinstance(objectives, Mapping) else {VALUE: objectives}
+    return {name: each for name, each in given.items() if isinstance(each, Match)}
+
+
+def _with_matches(directions: Mapping[str, str], matches: Mapping[str, Match]) -> dict[str, str | Match]:
+    objectives: dict[str, str | Match] = {}
+    for name, direction in directions.items():
+        objectives |= matches if matches and name == SUM_OF_SQUARES else {name: direction}
+    return objectives
+
+
 def _signs(objectives: Any) -> dict[str, float]:
-    if objectives is None or (isinstance(objectives, str) and objectives.lower() in _SIGNS):
+    if isinstance(objectives, Match | None) or (isinstance(objectives, str) and objectives.lower() in _SIGNS):
         objectives = {VALUE: objectives or "min"}
     if not isinstance(objectives, Mapping):
         raise TypeError(f'objectives must be like {{"drag": "min", "lift": "max"}}, not {shown(objectives)}')
-    if not 0 < len(objectives) <= MOST_OBJECTIVES:
-        raise ValueError(f"There must be from 1 to {MOST_OBJECTIVES} objectives, not {len(objectives)}")
+    signs = {}
     for name, direction in objectives.items():
         if not isinstance(name, str) or not name.strip():
             raise TypeError(f"An objective's name must be text, not {shown(name)}")
+        if isinstance(direction, Match):
+            name, direction = SUM_OF_SQUARES, "min"
         if str(direction).lower() not in _SIGNS:
             raise ValueError(f"Objective {name!r}: the direction must be 'min' or 'max', not {shown(direction)}")
-    return {name: _SIGNS[str(direction).lower()] for name, direction in objectives.items()}
+        signs[name] = _SIGNS[str(direction).lower()]
+    if not 0 < len(signs) <= MOST_OBJECTIVES:
+        raise ValueError(f"There must be from 1 to {MOST_OBJECTIVES} objectives, not {len(signs)}")
+    return signs

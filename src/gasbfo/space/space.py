@@ -15,6 +15,7 @@ from gasbfo.space.conditions import Conditions
 from gasbfo.space.constraints.feasibility import Feasibility
 from gasbfo.space.constraints.forms import Columns, Function, Text, read_constraints
 from gasbfo.space.descriptors import Descriptors
+from gasbfo.space.fidelity import Fidelity, Levels
 from gasbfo.space.messages import listed, naming, shown, suggestion
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
 from gasbfo.space.plain import from_plain, to_plain
@@ -43,14 +44,23 @@ class Space:
     def _declare(self, spec: Any, constraints: Any) -> None:
         self.is_array: bool = spec.is_array if isinstance(spec, Space) else not isinstance(spec, Mapping)
         self.axes: dict[str, Axis] = {}
+        self.fidelity: Levels | None = None
         for name, given in _named(spec).items():
             if not isinstance(name, str) or not name.strip():
                 raise TypeError(f"A parameter's name must be text, not {shown(name)}")
             with naming(name):
+                if isinstance(given, Fidelity):
+                    if self.fidelity:
+                        raise ValueError(f"a space has one Fidelity at most, and {self.fidelity.name!r} is one")
+                    self.fidelity = Levels(name, given)
+                    given = self.fidelity.parameter
                 self.axes[name] = make_axis(_parameter(given, self.is_array))
         self.names = tuple(self.axes)
         self._conditions = Conditions(self.axes)
         self.parameters: dict[str, Parameter] = {name: axis.parameter for name, axis in self.axes.items()}
+        for name, parameter in self.parameters.items():
+            if self.fidelity and self.fidelity.name in (parameter.when or ()):
+                raise ValueError(f"Parameter {name!r} cannot depend on a Fidelity, as a setting must suit every level")
         self.constraints = read_constraints(constraints, self.axes, self.is_array)
         self.missing_functions = 0  # constraints that were functions, and so did not come back from storage
         if isinstance(spec, Space):
@@ -65,6 +75,13 @@ class Space:
         self._box: Box | None = None
         self._unconstrained = UnconstrainedBox(self.axes, self._conditions, None)
         self.resting = self._unconstrained.resting  # where an inactive parameter lies
+
+    @property
+    def declared(self) -> dict[str, Parameter | Fidelity]:
+        """As `parameters`, but a fidelity is one, so that they make this space again."""
+        levels = self.fidelity
+        fidelity = {levels.name: levels.declared(self.parameters[levels.name])} if levels else {}
+        return {**self.parameters, **fidelity}
 
     @property
     def domain(self) -> Domain:
@@ -101,6 +118,10 @@ class Space:
             if self._conditions.rules:
                 u[j] = self.axes[name].encode([params[name]])[0]
         return {name: params[name] for name in self.names if name in params}
+
+    def at_full_level(self, point: Any) -> Any:
+        """A dict of values that leaves out the fidelity, with its full level. Any other point stays as it is."""
+        return {self.fidelity.name: self.fidelity.full, **point} if self.fidelity and hasattr(point, "keys") else point
 
     def _by_name(self, point: Any) -> Mapping[str, Any]:
         if hasattr(point, "keys"):
@@ -224,6 +245,9 @@ class Space:
             if parameter.when:
                 when = parameter.when.items()
                 entry["when"] = {parent: [self._value_to_plain(parent, v) for v in values] for parent, values in when}
+            if (levels := self.fidelity) and levels.name == name:
+                entry["fidelity"] = {"levels": [self._value_to_plain(name, value) for value in levels.values]}
+                entry["fidelity"]["costs"] = levels.costs
             parameters.append(entry)
         return {
             "array": self.is_array,
@@ -234,8 +258,12 @@ class Space:
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> Space:
-        spec = {}
+        spec: dict[str, Any] = {}
         for entry in plain["parameters"]:
+            if fidelity := entry.get("fidelity"):
+                levels = [from_plain(fidelity["levels"])] if "choices" in entry else fidelity["levels"]
+                spec[entry["name"]] = Fidelity(*levels, costs=fidelity["costs"], unit=entry["unit"], note=entry["note"])
+                continue
             options = {key: value for key, value in entry.items() if key not in ("name", "type")}
             if "choices" in options:
                 options["choices"] = from_plain(options["choices"])
@@ -251,7 +279,7 @@ class Space:
 
 def _named(spec: Any) -> Mapping[str, Any]:
     if isinstance(spec, Space):
-        return spec.parameters
+        return spec.declared
     if hasattr(spec, "lb") and hasattr(spec, "ub"):
         spec = np.column_stack(np.broadcast_arrays(spec.lb, spec.ub))
     if isinstance(spec, str) or not isinstance(spec, Iterable):

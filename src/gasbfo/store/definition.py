@@ -53,6 +53,7 @@ class Definition:
     marks: Marks = frozendict()  # of the choices that are objects, as they were first seen
     related: tuple[Attachment, ...] = ()
     candidates: Attachment | None = None
+    steps: int | None = None  # in a full evaluation, if trials report as they go
 
     def to_plain(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -156,19 +157,38 @@ class Definition:
     def informs(self, trial: Trial) -> bool:
         """Whether the search can learn from a trial, which may date from another space or other goals."""
         lacks_all = trial.state == "complete" and self.metrics and trial.metrics.keys().isdisjoint(self.metrics)
-        return not lacks_all and self.space.encodable(trial.point)
+        is_blank = trial.state == "pruned" and not (trial.reports and self.steps)
+        return not (lacks_all or is_blank) and self.space.encodable(trial.point)
+
+    @property
+    def has_cheap_trials(self) -> bool:
+        """Whether a trial may cost less than a full evaluation."""
+        return bool(self.steps or self.space.fidelity)
+
+    def level_cost(self, point: Point) -> float:
+        """What an evaluation at this point's fidelity costs, if it runs to its end."""
+        levels = self.space.fidelity
+        return levels.cost(point.get(levels.name, levels.full)) if levels else 1.0
+
+    def cost(self, trial: Trial) -> float:
+        """One that was cut short pays for its steps. One that ended itself early was a full evaluation."""
+        if self.steps and trial.reports and trial.state in ("pruned", "failed"):
+            done = max(trial.reports) + (0 in trial.reports)  # steps may count from 0
+            return self.level_cost(trial.point) * min(done / self.steps, 1.0)
+        return self.level_cost(trial.point)
 
     def judge(self, trial: Trial) -> Trial:
-        """The trial with the formulas' values, `waits_for`, `value` and `feasible` that this definition gives it."""
+        """The trial with the formulas' values, `waits_for`, `value`, `feasible` and `cost` that this gives it."""
         if trial.state == "dropped":
             return replace(trial, feasible=False)
+        trial = replace(trial, cost=self.cost(trial))
         if trial.state != "complete":
             return replace(trial, feasible=False, value=None, waits_for=())
         metrics = self.goals.with_formulas(trial.point, trial.metrics)
         trial = replace(trial, metrics=metrics, waits_for=tuple(name for name in self.metrics if name not in metrics))
         # Without the constraint functions, only a point that the search proposed is known to meet them.
         unchecked = self.space.missing_functions and _is_measured(trial)
-        feasible = not unchecked and self.goals.can_judge(metrics) and self.admits(trial)
+        feasible = not (unchecked or trial.is_cheap) and self.goals.can_judge(metrics) and self.admits(trial)
         if feasible and self.goals.constraints:
             feasible = bool((self.goals.violations(trial.point, trial.metrics) <= 0).all())
         value = trial.metrics.get(self.goals.names[0]) if len(self.goals.names) == 1 else None

@@ -14,7 +14,7 @@ lazy import psutil
 
 from gasbfo.store import locks
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"GBFO")
 LOCK_PATIENCE = 600.0  # seconds
 
@@ -30,7 +30,12 @@ SCHEMA = (
     "PRAGMA user_version = 1",
 )
 # By the format that each leads from. A file is converted with the first change to it, so reading one leaves it alone.
-MIGRATIONS = {1: ("CREATE TABLE attachments (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",)}
+MIGRATIONS = {
+    1: ("CREATE TABLE attachments (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",),
+    2: (
+        "CREATE TABLE curves (trial INTEGER NOT NULL, name TEXT NOT NULL, content BLOB NOT NULL, UNIQUE (trial, name))",
+    ),
+}
 
 DAMAGED = "is damaged; restore it from a copy"
 FOREIGN = "is not a gasbfo study"
@@ -81,6 +86,13 @@ def keep_attachments(db: sqlite3.Connection, digests: Collection[str], contents:
         added = db.execute("INSERT INTO attachments VALUES (?, zeroblob(?))", [digest, len(contents[digest])])
         with db.blobopen("attachments", "content", added.lastrowid or 0) as blob:
             blob.write(contents[digest])
+
+
+def read_curves(db: sqlite3.Connection, trial: int) -> dict[str, bytes]:
+    """A file of an earlier format has none."""
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'curves'").fetchall():
+        return {}
+    return dict(db.execute("SELECT name, content FROM curves WHERE trial = ?", [trial]))
 
 
 class Database:

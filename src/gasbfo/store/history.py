@@ -10,14 +10,18 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
+from gasbfo.arrays import Floats
 from gasbfo.redaction import Secrets
 from gasbfo.store.definition import Attachment, Definition, Unstorable
-from gasbfo.store.file import DAMAGED, Database, keep_attachments, read_attachment
+from gasbfo.store.file import DAMAGED, Database, keep_attachments, read_attachment, read_curves
 from gasbfo.store.trial import Event, Trial
 
 MAX_MESSAGE = 20_000  # characters; a longer message loses its middle
+COST_DIGITS = 9  # of a sum of costs, so that thirty thirtieths make one evaluation
+CURVE_TYPE = "<f8"
 _SETTINGS = ("point", "values")  # An event's entries that hold the space's own labels, and are read back as such.
 
 
@@ -30,6 +34,7 @@ class Change:
         self.events: list[Event] = []
         self.definition: Definition | None = None
         self.attachments: dict[str, bytes] = {}  # by digest: the contents that its definition names anew
+        self.curves: dict[int, dict[str, Floats]] = {}  # simulated ones, by trial and name
         self.search: bytes | None = None  # the colony's new state; b"" discards the stored one
         self.next_number = len(history.trials)
         self.next_order = history.last_order + 1
@@ -50,6 +55,9 @@ class Change:
     def put(self, trial: Trial) -> Trial:
         if trial.message:
             trial = replace(trial, message=_storable(self._secrets.blank(trial.message)))
+        if texts := {name: note for name, note in trial.notes.items() if isinstance(note, str)}:
+            blanked = {name: _storable(text) for name, text in self._secrets.blank_within(texts).items()}
+            trial = replace(trial, notes=trial.notes | blanked)
         self.trials[trial.number] = trial
         self.next_number = max(self.next_number, trial.number + 1)
         self.next_order = max(self.next_order, (trial.order or 0) + 1)
@@ -73,6 +81,12 @@ def _storable(message: str) -> str:
     return f"{message[:half]} [...] {message[-half:]}"
 
 
+def _tidy(cost: float) -> float:
+    """Without round-off, and an integer if it is whole."""
+    cost = round(cost, COST_DIGITS)
+    return int(cost) if cost % 1 == 0 else cost
+
+
 class History:
     """Read the attributes inside `reading` or `writing`, which keep threads apart and fetch others' changes."""
 
@@ -83,12 +97,14 @@ class History:
         self.own = own
         self.trials: dict[int, Trial] = {}  # by rising number, with no gaps
         self.pending: dict[int, Trial] = {}
-        self.finished: list[Trial] = []  # complete or failed, in the order in which they finished
+        self.finished: list[Trial] = []  # complete, pruned or failed, in the order in which they finished
+        self._finished_cost = 0.0
         self.best: Trial | None = None
         self.last_order = 0
         self.epoch = 0  # rises whenever `finished` or the definition changes other than by appending
         self._events: list[Event] = []  # only without a file
         self._attachments: dict[str, bytes] = {}  # only without a file
+        self._curves: dict[int, dict[str, Floats]] = {}  # only without a file
         self._discarded = False  # only without a file: the search state is out of date
         self._reading = False
         self._revision = 0
@@ -102,8 +118,17 @@ class History:
         return hasattr(self, "definition")
 
     @property
-    def spent(self) -> int:
-        return len(self.finished) + len(self.pending)
+    def spent(self) -> float:
+        """The cost of the finished and the pending trials, in full evaluations."""
+        return _tidy(self._finished_cost + sum(trial.cost for trial in self.pending.values()))
+
+    @property
+    def finished_cost(self) -> float:
+        return _tidy(self._finished_cost)
+
+    def can_afford(self, cost: float) -> bool:
+        budget = self.definition.budget
+        return budget is None or _tidy(self.spent + cost) <= budget
 
     @contextmanager
     def reading(self) -> Iterator[History]:
@@ -138,6 +163,8 @@ class History:
             if not self.file:
                 self._events += change.events
                 self._attachments |= change.attachments
+                for number, curves in change.curves.items():
+                    self._curves[number] = self._curves.get(number, {}) | curves
                 self._discarded |= change.search == b""
 
     def newer_search(self, *, have: bool) -> bytes | None:
@@ -178,11 +205,22 @@ class History:
                 raise self.file.fault(DAMAGED, f"its copy of {attachment.name} is not whole")
             return content
 
+    def curves(self, number: int) -> dict[str, Floats]:
+        """A trial's simulated curves, flat. They are read only on demand, as they may be long."""
+        with self.lock:
+            if not self.file:
+                return dict(self._curves.get(number, {}))
+            with nullcontext(self._db) if self._db else self.file.transaction(write=False) as db:
+                contents = read_curves(db, number)
+        with self._decoding():
+            return {name: np.frombuffer(content, CURVE_TYPE) for name, content in contents.items()}
+
     def copy_to(self, file: Database) -> None:
         """Write the whole study to a new file."""
         with self.reading(), closing(History(file, self.own)) as copy, copy.writing() as change:
             change.definition, change.trials, change.events = self.definition, dict(self.trials), self.events()
             change.attachments = {each.digest: self.attachment(each) for each in self.definition.attachments}
+            change.curves = {number: self.curves(number) for number in self.trials}
 
     def close(self) -> None:
         with self.lock:
@@ -245,6 +283,9 @@ class History:
             db.execute("REPLACE INTO search VALUES (0, ?, ?)", (revision, change.search))
         trials = [(number, revision, definition.dump_trial(trial)) for number, trial in change.trials.items()]
         db.executemany("REPLACE INTO trials VALUES (?, ?, ?)", trials)
+        for number, curves in change.curves.items():
+            for name, curve in curves.items():
+                db.execute("REPLACE INTO curves VALUES (?, ?, ?)", (number, name, curve.astype(CURVE_TYPE).tobytes()))
         events = [(event.kind, msgspec.json.encode(event).decode()) for event in change.events]
         db.executemany("INSERT INTO events (kind, record) VALUES (?, ?)", events)
 
@@ -258,7 +299,7 @@ class History:
         self.trials.update({trial.number: trial for trial in trials})
         if rewritten:
             self.epoch += 1
-            self.pending, self.finished, self.best = {}, [], None
+            self.pending, self.finished, self.best, self._finished_cost = {}, [], None, 0.0
             trials = list(self.trials.values())
         for trial in trials:
             if trial.state == "pending":
@@ -269,6 +310,7 @@ class History:
             self.last_order = max(self.last_order, trial.order or 0)
             if trial.state != "dropped":
                 self.finished.append(trial)
+                self._finished_cost += trial.cost
                 self._rank(trial)
         self._torn = False
 

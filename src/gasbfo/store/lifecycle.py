@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from gasbfo.arrays import Floats
 from gasbfo.space.goals import Goals
+from gasbfo.space.matches import sum_of
 from gasbfo.space.messages import listed
+from gasbfo.store import steps
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import Change
-from gasbfo.store.results import Precedent, by_name, numbers_in, read_metrics, unnamed
-from gasbfo.store.trial import Point, State, Trial
+from gasbfo.store.results import MOST_NOTES, Precedent, as_returned, by_name, numbers_in, read_metrics, summed, unnamed
+from gasbfo.store.trial import Note, Point, State, Trial
 
 
 class TrialResult(NamedTuple):
@@ -23,10 +26,16 @@ class TrialResult(NamedTuple):
     metrics: dict[str, float]
     errors: dict[str, float]
     message: str
+    curves: Mapping[str, Floats] = frozendict()
+    notes: Mapping[str, Note] = frozendict()
 
 
 def failure(message: object) -> TrialResult:
     return TrialResult("failed", {}, {}, str(message))
+
+
+def pruned(message: object = "") -> TrialResult:
+    return TrialResult("pruned", {}, {}, str(message))
 
 
 def read_result(
@@ -34,11 +43,24 @@ def read_result(
 ) -> TrialResult:
     """Validate what was told. NaN or infinity in an objective or a constrained metric makes it a failure."""
     goals = definition.goals
-    metrics = read_metrics(definition, value, precedent)
+    returned, fault = summed(goals, as_returned(value, goals.matches.curves))
+    curves = {name: curve.ravel() for name, curve in returned.curves.items()}
+    notes = {name: note for name, note in returned.notes.items() if name not in definition.metrics}
+    if fault:
+        return TrialResult("failed", {}, {}, fault, curves, notes)
+    metrics = read_metrics(definition, returned, precedent)
     finite = {name: number for name, number in metrics.items() if math.isfinite(number)}
     if broken := [name for name in goals.decisive if name in metrics and name not in finite]:
-        return TrialResult("failed", finite, {}, str(message) or f"{broken[0]} is {metrics[broken[0]]}")
-    return TrialResult("complete", finite, _read_errors(goals, metrics, error), str(message))
+        return TrialResult("failed", finite, {}, str(message) or f"{broken[0]} is {metrics[broken[0]]}", curves, notes)
+    return TrialResult("complete", finite, _read_errors(goals, metrics, error), str(message), curves, notes)
+
+
+def _told(goals: Goals, value: Any) -> dict[str, Any]:
+    """A result's entries by name, with its curves, each of which comes with its sum of squares if it has one."""
+    returned = as_returned(value, goals.matches.curves)
+    comparable = {name: curve for name, curve in returned.curves.items() if not goals.matches[name].fault(curve)}
+    sums = {sum_of(name): goals.matches[name].sum_of_squares(curve) for name, curve in comparable.items()}
+    return by_name(goals, returned) | returned.notes | returned.curves | sums
 
 
 def amended(definition: Definition, trial: Trial, value: Any, error: Any) -> TrialResult:
@@ -48,17 +70,17 @@ def amended(definition: Definition, trial: Trial, value: Any, error: Any) -> Tri
     kept = trial.metrics | dict.fromkeys(lacking if trial.waits_for else ())
     if value is None and lacking and (not trial.waits_for or len(lacking) == len(definition.metrics)):
         return TrialResult("failed", goals.without_formulas(trial.metrics), {}, trial.message)
-    told = {} if value is None else by_name(goals, value)
+    told = {} if value is None else _told(goals, value)
     if told and not goals.without_formulas(told):
         name = next(iter(told))
         raise ValueError(f"{name!r} is worked out as {goals.formulas[name]}. Correct what that reads instead.")
-    note = "" if trial.state == "failed" else trial.message
+    note = "" if trial.state in ("failed", "pruned") else trial.message
     return read_result(definition, kept | told, errors, note)
 
 
 def objection(definition: Definition, trial: Trial, value: Any) -> str:
     """Why a result does not fill in a partly measured trial; empty if it does."""
-    told = numbers_in(by_name(definition.goals, value))
+    told = numbers_in(_told(definition.goals, value))
     for name in definition.metrics:
         if name in told and name in trial.metrics and told[name] != trial.metrics[name]:
             return f"has {name} = {trial.metrics[name]!r} already, not {told[name]!r}"
@@ -69,7 +91,9 @@ def objection(definition: Definition, trial: Trial, value: Any) -> str:
 
 def filled_in(definition: Definition, trial: Trial, value: Any, error: Any, message: str) -> TrialResult:
     """A partly measured trial's result, with the numbers that were told since."""
-    told = numbers_in(by_name(definition.goals, value))
+    entries = _told(definition.goals, value)
+    told = {name: entry for name, entry in entries.items() if name not in definition.metrics and entry is not None}
+    told |= numbers_in(entries)
     result = read_result(definition, dict.fromkeys(trial.waits_for) | trial.metrics | told, error, message)
     notes = dict.fromkeys(filter(None, [trial.message, result.message]))
     return result._replace(errors=trial.errors | result.errors, message="; ".join(notes))
@@ -100,16 +124,54 @@ def _read_errors(goals: Goals, metrics: dict[str, float], error: Any) -> dict[st
 def begin(change: Change, definition: Definition, point: Point, source: str, **fields: Any) -> Trial:
     """A new pending trial."""
     is_array = definition.space.is_array
-    return change.put(Trial(change.next_number, point, "pending", source, is_array=is_array, **fields))
+    cost = definition.level_cost(point)
+    return change.put(Trial(change.next_number, point, "pending", source, is_array=is_array, cost=cost, **fields))
+
+
+def noted(trial: Trial, notes: Mapping[str, Note]) -> Trial:
+    if len(joined := trial.notes | dict(notes)) > MOST_NOTES:
+        raise ValueError(f"A trial takes at most {MOST_NOTES} notes.")
+    return replace(trial, notes=joined)
+
+
+def reported(definition: Definition, trial: Trial, reports: Mapping[int, float]) -> Trial:
+    """The trial with further reports. One that is no finite number is left out."""
+    finite = {step: value for step, value in reports.items() if math.isfinite(value)}
+    if not (finite and definition.steps):
+        return trial
+    return replace(trial, reports=steps.continued(trial.reports, finite, definition.steps), restarted=False)
+
+
+def report(change: Change, definition: Definition, trial: Trial, value: Any, step: Any) -> Trial:
+    """Add a step to a pending trial, which may prune it or fail it. The last completes it, if no metric is due."""
+    latest, goals = None if trial.restarted else trial.step, definition.goals
+    step, value = steps.read_report(value, step, latest, definition.steps)
+    assert definition.steps
+    trial = reported(definition, trial, {step: value})
+    if fault := steps.diverged(step, value):
+        return finish(change, definition, trial, failure(fault), trial.point)
+    if steps.is_cut(trial.cutoffs, goals.signs[0], latest, step, value, definition.steps):
+        return finish(change, definition, trial, pruned(), trial.point)
+    if step == definition.steps and definition.metrics == goals.names:
+        return finish(change, definition, trial, read_result(definition, value), trial.point)
+    return change.put(trial)
 
 
 def finish(change: Change, definition: Definition, trial: Trial, result: TrialResult, point: Point) -> Trial:
     """Give a trial its result, at `point` if another point than the asked one was evaluated."""
     if point != trial.point:
         trial = replace(trial, point=point, asked=trial.asked or trial.point)
+    if result.curves:
+        change.curves[trial.number] = dict(result.curves)
     trial = replace(
         trial,
-        **result._asdict(),
+        state=result.state,
+        metrics=result.metrics,
+        errors=result.errors,
+        message=result.message,
+        notes=trial.notes | dict(result.notes),
+        cutoffs={},
+        restarted=False,
         owner=None,
         finished_at=trial.finished_at or time.time(),
         order=trial.order or change.next_order,

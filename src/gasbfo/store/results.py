@@ -2,18 +2,22 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum
 from numbers import Integral
+from os import PathLike, fspath
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gasbfo.arrays import Floats
 from gasbfo.space.expressions.grammar import refuse_bare_names
 from gasbfo.space.goals import VALUE, Goals
+from gasbfo.space.matches import as_numbers, sum_of
 from gasbfo.space.messages import listed, naming, shown, suggestion
 from gasbfo.store.definition import Definition
-from gasbfo.store.trial import Trial
+from gasbfo.store.trial import Note, Trial
 
 STANDARD_ERROR = "standard_error"
 
@@ -21,6 +25,7 @@ _FAILURE_WORDS = re.compile(
     r"fail|error|exception|diverg|abort|crash|time.?out|invalid|\bnan\b|\bn/a\b|<NA>|\bNaT\b", re.IGNORECASE
 )
 _LONGEST_TEXT = 1000  # characters of a result that a message keeps
+MOST_NOTES = 100  # of a trial
 _MOST_ITEMS = 100  # of a list that are looked at; a study has far fewer objectives
 
 # A number, a flag, a text or None as itself, and any other object as the text of its repr.
@@ -39,6 +44,8 @@ class Returned(NamedTuple):
     named: dict[str, Entry] | None  # of a mapping or a named tuple
     items: list[Entry] | None  # of a sequence, or the one bare value
     text: str
+    curves: Mapping[str, Floats] = frozendict()  # the entries that a study matches
+    notes: Mapping[str, Note] = frozendict()  # the entries that are texts or paths
 
     def __repr__(self) -> str:
         return self.text
@@ -51,7 +58,7 @@ class Returned(NamedTuple):
     def tells_of_failure(self) -> bool:
         """Whether it looks like an objective's own way of saying that it has no result."""
         labels = [name for name, entry in (self.named or {}).items() if entry and isinstance(entry, str)]
-        return any(map(_tells_of_failure, [*self.entries, *labels])) or not self.entries
+        return any(map(_tells_of_failure, [*self.entries, *labels])) or not (self.entries or self.curves)
 
     @property
     def measurements(self) -> tuple[float, ...]:
@@ -59,12 +66,16 @@ class Returned(NamedTuple):
         return tuple(entry for entry in self.entries if isinstance(entry, float))
 
 
-def as_returned(value: Any) -> Returned:
+def as_returned(value: Any, curves: Sequence[str] = ()) -> Returned:
+    """`curves` names the entries that are arrays. If there is only one, the value may be that array itself."""
     if isinstance(value, Returned):
         return value
     text = shown(value, _LONGEST_TEXT)
     if hasattr(value, "keys"):
-        return Returned({str(name): _entry(each) for name, each in dict(value).items()}, None, text)
+        return _of_mapping({str(name): each for name, each in dict(value).items()}, text, curves)
+    if curves:
+        is_bare = len(curves) == 1 and not hasattr(value, "_asdict")
+        return _of_mapping({curves[0]: value} if is_bare else getattr(value, "_asdict", dict)(), text, curves)
     is_sequence = isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
     if is_sequence and not isinstance(value, set | frozenset):
         items = [_entry(each) for each, _ in zip(value, range(_MOST_ITEMS), strict=False)]
@@ -72,6 +83,47 @@ def as_returned(value: Any) -> Returned:
         items = [_entry(value)]
     fields = getattr(value, "_fields", None)
     return Returned(dict(zip(fields, items, strict=False)) if fields else None, items, text)
+
+
+def _of_mapping(entries: Mapping[str, Any], text: str, curves: Sequence[str]) -> Returned:
+    arrays = {}
+    for name in (name for name in curves if name in entries):
+        with suppress(TypeError):  # it then stays an entry, and is refused as one
+            arrays[name] = as_numbers(entries[name], name)
+    named = {name: _entry(each) for name, each in entries.items() if name not in arrays}
+    texts = [(name, fspath(each)) for name, each in entries.items() if isinstance(each, str | PathLike)]
+    return Returned(named, None, text, arrays, {name: str(each) for name, each in texts[:MOST_NOTES]})
+
+
+def read_notes(notes: Mapping[str, Any]) -> dict[str, Note]:
+    """Numbers and flags as they are, and anything else as its text."""
+    if not isinstance(notes, Mapping):
+        raise TypeError(f'notes must be like {{"checkpoint": "best.pt"}}, not {shown(notes)}')
+    scalars = {str(name): note.item() if isinstance(note, np.generic) else note for name, note in notes.items()}
+    return {name: note if _is_plain_number(note) else str(note) for name, note in scalars.items()}
+
+
+def _is_plain_number(note: Any) -> bool:
+    """Whether JSON can hold it."""
+    return type(note) in (bool, int, float) and abs(note) < 2**63
+
+
+def summed(goals: Goals, returned: Returned) -> tuple[Returned, str]:
+    """The result with each curve's sum of squares among its entries; and why a curve cannot be compared, or ""."""
+    entries = dict(returned.named or {})
+    for name in goals.matches.curves:
+        if name in returned.curves:
+            if fault := goals.matches[name].fault(returned.curves[name]):
+                return returned, f"The simulated {name!r} {fault}."
+            entries[sum_of(name)] = goals.matches[name].sum_of_squares(returned.curves[name])
+        elif name in entries and entries[name] is not None:
+            raise TypeError(f"The curve {name!r} must be an array of real numbers, not {entries[name]}.")
+        elif name in entries and (returned.curves or numbers_in(entries)):
+            entries.setdefault(sum_of(name), None)  # not measured yet
+        elif sum_of(name) not in entries:
+            kind = ValueError if returned.tells_of_failure else Misfit
+            raise kind(f"The result has no curve {name!r}: it is {shown(returned)}.")
+    return returned._replace(named=entries) if goals.matches.curves else returned, ""
 
 
 def read_metrics(definition: Definition, value: Any, precedent: Precedent | None = None) -> dict[str, float]:

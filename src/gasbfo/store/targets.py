@@ -8,6 +8,7 @@ from gasbfo.space.plain import to_plain
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import Change, History
 from gasbfo.store.lifecycle import begin, objection
+from gasbfo.store.results import by_name, numbers_in
 from gasbfo.store.trial import Point, Trial, partly_measured, point_key
 
 
@@ -56,6 +57,8 @@ def to_fill(
         fitting = [trial for trial in waiting if not objection(definition, trial, value)]
         return fitting[0] if fitting and not _pending_at(change, point) else None
     trial = stored(change, target)
+    if _was_completed_by_a_step(definition, trial, value):
+        return trial
     if not partly_measured([trial]):
         return None
     if not (reason := objection(definition, trial, value)):
@@ -63,6 +66,14 @@ def to_fill(
     if getattr(target, "owner", None) in our_owners:
         return None
     raise ValueError(f"Trial {trial.number} {reason}. Use correct to change what it has.")
+
+
+def _was_completed_by_a_step(definition: Definition, trial: Trial, value: Any) -> bool:
+    """Whether a result only repeats the value of the trial's last step, perhaps with further metrics."""
+    if trial.state != "complete" or not definition.steps or definition.steps not in trial.reports:
+        return False
+    told = numbers_in(by_name(definition.goals, value))
+    return all(told.get(name) == trial.metrics.get(name) for name in definition.metrics)
 
 
 def holds(point: Point, values: Point) -> bool:

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from gasbfo.space.plain import to_plain
 
-State = Literal["pending", "complete", "failed", "dropped"]
+State = Literal["pending", "complete", "pruned", "failed", "dropped"]
 Point = dict[str, Any]
+Note = str | int | float | bool
 
 CONTROL = "control"  # the source of a setting that is run again, to tell an outage from a failing region
 RELATED = "related"  # the source of a setting that did well in a related study
@@ -27,7 +28,7 @@ class Trial(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     value: float | None = None  # the sole objective, in the user's sign
     metrics: dict[str, float] = {}
     errors: dict[str, float] = {}  # standard errors that were told, by metric
-    feasible: bool = False  # complete, inside today's space, and meeting every constraint
+    feasible: bool = False  # complete, at the full level, inside today's space, and meeting every constraint
     message: str = ""  # why it failed, or a note
     owner: str | None = None  # the run that is evaluating it; None if it was asked by hand
     asked_at: float | None = None  # Unix time; None if it was told without being asked
@@ -37,6 +38,21 @@ class Trial(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     origin: str = ""  # fingerprint of the table row that it was imported from
     is_array: bool = False
     waits_for: tuple[str, ...] = ()  # the metrics that a partly measured trial still lacks
+    cost: float = 1.0  # in full evaluations; for a pending trial, the most that it may come to
+    reports: dict[int, float] = {}  # the objective so far, by step
+    cutoffs: dict[int, float | None] = {}  # while it is pending: see `steps.Cutoffs`
+    restarted: bool = False  # it was issued again since its latest report, so its steps may begin anew
+    notes: dict[str, Note] = {}  # the user's own, such as a checkpoint's path
+
+    @property
+    def step(self) -> int | None:
+        """The latest step that it reported."""
+        return max(self.reports, default=None)
+
+    @property
+    def is_cheap(self) -> bool:
+        """Whether it has a result from below the full level of a `Fidelity`."""
+        return self.state == "complete" and self.cost < 1
 
     @property
     def params(self) -> Any:

@@ -11,7 +11,9 @@ from gasbfo.store.trial import Trial, describe_waiting, partly_measured
 def obstacle(definition: Definition, finished: list[Trial]) -> str:
     """What keeps every complete trial from being feasible."""
     goals = definition.goals
-    allowed = [trial for trial in finished if trial.state == "complete" and definition.admits(trial)]
+    allowed = [
+        trial for trial in finished if trial.state == "complete" and not trial.is_cheap and definition.admits(trial)
+    ]
     judged = [trial for trial in allowed if goals.can_judge(trial.metrics)]
     unjudged = [trial for trial in allowed if not goals.can_judge(trial.metrics)]
     reasons = []

@@ -10,6 +10,7 @@ from msgspec import structs
 from gasbfo.space import goals as problems
 from gasbfo.space.constraints.forms import Function
 from gasbfo.space.marks import marks_of
+from gasbfo.space.matches import sum_of
 from gasbfo.space.messages import shown
 from gasbfo.space.parameters import Choice
 from gasbfo.space.space import Space
@@ -18,6 +19,7 @@ from gasbfo.store.history import Change, History
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study.attaching import Attaching
 from gasbfo.study.choices import Successors
+from gasbfo.study.setup import checked_steps
 
 AS_SHOWN = 1e-5  # numbers that differ by this share are one, saved with the six digits that a spreadsheet shows
 HOW_TO_CHANGE = (
@@ -85,20 +87,21 @@ def rejudge(change: Change, history: History) -> None:
             change.put(judged)
 
 
-def redefined(old: Definition, spec: Any, constraints: Any, objectives: Any, formulas: Any) -> Definition:
+def redefined(old: Definition, spec: Any, constraints: Any, objectives: Any, formulas: Any, steps: Any) -> Definition:
     """The definition with another space or other goals. What is None stays."""
     if constraints is None:
         if old.space.missing_functions:
             old.require_whole()
         constraints = [each if isinstance(each, Function) else each.label for each in old.space.constraints]
         constraints = [old.goals.as_written.get(each, each) for each in [*constraints, *old.goals.constraints]]
-    kept = list(old.space.parameters.values()) if old.space.is_array else old.space.parameters
-    objectives = old.goals.objectives if objectives is None else objectives
-    formulas = old.goals.formulas if formulas is None else formulas
+    kept = list(old.space.declared.values()) if old.space.is_array else old.space.declared
+    objectives = old.goals.declared if objectives is None else objectives
+    formulas = old.goals.given_formulas if formulas is None else formulas
     space, goals = problems.define(kept if spec is None else spec, objectives, constraints, formulas)
     if space.is_array != old.space.is_array:
         raise ValueError("A space of named parameters and an array space cannot be changed into each other")
-    return replace(old, space=space, goals=goals)
+    steps = old.steps if steps is None else None if steps is False else steps
+    return replace(old, space=space, goals=goals, steps=checked_steps(steps, goals))
 
 
 def redefine(change: Change, history: History, new: Definition, past: Mapping[str, Any], *, new_space: bool) -> None:
@@ -118,7 +121,8 @@ def redefine(change: Change, history: History, new: Definition, past: Mapping[st
         if inactive := {name: value for name, value in trial.point.items() if name not in point}:
             change.record("deactivated", old.space.params_to_plain(inactive), trial.number)
         asked = trial.asked and _carried(space, successors.of(trial.asked), past)
-        change.put(_judged_anew(old, new, structs.replace(trial, point=point, asked=asked)))
+        metrics = _summed_anew(old, new, trial, history)
+        change.put(_judged_anew(old, new, structs.replace(trial, point=point, asked=asked, metrics=metrics)))
     completed = [trial for trial in change.trials.values() if trial.state == "complete"]
     for name in goals.objective_inputs:
         if completed and name not in old.metrics and not any(name in trial.metrics for trial in completed):
@@ -134,12 +138,26 @@ def redefine(change: Change, history: History, new: Definition, past: Mapping[st
         marks=new.marks,
         related=new.related,
         candidates=new.candidates,
+        steps=new.steps,
     )
     if change.definition:
         change.search = b""
         history.own = own
     else:
         change.trials.clear()
+
+
+def _summed_anew(old: Definition, new: Definition, trial: Trial, history: History) -> dict[str, float]:
+    """A trial's metrics, with its curves compared to the new measurements. A sum that cannot be worked out goes."""
+    metrics = dict(trial.metrics)
+    for name in new.goals.matches.curves if trial.state != "failed" else ():
+        before, now = old.goals.matches.get(name), new.goals.matches[name]
+        if before is None or not now.is_like(before):
+            metrics.pop(sum_of(name), None)
+            curve = history.curves(trial.number).get(name)
+            if curve is not None and curve.size == now.values.size and not now.fault(curve.reshape(now.shape)):
+                metrics[sum_of(name)] = now.sum_of_squares(curve)
+    return metrics
 
 
 def _judged_anew(old: Definition, new: Definition, trial: Trial) -> Trial:
@@ -183,14 +201,21 @@ def _difference(stored: Definition, wanted: Definition) -> str:
         return f"its parameters are {', '.join(stored.space.names)}, not {', '.join(wanted.space.names)}"
     for before, after in zip(old["parameters"], new["parameters"], strict=True):
         free = {"note", "descriptors"} | (set() if before["unit"] else {"unit"})
-        for key in before:
-            if key not in free and as_stored(before[key]) != as_stored(after.get(key)):
-                return f"its parameter {before['name']!r} has {key} {shown(before[key])}, not {shown(after.get(key))}"
+        for key in before | after:
+            was, now = before.get(key), after.get(key)
+            if key not in free and as_stored(was) != as_stored(now):
+                return f"its parameter {before['name']!r} has {key} {shown(was)}, not {shown(now)}"
     if changed := stored.changed_choice(wanted.marks):
         name, level = changed
         return f"choice {level + 1} of its parameter {name!r} was another object, though it has the same label"
     if list(stored.goals.objectives.items()) != list(wanted.goals.objectives.items()):
         return f"its objectives are {stored.goals.objectives}, not {wanted.goals.objectives}"
+    for name in stored.goals.matches | wanted.goals.matches:
+        measurements = [each.goals.matches.get(name) for each in (stored, wanted)]
+        if not (measurements[0] and measurements[1] and measurements[0].is_like(measurements[1])):
+            return f"its measurements of {name!r}, or their errors or weights, are others"
+    if stored.steps != wanted.steps:
+        return f"it has steps={stored.steps}, not {wanted.steps}"
     for name in stored.goals.formulas | wanted.goals.formulas:
         was, now = (each.goals.formulas.get(name) for each in (stored, wanted))
         if was != now:

@@ -1,7 +1,7 @@
 """What a run needs of a study besides ask and tell."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ import msgspec
 from msgspec.structs import replace
 
 from gasbfo.store import lifecycle
+from gasbfo.store.definition import Definition
 from gasbfo.store.file import Database
 from gasbfo.store.history import Change, History
 from gasbfo.store.owners import Owners, Slots
-from gasbfo.store.trial import CONTROL, Trial
+from gasbfo.store.trial import CONTROL, Note, Trial
 lazy from gasbfo.files import whole_file
 lazy from gasbfo.store.table_out import write_table
 lazy from gasbfo.study.identity import Identity
@@ -24,6 +25,11 @@ lazy from gasbfo.study.identity import Identity
 class Runs:
     def __init__(self, history: History, owners: Owners) -> None:
         self._history, self._owners = history, owners
+
+    @property
+    def definition(self) -> Definition:
+        """As of the latest ask. The file is not touched."""
+        return self._history.definition
 
     def slots(self) -> Slots:
         return Slots(self._history.file)
@@ -57,6 +63,14 @@ class Runs:
             definition = self._history.definition
             return lifecycle.begin(change, definition, model.point, CONTROL, owner=owner, asked_at=time.time())
 
+    def hear(self, trial: Trial, reports: Mapping[int, float], notes: Mapping[str, Note]) -> None:
+        """Store what a running evaluation has reported and noted so far, unless its trial has ended meanwhile."""
+        with self._history.writing() as change:
+            if (before := change.get(trial.number)).state == "pending":
+                after = lifecycle.reported(self._history.definition, before, reports)
+                if (after := replace(after, notes=after.notes | dict(notes))) != before:
+                    change.put(after)
+
     def judge(self, value: Any, error: Any) -> lifecycle.TrialResult:
         """What `tell` would make of a result. The file is not touched."""
         with self._history.lock:
@@ -67,7 +81,11 @@ class Runs:
         """Take trials that failed through no fault of their settings out of the search and the budget."""
         with self._history.writing() as change:
             current = [change.get(trial.number) for trial in trials]
-            lost = [replace(trial, message=trial.message or error) for trial in current if trial.state != "complete"]
+            lost = [
+                replace(trial, message=trial.message or error)
+                for trial in current
+                if trial.state not in ("complete", "pruned")
+            ]
             change.record("outage", {"trials": [trial.number for trial in lost], "error": error})
             return [lifecycle.drop(change, self._history.definition, trial) for trial in lost]
 
@@ -95,7 +113,7 @@ class Runs:
         """Whether an objective has given results, or is about to in another run."""
         held = (trial.owner for trial in self._history.pending.values() if trial.owner)
         asked = (trial for trial in self._history.finished if trial.asked_at is not None)
-        return any(trial.state == "complete" for trial in asked) or any(map(self._owners.alive, held))
+        return any(trial.state != "failed" for trial in asked) or any(map(self._owners.alive, held))
 
 
 def _somewhere(name: str, write: Callable[[Path], None]) -> Path:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +15,33 @@ from gasbfo.colony.settings import resolve
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.store.history import Change, History
+from gasbfo.store.steps import Cutoffs
 from gasbfo.store.trial import Point, is_written_off, point_key
 from gasbfo.study.knowledge import Knowledge
 from gasbfo.study.rows import Rows
 from gasbfo.surrogate.archive import Archive
+from gasbfo.surrogate.ladder import FULL, Ladder
 lazy from gasbfo.advice.policy import Policy
-lazy from gasbfo.colony.loop import Colony
+lazy from gasbfo.colony.loop import Colony, Proposal
 lazy from gasbfo.colony.plate import Plate
 lazy from gasbfo.study.shortlist import shortlist
+
+
+class Request(NamedTuple):
+    """What an ask wants: the first of `size` trials that will have its values of the `shared` parameters."""
+
+    held: Point
+    shared: Sequence[str] = ()
+    size: int = 1
+    full: bool = False
+
+
+class Plan(NamedTuple):
+    """A trial to be."""
+
+    point: Point
+    source: str
+    cutoffs: Cutoffs = frozendict()
 
 
 class Search:
@@ -51,13 +71,24 @@ class Search:
             self._knowledge = Knowledge(self._history)
         return self._knowledge
 
-    def archive(self) -> Archive:
+    def archive(self, *, residuals: bool = False) -> Archive:
+        """`residuals` adds those of the study's matches, if it has any."""
+        with self._updating() as rows:
+            archive = rows.archive(self.knowledge.models)
+            return rows.with_residuals(archive) if residuals and self._history.definition.goals.matches else archive
+
+    def _ladder(self, request: Request) -> Ladder | None:
+        with self._updating() as rows:
+            offered = rows.rungs and rows.rungs.offered(request.held, full=request.full)
+            return rows.ladder(offered, self.knowledge.models) if offered else None
+
+    @contextmanager
+    def _updating(self) -> Iterator[Rows]:
         rows, self._rows = self._rows, None  # not kept if Ctrl-C leaves it half updated
         if rows is None or rows.epoch != self._history.epoch:
             rows = Rows(self._history)
-        archive = rows.archive(self.knowledge.models)
+        yield rows
         self._rows = rows
-        return archive
 
     def starts(self) -> list[Point]:
         """The points of x0 that no trial has taken yet."""
@@ -89,16 +120,15 @@ class Search:
                     suggestions.record(change, history, advice)
                 self._replies = []
 
-    def step(self, change: Change, fixed: Point, shared: Sequence[str], size: int) -> tuple[Point, str] | Digest | None:
-        """The next point and its source, with the colony's state and events added to `change`; see `Colony.step`.
-
-        It is the first of `size` trials that will have its values of the `shared` parameters.
-        """
+    def step(self, change: Change, request: Request) -> Plan | Digest | None:
+        """The next trial, with the colony's state and events added to `change`; see `Colony.step`."""
         definition, catalogue = self._history.definition, self.knowledge.catalogue
+        (fixed, shared, size, _), levels = request, definition.space.fidelity
+        fixed = fixed | {levels.name: levels.full} if levels else fixed  # a rung, not the box, says how cheap it is
         colony = self._current_colony(fixed)
         while colony.adviser and self._replies:
             colony.absorb(*self._replies.pop(0))
-        archive, number = self.archive(), change.next_number
+        archive, ladder, number = self.archive(residuals=True), self._ladder(request), change.next_number
         axes = np.array([definition.space.names.index(name) for name in shared], dtype=np.intp)
         plate = Plate(axes, size) if shared and size > 1 else None
         if catalogue:
@@ -106,8 +136,12 @@ class Search:
             if box is None:
                 return None
             colony.box = box
-        found = self._advice(colony).step(change, colony, archive, confined=bool(fixed or plate or catalogue))
-        found = found or colony.step(archive, number, definition.budget, plate)
+        found, budget = None, definition.budget
+        if ladder and budget:  # as the number of full evaluations that there may be
+            budget = len(archive.x) + len(archive.pending) + int(budget - ladder.spent)
+        if not ladder or FULL in ladder.rungs:
+            found = self._advice(colony).step(change, colony, archive, confined=bool(fixed or plate or catalogue))
+        found = found or colony.step(archive, number, budget, plate, ladder)
         self._unsaved += colony.audit.drain()
         if found is None or isinstance(found, Digest):
             return found
@@ -117,8 +151,17 @@ class Search:
         if self._history.file:
             change.search = states.dump(colony.state)
         if catalogue and len(at := rows[(colony.box.rows == found.x).all(1)]):
-            return catalogue.point(at[0]), found.source
-        return self._decode(found.x, archive, fixed), found.source
+            return self._plan(catalogue.point(at[0]), found)
+        return self._plan(self._decode(found.x, ladder.results if ladder else archive, fixed), found)
+
+    def _plan(self, point: Point, proposal: Proposal) -> Plan:
+        """At the proposal's level, unless a constraint rules that out, and with its cutoffs in the user's sign."""
+        space, sign = self._history.definition.space, float(self._history.definition.goals.signs[0])
+        if space.fidelity and proposal.rung.level is not None:
+            cheaper = point | {space.fidelity.name: proposal.rung.level}
+            point = point if space.broken(cheaper) else cheaper
+        cutoffs = {step: None if loss is None else sign * loss for step, loss in proposal.cutoffs.items()}
+        return Plan(point, proposal.source, cutoffs)
 
     def is_listed(self) -> bool:
         """Whether the latest step knew every point that it could have proposed."""
@@ -127,7 +170,7 @@ class Search:
     def _decode(self, x: Floats, archive: Archive, fixed: Point) -> Point:
         """The point in natural units. A repeat takes its floats from the first try, as decoding may change a bit."""
         point = self._history.definition.space.decode(x, fixed)
-        for first_try in archive.number[(archive.x == x).all(1)][:1].tolist():
+        for first_try in archive.number[(archive.x[:, : len(x)] == x).all(1)][:1].tolist():
             for name, value in self._history.trials[first_try].point.items():
                 if type(value) is type(point.get(name)) is float and name not in fixed:
                     point[name] = value

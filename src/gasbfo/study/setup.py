@@ -13,11 +13,12 @@ from gasbfo.space.goals import Goals
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
+from gasbfo.store.steps import MOST_STEPS
 from gasbfo.store.trial import Point
 
 
 def define(
-    space: Space, goals: Goals, *, budget: Any, seed: Any, strategy: Any, x0: Any, description: Any
+    space: Space, goals: Goals, *, budget: Any, seed: Any, strategy: Any, x0: Any, description: Any, steps: Any
 ) -> Definition:
     """A new study's definition. Every bad argument is refused here, before a file is touched."""
     if not isinstance(description, str | None):
@@ -32,10 +33,17 @@ def define(
         strategy=strategy if isinstance(strategy, str) else asdict(settings),
         description=description and blank(description),
         x0=_starts(space, x0),
+        steps=checked_steps(steps, goals),
     )
     if definition.budget is not None and len(definition.x0) > definition.budget:
         raise ValueError(f"x0 has {len(definition.x0)} points, which is more than the budget of {budget}")
     return definition
+
+
+def checked_steps(steps: Any, goals: Goals) -> int | None:
+    if steps is not None and len(goals.names) > 1:
+        raise ValueError("steps needs a single objective, as a trial that is behind in one may still lead in another")
+    return None if steps is None else whole("steps", steps, 1, MOST_STEPS)
 
 
 def settings_of(strategy: Any) -> Settings:
@@ -58,7 +66,7 @@ def _starts(space: Space, x0: Any) -> list[Point]:
     if several and scalars and len(space.names) > 1:
         points = [points]
     try:
-        checked = [space.check(point) for point in points]
+        checked = [space.check(space.at_full_level(point)) for point in points]
     except (ValueError, TypeError) as error:
         raise type(error)(f"x0: {error}") from None
     for point in checked:

@@ -14,18 +14,19 @@ from gasbfo.colony.settings import Settings
 from gasbfo.counts import whole
 from gasbfo.pheromone.digest import Digest
 from gasbfo.space.constraints.forms import as_list
-from gasbfo.space.goals import define
+from gasbfo.space.goals import Objectives, define
 from gasbfo.store import lifecycle
 from gasbfo.store.definition import Unstorable
 from gasbfo.store.file import DAMAGED, Database, StorageError
 from gasbfo.store.history import Change, History, stored_definition
 from gasbfo.store.owners import RELEASED
-from gasbfo.store.results import as_returned
+from gasbfo.store.results import as_returned, read_notes
 from gasbfo.store.targets import awaiting, holds, stored, to_fill
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study import revise, setup
 from gasbfo.study.attaching import CHANGED_MEANWHILE, Attaching, described
 from gasbfo.study.runs import Runs
+from gasbfo.study.search import Plan, Request
 from gasbfo.study.view import StudyView
 lazy from gasbfo.store.importing import Imported, merge
 lazy from gasbfo.store.table_in import read_rows
@@ -49,19 +50,20 @@ class Study(StudyView):
     Threads may share a study, and processes may share its file.
 
     Args:
-        space: A dict of `Float`, `Int` and `Choice`, or a list of (low, high) pairs.
-        budget: The total number of trials, stored and imported ones included. None keeps the stored one, if any.
+        space: A dict of `Float`, `Int`, `Choice` and `Fidelity`, or a list of (low, high) pairs.
+        budget: The total cost in full evaluations, stored and imported ones included. None keeps the stored one.
         seed: Makes the search repeatable. None keeps the stored one, or draws one.
         storage: A file that keeps the study. If it holds one already, that study goes on.
         strategy: "default", "paper", a dict of settings that differ from the default's, or `Settings`. With
             "default", a stored study keeps its own.
-        objectives: The metrics to optimise, such as {"yield": "max"}. By default "value" is minimised.
+        objectives: The metrics to optimise, such as {"yield": "max"}, or to `Match`. By default "value" is minimised.
         constraints: On parameters or metrics, such as "a + b <= 1"; also functions and SciPy's constraint objects.
         formulas: Metrics that are worked out from parameters and other metrics, such as {"rate": "made / hours"}.
         x0: One point or several, asked first, unless the study has them already.
         guesses: One `Guess` or several: where you expect good results. Unlike `x0`, they may name only some parameters.
         related: Earlier studies to learn from: studies, their files, tables, data frames or Optuna studies.
         candidates: A table of the only points that can be run.
+        steps: How many steps, such as epochs, a full evaluation reports. A trial that cannot win is then pruned.
         description: The problem in words, for the language model.
         llm: "provider:model" or an `LLM`. It is never taken from the file.
     """
@@ -76,13 +78,14 @@ class Study(StudyView):
         seed: int | None = None,
         storage: str | PathLike[str] | None = None,
         strategy: str | Settings | Mapping[str, Any] = "default",
-        objectives: Mapping[str, str] | str | None = None,
+        objectives: Objectives | None = None,
         constraints: Any = (),
         formulas: Mapping[str, str] | None = None,
         x0: Any = None,
         guesses: Any = None,
         related: Any = None,
         candidates: Any = None,
+        steps: int | None = None,
         description: str | None = None,
         llm: Any = None,
     ) -> None:
@@ -97,6 +100,7 @@ class Study(StudyView):
             strategy=strategy,
             x0=x0,
             description=description,
+            steps=steps,
         )
         suggestions = from_guesses(wanted.space, guesses)
         attaching = Attaching(wanted, before, related, candidates)
@@ -143,7 +147,12 @@ class Study(StudyView):
         self.runs = Runs(history, self._owners)
 
     def ask(
-        self, fixed: Mapping[str, Any] | None = None, owner: str | None = None, *, wait: bool | None = None
+        self,
+        fixed: Mapping[str, Any] | None = None,
+        owner: str | None = None,
+        *,
+        wait: bool | None = None,
+        full: bool = False,
     ) -> Trial:
         """The next trial. One that a dead run left behind comes first, under its old number.
 
@@ -151,11 +160,12 @@ class Study(StudyView):
             fixed: Parameters to hold at these values for this trial.
             owner: From `owner()`. Without it, the trial stays pending until it is told, released or dropped.
             wait: Whether to wait for the language model when it is consulted. By default, if no trial is pending.
+            full: Ask for a trial that is at the full level and will not be pruned.
 
         Raises:
             StudyFinished: The budget is spent, or the space is exhausted.
         """
-        return self._ask(fixed, owner, wait)
+        return self._ask(fixed, owner, wait, full=full)
 
     def ask_batch(
         self, n: int, shared: Iterable[str] | str = (), fixed: Mapping[str, Any] | None = None, owner: str | None = None
@@ -170,7 +180,7 @@ class Study(StudyView):
             space, budget = history.definition.space, history.definition.budget
             names = space.check_names([shared] if isinstance(shared, str) else shared or ())
             held = space.check_fixed(fixed)
-            size = n if budget is None else min(n, budget - history.spent)
+            size = n if budget is None else min(n, int(budget - history.spent))
         trials: list[Trial] = []
         try:
             while len(trials) < n:
@@ -188,19 +198,25 @@ class Study(StudyView):
         return trials
 
     def _ask(
-        self, fixed: Any, owner: str | None, wait: bool | None, shared: Sequence[str] = (), size: int = 1
+        self,
+        fixed: Any,
+        owner: str | None,
+        wait: bool | None,
+        shared: Sequence[str] = (),
+        size: int = 1,
+        full: bool = False,
     ) -> Trial:
         self._owners.check(owner)
         with self._history.reading() as history:
             history.definition.require_whole()
             held = history.definition.space.check_fixed(fixed)
-            if self._spent_out() and self._left_behind(held) is None:
+            if self._spent_out(held) and self._left_behind(held) is None:
                 raise StudyFinished(self.progress)
             waits = not history.pending if wait is None else wait
         self._search.load_libraries()
         if self._consultant:
             self._consultant.check()
-        while isinstance(found := self._issue(held, owner, waits, shared, size), Digest):
+        while isinstance(found := self._issue(Request(held, shared, size, full), owner, waits), Digest):
             assert self._consultant
             self._consultant.submit(found, *self._question(found), wait=True)
         return found
@@ -219,7 +235,16 @@ class Study(StudyView):
             definition = self._history.definition
             return lifecycle.begin(change, definition, definition.told(params), "user")
 
-    def tell(self, trial: Any, value: Any, *, error: Any = None, params: Any = None, message: str = "") -> Trial:
+    def tell(
+        self,
+        trial: Any,
+        value: Any,
+        *,
+        error: Any = None,
+        params: Any = None,
+        message: str = "",
+        step: int | None = None,
+    ) -> Trial:
         """Record a result, which is on disk when this returns. NaN or infinity records a failure.
 
         Args:
@@ -227,11 +252,16 @@ class Study(StudyView):
             value: A number, or a mapping of metrics. One that is None is not measured yet: tell it later.
             error: The value's standard error, or a mapping of them by metric.
             params: What was really evaluated, if not the asked point. A dict may name only what differs.
-            message: A note to keep with the trial.
+            message: A remark to keep with the trial.
+            step: The value is the objective so far, at this step. Go on while the trial that comes back is pending.
         """
         try:
             with self._history.writing() as change:
-                definition, returned = self._history.definition, as_returned(value)
+                definition = self._history.definition
+                if step is not None:
+                    pending = awaiting(change, definition, trial, ())
+                    return lifecycle.report(change, definition, pending, value, step)
+                returned = as_returned(value, definition.goals.matches.curves)
                 if partial := to_fill(change, self._history, trial, returned, self._owners.ours):
                     result = lifecycle.filled_in(definition, partial, returned, error, message)
                     return lifecycle.fill(change, definition, partial, result, definition.amend(partial.point, params))
@@ -245,6 +275,16 @@ class Study(StudyView):
         """Record that an evaluation gave no result. It is charged, and the search learns to avoid its region."""
         with self._history.writing() as change:
             return self._finish(change, trial, lifecycle.failure(message), params)
+
+    def prune(self, trial: Any, message: object = "") -> Trial:
+        """Record that you stopped a trial early. It is charged for the steps that it told, which inform the search."""
+        with self._history.writing() as change:
+            return self._finish(change, trial, lifecycle.pruned(message), None)
+
+    def note(self, trial: Trial | int, /, **notes: Any) -> Trial:
+        """Keep notes of your own with a trial, such as checkpoint="run7/best.pt"."""
+        with self._history.writing() as change:
+            return change.put(lifecycle.noted(stored(change, trial), read_notes(notes)))
 
     def correct(self, trial: Trial | int, value: Any = None, *, error: Any = None, params: Any = None) -> Trial:
         """Mend a trial's value, some of its metrics, its standard error or its point. This also undoes `drop`."""
@@ -263,19 +303,20 @@ class Study(StudyView):
         space: Any = None,
         *,
         constraints: Any = None,
-        objectives: Mapping[str, str] | None = None,
+        objectives: Objectives | None = None,
         formulas: Mapping[str, str] | None = None,
         related: Any = None,
         candidates: Any = None,
+        steps: int | None = None,
         past: Mapping[str, Any] | None = None,
     ) -> None:
-        """Change bounds, choices, parameters, goals, related studies or candidates, and keep the trials.
+        """Change bounds, choices, parameters, goals, related studies, candidates or steps, and keep the trials.
 
         What is None stays as it is. `past` gives each new parameter the value that it had in the trials so far.
-        False removes the related studies, or the candidates.
+        False removes the related studies, the candidates or the steps.
         """
         old = self.definition
-        new = revise.redefined(old, described(space, old, keep=False), constraints, objectives, formulas)
+        new = revise.redefined(old, described(space, old, keep=False), constraints, objectives, formulas, steps)
         attaching = Attaching(new, old, related, candidates)  # outside the transaction, as it reads other studies
         with self._history.writing() as change:
             if self._history.definition is not old:
@@ -354,23 +395,24 @@ class Study(StudyView):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _issue(self, held: Point, owner: str | None, wait: bool, shared: Sequence[str], size: int) -> Trial | Digest:
+    def _issue(self, request: Request, owner: str | None, wait: bool) -> Trial | Digest:
         """One transaction of `ask`. It ends in a trial, or in a digest whose answer the caller must wait for."""
-        unanswered, trial = None, None
+        unanswered, trial, held = None, None, request.held
         if self._consultant:
             self._search.hear(self._consultant.collect())
         with self._search.transaction() as change:
             if orphan := self._left_behind(held):
-                return change.put(replace(orphan, owner=owner, asked_at=time.time()))
-            if not self._spent_out():
+                return change.put(replace(orphan, owner=owner, asked_at=time.time(), restarted=bool(orphan.reports)))
+            if not self._spent_out(held):
                 start = next((point for point in self._search.starts() if holds(point, held)), None)
-                found = self._search.step(change, held, shared, size) if start is None else (start, "x0")
+                found = self._search.step(change, request) if start is None else Plan(start, "x0")
                 while isinstance(found, Digest):
                     if wait:
                         return found
-                    unanswered, found = found, self._search.step(change, held, shared, size)
+                    unanswered, found = found, self._search.step(change, request)
                 if found:
-                    trial = lifecycle.begin(change, self._history.definition, *found, owner=owner, asked_at=time.time())
+                    asked = {"cutoffs": dict(found.cutoffs), "owner": owner, "asked_at": time.time()}
+                    trial = lifecycle.begin(change, self._history.definition, found.point, found.source, **asked)
         if trial is None:
             raise StudyFinished(self.why_finished(bool(held)))
         if self._consultant and unanswered:

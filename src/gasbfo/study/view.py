@@ -1,5 +1,6 @@
 """Reading a study. Everything here sees the latest changes of other threads and processes."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from os import PathLike
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 lazy import pandas as pd
 
+from gasbfo.arrays import Floats
 from gasbfo.colony.settings import Settings, resolve
 from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
@@ -17,9 +19,10 @@ from gasbfo.result import Result, Snapshot
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
-from gasbfo.store.history import History
+from gasbfo.store.history import Change, History
 from gasbfo.store.owners import Owners
-from gasbfo.store.trial import Event, Trial
+from gasbfo.store.targets import stored
+from gasbfo.store.trial import Event, Point, Trial
 from gasbfo.study import revise
 from gasbfo.study.forecasts import Forecasts
 from gasbfo.study.obstacle import obstacle
@@ -88,7 +91,7 @@ class StudyView:
 
     @property
     def budget(self) -> int | None:
-        """The total number of trials, or None for no limit. Assign to change it."""
+        """The total cost in full evaluations, or None for no limit. Assign to change it."""
         return self.definition.budget
 
     @budget.setter
@@ -108,16 +111,22 @@ class StudyView:
             return list(history.pending.values())
 
     @property
-    def spent(self) -> int:
-        """How many trials are charged to the budget: all but the dropped ones."""
+    def spent(self) -> float:
+        """The cost of all trials but the dropped ones, in full evaluations. A pending one may yet cost less."""
         with self._history.reading() as history:
             return history.spent
 
     @property
     def finished(self) -> int:
-        """How many trials are complete or failed."""
+        """How many trials are complete, pruned or failed."""
         with self._history.reading() as history:
             return len(history.finished)
+
+    @property
+    def cost(self) -> float:
+        """What those have cost, in full evaluations."""
+        with self._history.reading() as history:
+            return history.finished_cost
 
     @property
     def best(self) -> Trial | None:
@@ -140,6 +149,17 @@ class StudyView:
     def usage(self) -> Usage | None:
         """What the language model given to this object has spent on the study, or None without one."""
         return self._consultant.usage if self._consultant else None
+
+    def curves(self, trial: Trial | int) -> dict[str, Floats]:
+        """The curves that a trial simulated, by name."""
+        with self._history.reading() as history:
+            matches, curves = history.definition.goals.matches, history.curves(stored(Change(history), trial).number)
+        shapes = {
+            name: matches[name].shape
+            for name in matches.keys() & curves
+            if matches[name].values.size == curves[name].size
+        }
+        return {name: curve.reshape(shapes.get(name, -1)).copy() for name, curve in curves.items()}
 
     def events(self, kind: str | None = None) -> list[Event]:
         """The audit log, or its entries of one kind, oldest first."""
@@ -170,8 +190,9 @@ class StudyView:
     def prompt(self) -> str:
         """The text that a language model would be sent now. Nothing is sent."""
         with self._history.reading() as history:
-            remaining = max(0, (history.definition.budget or 0) - history.spent)
-            without_memory = Digest(0, len(self.space.names), history.spent, remaining, 1, (), (), ())
+            spent = math.ceil(history.spent)
+            remaining = max(0, (history.definition.budget or 0) - spent)
+            without_memory = Digest(0, len(self.space.names), spent, remaining, 1, (), (), ())
             return self._question(without_memory)[0]
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
@@ -182,14 +203,16 @@ class StudyView:
         """What the study has found so far. `message` is why a run stopped; `estimate=False` ignores noise."""
         with self._history.reading() as history:
             definition, trials, best, pareto = history.definition, self.trials, history.best, self.pareto
-            finished, sentences = list(history.finished), [message or self.progress]
+            finished, cost, sentences = list(history.finished), history.finished_cost, [message or self.progress]
             advice = accounts(history, self._search.archive)
             related = self._search.knowledge.accounts(self._search.archive()) if definition.related else []
         recommended, fun, interval = best, best.value if best else None, None
         if estimate and best and (found := self._estimate()):
             recommended, fun, interval = found
-        if not pareto and any(trial.state == "complete" for trial in finished):
+        if not pareto and any(trial.state == "complete" and not trial.is_cheap for trial in finished):
             sentences.append(f"No trial is feasible: {obstacle(definition, finished)}.")
+        elif not pareto and any(trial.state != "failed" for trial in finished):
+            sentences.append("No trial has run in full yet.")
         elif not pareto and finished and finished[0].message.strip() not in message:
             sentences.append(f"Every evaluation failed, the first with: {finished[0].message}")
         spend = self.usage or usage(self._history)
@@ -206,6 +229,7 @@ class StudyView:
             recommended=recommended,
             best=best,
             nfev=len(finished),
+            cost=cost,
             success=bool(pareto) and success is not False,
             message=" ".join(filter(None, [*sentences, spend.trouble])),
             objectives=dict(definition.goals.objectives),
@@ -263,9 +287,9 @@ class StudyView:
             prompt = described_prompt(self.space, self.goals, self.description, self.trials)
             return prompt, NamedPoints(self.space).form()
 
-    def _spent_out(self) -> bool:
-        budget = self._history.definition.budget
-        return budget is not None and self._history.spent >= budget
+    def _spent_out(self, held: Point = {}) -> bool:  # noqa: B006 (it is only read)
+        """Whether the budget has no room for a full evaluation, or for one at a level that is held."""
+        return not self._history.can_afford(self._history.definition.level_cost(held))
 
     @property
     def progress(self) -> str:
@@ -276,5 +300,9 @@ class StudyView:
         if spent_out:
             return f"The budget of {count(budget or 0, 'evaluation')} is spent{waiting}. Raise it to go on."
         finished = len(history.finished)
+        if history.finished_cost != finished:
+            total = f" of {budget:,}" if budget else ""
+            cost = f"{history.finished_cost:,.2f}{total} full evaluations"
+            return f"{count(finished, 'trial')} {plural(finished, 'has', 'have')} cost {cost}{waiting}."
         amount = f"{finished:,} of {count(budget, 'evaluation')}" if budget else count(finished, "evaluation")
         return f"{amount} {plural(finished, 'is', 'are')} finished{waiting}."

@@ -28,6 +28,7 @@ class Archive:
     pending: Floats  # (p, d)
     pending_source: tuple[str, ...]  # (p,)
     related: tuple[RelatedModel, ...] = ()
+    residuals: Floats | None = None  # (n, r) of the matches, as `Residuals.coordinates`
 
     @property
     def failed(self) -> Bools:

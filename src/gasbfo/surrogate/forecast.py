@@ -43,7 +43,9 @@ class Forecaster:
         self, definition: Definition, trials: Iterable[Trial], metric: str, related: Sequence[RelatedModel]
     ) -> None:
         space, direction = definition.space, definition.goals.objectives.get(metric)
-        complete = (trial for trial in trials if trial.state == "complete" and metric in trial.metrics)
+        complete = (
+            trial for trial in trials if trial.state == "complete" and not trial.is_cheap and metric in trial.metrics
+        )
         measured = sorted((trial for trial in complete if space.encodable(trial.point)), key=lambda t: t.order or 0)
         if measured and not direction:  # a penalty may then have either sign
             is_penalty = reports_failure(-np.array([trial.metrics[metric] for trial in measured]))

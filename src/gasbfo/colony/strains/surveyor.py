@@ -85,13 +85,17 @@ class Surveyor(Strain):
             incumbent = surrogate.predict(box.snap(data.x)).objective.unwarped().min()
         novelty = Spacing(box, data.x, RESOLUTION * self._fine.any())
         swarm = self.improving(surrogate, data.rows[0], incumbent, BOLDNESS, novelty)
+        self.roam(swarm, data.x, rng)
+        return swarm
 
-        elite = data.x[np.minimum(rng.geometric(ELITISM, AGENTS * 3 // 2), len(data)) - 1]
+    def roam(self, swarm: Swarm, ranked: Floats, rng: np.random.Generator) -> None:
+        """Send the swarm over the whole box, mostly from the first of the `ranked` points (n, d)."""
+        box = self.box
+        elite = ranked[np.minimum(rng.geometric(ELITISM, AGENTS * 3 // 2), len(ranked)) - 1]
         swarm.visit(np.vstack([self._varied(elite, rng), rng.random((AGENTS // 2, box.d))]))
         swarm.visit_rows()
         for _ in range(GENERATIONS):
             swarm.visit(self._varied(np.resize(swarm.leaders(PARENTS), (AGENTS, box.d)), rng))
-        return swarm
 
     def _varied(self, x: Floats, rng: np.random.Generator) -> Floats:
         """The points (m, d), each changed on one axis at least, and most of them on few."""
