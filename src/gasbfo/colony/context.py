@@ -61,6 +61,7 @@ class Context:
     remaining: int  # evaluations left, this one included
     seed: int
     number: int
+    spent_cheaply: float = 0.0  # on low rungs, in full evaluations
 
     def rng(self, stream: Stream) -> np.random.Generator:
         """A generator for this iteration. None is kept, so a resumed run draws the same numbers."""

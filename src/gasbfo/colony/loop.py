@@ -1,7 +1,7 @@
 """The one loop (Algorithm 1), cut at each evaluation so that it can be asked and told."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from gasbfo.colony.sharing import turn_order
 from gasbfo.colony.state import ChannelState, ColonyState
 from gasbfo.colony.strain import Strain
 from gasbfo.colony.strains import strain_named
-from gasbfo.colony.strains.surveyor import Surveyor
 from gasbfo.pheromone import memory
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
@@ -76,12 +75,15 @@ class Colony:
             context = Context(
                 self.box, self.settings, self.state, self.audit, observations, tried, remaining, self.seed, number
             )
+            if ladder:
+                context = replace(context, spent_cheaply=ladder.spent_cheaply)
             try:
+                if ladder and (screened := Screening(context, ladder).propose()):
+                    return Proposal(*screened)
+                if ladder and FULL not in ladder.rungs:
+                    return None
                 if warm_start.is_start_due(context) and (start := warm_start.next_start(context)) is not None:
                     return Proposal(start, RELATED)
-                if ladder and (FULL not in ladder.rungs or not observations.sd or Surveyor(context).takes_over()):
-                    if screened := Screening(context, ladder).next():
-                        return Proposal(*screened)
                 if len(tried) < self.settings.design or (archive.related and warm_start.is_design_due(context)):
                     return self._design(archive, tried) or self._fill(tried, number)
                 if observations.sd and (found := self._search(context, plate)):

@@ -1,4 +1,7 @@
-"""The surveyor where evaluations can be cheap: it tries settings on low rungs, and runs the most promising in full."""
+"""The surveyor's part where evaluations can be cheap: it tries settings on low rungs, and the most promising in full.
+
+One model covers all rungs: a cheap result is the full one plus a bias, whose size the results show.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,175 +9,186 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gasbfo.acquisition.acquisition import Acquisition
+from gasbfo.acquisition.acquisition import Acquisition, Factor
 from gasbfo.acquisition.feasibility import Feasibility
-from gasbfo.acquisition.improvement import ExpectedImprovement, log_expected_improvement
+from gasbfo.acquisition.improvement import ExpectedImprovement
+from gasbfo.acquisition.rungs import Foresight, ImprovementInSight
 from gasbfo.acquisition.spacing import Spacing
 from gasbfo.acquisition.swarm import Swarm, untried
 from gasbfo.arrays import Floats
+from gasbfo.colony import warm_start
 from gasbfo.colony.context import Context, Stream
 from gasbfo.colony.design import initial_design, spread
-from gasbfo.colony.strain import Strain
-from gasbfo.colony.strains import surveyor
-from gasbfo.gp.kernels import Bias
-from gasbfo.gp.regression import Prediction
-from gasbfo.gp.warp import graded
-from gasbfo.surrogate import survey
+from gasbfo.colony.strains.surveyor import Surveyor
+from gasbfo.gp.warp import Warp
+from gasbfo.store.steps import Cutoffs
+from gasbfo.store.trial import RELATED
+from gasbfo.surrogate import survey, transfer
 from gasbfo.surrogate.ladder import FULL, Ladder, Rung
 from gasbfo.surrogate.observations import Observations
 from gasbfo.surrogate.surrogate import Surrogate
+from gasbfo.surrogate.training import TrainingSet
 
-P = dict(
-    design=8,
-    share=0.4,
-    lead=1.0,
-    bold=1.7,
-    boldfull=1.0,
-    bias=-1.5,
-    reach=1.0,
-    anchored=False,
-    keep=0.3,
-    power=1.0,
-    rows=120,
-    res=0.04,
-    firm=0.45,
-    noise=-4.0,
-    ls=0.55,
-    lin=0.3,
-    trust=0.0,
-    minvalue=0.0,
-    grade=0,
-)
+# Its share of the budget. Low rungs teach most at first: later, what is left to learn is where they are wrong.
+ALLOWANCE, TAPER = 2.7, 0.45  # full evaluations' worth before the first full one; it grows by this power of those
+LEAST_SHARE = 0.3  # of the full trials, so that what it finds on low rungs is followed up
+DESIGN = 6  # settings on the lowest rung
+WORTHWHILE = 1.0  # what a rung must teach for its cost, where a full evaluation teaches 1
+ROUND_OFF = 1e-9  # of a sum of costs
+
+# Its model and its search.
+PRIOR = replace(survey.PRIOR, log_noise=-6.0, firmness=1.0)  # the bias explains what would pass for noise
+MOST_ROWS = 120  # more cost time, and are cheap results far from the best
+OFFSET = 1.0  # of the warp. Ranks would hide how much better one rung's results are than another's
+BOLDNESS, BOLDNESS_IN_FULL = 2.7, 1.2  # a cheap trial that misses costs little
+APART, APART_IN_FULL = 0.08, 0.02  # from earlier trials, as shares of a range
+HOPELESS = 0.3  # a trial is pruned once it promises this share of what it did at its start, for what it still costs
 
 
 class Screened(NamedTuple):
     x: Floats
     source: str
     rung: Rung
-    cutoffs: dict[int, float | None]
+    cutoffs: Cutoffs
 
 
-class Screening(Strain):
+class Screening:
+    """It lives for one ask."""
+
     def __init__(self, context: Context, ladder: Ladder) -> None:
-        super().__init__(context)
-        self.ladder, self.archive = ladder, ladder.results
-        self.observations = Observations(self.archive, [context.seed, context.number, Stream.WEIGHTS])
-        self.tried = np.vstack([self.archive.x, self.archive.pending])
-        self.prior = replace(
-            survey.PRIOR,
-            kernel=survey.PRIOR.kernel + Bias(P["bias"], reach=P["reach"], anchored=P["anchored"], slope=P["lin"]),
-            firmness=P["firm"],
-            log_noise=P["noise"],
-            lengthscale=P["ls"],
-        )
+        self.context, self.box, self.ladder = context, context.box, ladder.without_broken_rungs()
+        self.surveyor = Surveyor(context)
+        self.tried = np.vstack([self.ladder.results.x, self.ladder.results.pending])  # with their depths
+        self.room = np.inf if ladder.budget is None else ladder.budget - ladder.spent - 1  # a full trial comes last
 
-    def at(self, x: Floats, rung: Rung) -> Floats:
-        return np.hstack([x, np.tile(rung.depths, (len(x), 1))])
+    @cached_property
+    def observations(self) -> Observations:
+        results, context = self.ladder.results, self.context
+        return Observations(results, [context.seed, context.number, Stream.WEIGHTS], self.box.excludes(self.settings_of(results.x)))
 
-    def next(self) -> Screened | None:
-        ladder, box, context = self.ladder, self.box, self.context
-        room = np.inf if ladder.budget is None else ladder.budget - ladder.spent - 1
-        cheap = [rung for rung in ladder.rungs if rung != FULL and (rung.cost <= room + 1e-9 or len(ladder.rungs) == 1)]
-        settings = np.unique(self.tried[:, : box.d], axis=0)
-        if len(settings) < P["design"] and cheap or not self.observations.sd:
-            rung = cheap[0] if cheap and len(settings) < 2 * P["design"] else ladder.rungs[-1]
-            rng = np.random.default_rng([context.seed, 0, Stream.DESIGN, 0])
-            x = box.repair(initial_design(box, P["design"], rng, centred=True)[len(settings) :][:1])
-            if not untried(x, settings).any():
-                x = spread(box, settings, context.rng(Stream.SPREAD))
-            return Screened(x[0], "design", rung, {rung.step: None} if rung.step else {}) if len(x) else None
-        in_full = ladder.spent - ladder.spent_cheaply
-        share = P["share"] * self.agreement ** P["trust"] if P["trust"] else P["share"]
-        is_cheap_turn = ladder.spent_cheaply < (in_full + P["lead"]) * share / (1 - share)
-        last = room < 1
-        cheap = cheap if is_cheap_turn or last or FULL not in ladder.rungs else []
-        swarm = self.search(P["bold"] if cheap else P["boldfull"] * min(1, (room + 0.5) / 3))
-        if not len(swarm.candidates.x) or swarm.candidates.log_acquisition.max() == -np.inf:
+    def settings_of(self, x: Floats) -> Floats:
+        return x[:, : self.box.d]
+
+    def propose(self) -> Screened | None:
+        """The next trial, or None if it is another strain's turn, or no setting is left."""
+        cheap, is_forced = self._cheap_rungs(), FULL not in self.ladder.rungs
+        settings = np.unique(self.settings_of(self.tried), axis=0)
+        if cheap and (len(settings) < DESIGN or not self.observations.sd):
+            return self._design(settings, cheap[0])
+        if not self.observations.sd:
             return None
-        x = swarm.leaders(1)
-        rung = self.rung_for(x, cheap) or ladder.rungs[-1]
-        cutoffs = {rung.step: None} if rung.step else {} if rung != FULL or last else self.cutoffs(x)
-        return Screened(x[0], "surveyor", rung, cutoffs)
+        if cheap and (x := self._search_cheaply(cheap[0])) is not None:
+            rungs = [rung for rung in cheap if untried(x[None], self._tried_from(rung))[0]]
+            worth = Foresight(self.surrogate.objective, x, rungs).worth()
+            if is_forced or worth.max() > WORTHWHILE:
+                return _screened(x, self.surveyor.name, rungs[worth.argmax()])
+        if is_forced:
+            return self._design(settings, cheap[0])
+        if not self._is_due_in_full() or (x := self._search_in_full()) is None:
+            return None
+        return Screened(x, self.surveyor.name, FULL, self._cutoffs(x))
+
+    def _cheap_rungs(self) -> list[Rung]:
+        """Those that may be used now: within the allowance, or for the odd part of the budget before its last trial."""
+        ladder = self.ladder
+        if FULL not in ladder.rungs:
+            return list(ladder.rungs)
+        allowance = ALLOWANCE * (1 + len(self.context.tried)) ** TAPER
+        is_due = ladder.spent_cheaply < allowance or (self.room < 1 and ladder.spent_cheaply < allowance + 1)
+        return [rung for rung in ladder.rungs[:-1] if is_due and rung.cost <= self.room + ROUND_OFF]
+
+    def _is_due_in_full(self) -> bool:
+        if not self.context.observations.sd:
+            return True
+        if self.context.observations.archive.residuals is not None:  # a model of the residuals knows better
+            return False
+        has_news = self.tried[-1, self.box.d :].any()
+        return self.surveyor.takes_over() or bool(has_news and self.surveyor.recent_share < LEAST_SHARE)
+
+    def _design(self, settings: Floats, rung: Rung) -> Screened | None:
+        """Every other setting is one that did well in a related study, while those last."""
+        context, box, row = self.context, self.box, len(settings)
+        if self.ladder.results.related and row % 2 == 0 and row < DESIGN:
+            if (start := warm_start.next_start(replace(context, tried=settings))) is not None:
+                return _screened(start, RELATED, rung)
+        rng = np.random.default_rng([context.seed, 0, Stream.DESIGN, 0])
+        x = box.repair(initial_design(box, DESIGN, rng, centred=True)[row : row + 1])
+        if not untried(x, settings).any():
+            x = spread(box, self._tried_from(rung), context.rng(Stream.SPREAD))
+        return _screened(x[0], "design", rung) if len(x) else None
+
+    def _tried_from(self, rung: Rung) -> Floats:
+        """The settings that were tried on this rung, or on a higher one."""
+        return self.settings_of(self.tried[(self.tried[:, self.box.d :] <= rung.depths).all(1)])
 
     @cached_property
-    def agreement(self) -> float:
-        gp = self.model[1].objective
-        x = self.data.x[:16, : self.box.d]
-        both = [gp.kernel.features(z, gp.whiten(z)) for z in (x, self.at(x, self.ladder.rungs[0]))]
-
-        def v(a, b):
-            k = gp.kernel.covariance(a, b)
-            return np.trace(k) / len(x) - k.mean()
-
-        return float(np.clip(v(*both) / np.sqrt(v(both[0], both[0]) * v(both[1], both[1]) + 1e-300), 0.01, 1)) / 0.8
+    def data(self) -> TrainingSet:
+        """The results, full ones first, on the scale of `warp`."""
+        box, data = self.box, self.observations.scalarised
+        data = data[np.argsort(data.x[:, box.d :].any(1), kind="stable")]
+        data = data.thinned(survey.THINNING * box.d**0.5, MOST_ROWS, np.append(box.stretch, [1, 1]))
+        _, rung, counts = np.unique(data.x[:, box.d :], axis=0, return_inverse=True, return_counts=True)
+        comparable = data[rung == counts.argmax()]  # related studies are judged by how they rank one rung's results
+        comparable = replace(comparable, x=self.settings_of(comparable.x))
+        mean = transfer.informed(comparable, self.ladder.results.related, box.domain).mean
+        return replace(data, y=self.warp(data.y), mean=mean)
 
     @cached_property
-    def data(self):
-        return self.observations.scalarised.thinned(
-            survey.THINNING * self.box.d**0.5, P["rows"], np.append(self.box.stretch, [1, 1])
+    def warp(self) -> Warp:
+        return replace(Warp.of(self.observations.scalarised.y), offset=OFFSET)
+
+    @cached_property
+    def surrogate(self) -> Surrogate:
+        box, fitter = self.box, replace(self.surveyor.fitter, size=len(self.ladder.results.x))
+        in_use = (box.active(self.settings_of(self.data.x)) & box.free).mean()
+        centre = FULL.place(np.full((1, box.d), 0.5))[0]
+        surrogate = Surrogate.fit(
+            fitter, "screening", PRIOR, [self.data], centre, unit=in_use**0.5 or 1.0, limited_by=self.observations
         )
+        return surrogate.condition_on(self.ladder.results.pending)
 
     @cached_property
-    def model(self):
-        box, data = self.box, self.data
-        data = replace(data, y=graded(data.y), mean=survey.by_depth(box.d))
-        in_use = (box.active(data.x[:, : box.d]) & box.free).mean()
-        centre = np.append(np.full(box.d, 0.5), [0, 0])
-        return data, Surrogate.fit(
-            self.fitter, "screening", self.prior, [data], centre, unit=in_use**0.5 or 1.0, limited_by=self.observations
-        )
+    def leaders(self) -> tuple[Floats, float]:
+        """The settings so far, by their expected full results; and the best of those results that may be feasible."""
+        settings = self.box.snap(self.settings_of(self.data.x))
+        posterior = self.surrogate.predict(settings)
+        order = np.lexsort((posterior.objective.mean, (posterior.violation > 0).any(1)))
+        return settings[order], float(posterior.objective.unwarped()[order[0]])
 
-    def search(self, boldness: float) -> Swarm:
-        box, (data, surrogate) = self.box, self.model
-        settings = box.snap(data.x[:, : box.d])
-        expected = surrogate.predict(settings).objective.unwarped()
-        is_full = ~data.x[:, box.d :].any(1) & ~self.observations.infeasible[data.rows]
-        self.incumbent = incumbent = data.y[is_full].min() if is_full.any() else expected.min()
-        surrogate = self.conditioned = surrogate.condition_on(self.archive.pending)
-        self.boldness = boldness
-        factors = [ExpectedImprovement(surrogate, incumbent, boldness), Spacing(box, self.context.tried, P["res"])]
-        if surrogate.constraints:
-            factors.append(Feasibility(surrogate.constraints))
-        elite = settings[np.argsort(expected, kind="stable")]
-        swarm = Swarm(box, Acquisition(surrogate, factors), elite[0], repeats=True)
-        swarm.visit(elite[:32])
-        surveyor.Surveyor(self.context).roam(swarm, elite, self.context.rng(Stream.STRAIN))
-        return swarm
+    @cached_property
+    def incumbent(self) -> float:
+        """The best full result or, without one, the best that is expected."""
+        data, observations = self.data, self.observations
+        counts = ~(data.x[:, self.box.d :].any(1) | (observations.infeasible | observations.outside)[data.rows])
+        return float(data.y[counts].min()) if counts.any() else self.leaders[1]
 
-    def link(self, x, rungs):
-        gp = self.conditioned.objective
-        final = Prediction(gp, x)
-        early = Prediction(gp, np.vstack([self.at(x, rung) for rung in rungs]))
-        sd = np.hypot(early.sd, gp.noise)
-        return final, early, sd, early.covariance(final)[:, 0] / (sd * final.sd)
+    def _search_cheaply(self, rung: Rung) -> Floats | None:
+        gain = ImprovementInSight(self.surrogate.objective, rung, self.leaders[1], BOLDNESS)
+        return self._search(gain, Spacing(self.box, self._tried_from(rung), APART))
 
-    def rung_for(self, x: Floats, rungs: list[Rung]) -> Rung | None:
-        rungs = [rung for rung in rungs if untried(self.at(x, rung), self.tried)[0]]
+    def _search_in_full(self) -> Floats | None:
+        boldness = BOLDNESS_IN_FULL * min(1, self.context.remaining / self.surveyor.payoff)
+        gain = ExpectedImprovement(self.surrogate, self.incumbent, boldness)
+        return self._search(gain, Spacing(self.box, self.context.tried, APART_IN_FULL))
+
+    def _search(self, *factors: Factor) -> Floats | None:
+        """The setting (d,) with the greatest acquisition."""
+        surrogate, leaders = self.surrogate, self.leaders[0]
+        feasibility = [Feasibility(surrogate.constraints)] if surrogate.constraints else []
+        swarm = Swarm(self.box, Acquisition(surrogate, [*factors, *feasibility]), leaders[0], repeats=True)
+        swarm.visit(leaders)
+        self.surveyor.roam(swarm, leaders, self.context.rng(Stream.STRAIN))
+        return swarm.leaders(1)[0] if (swarm.candidates.log_acquisition > -np.inf).any() else None
+
+    def _cutoffs(self, x: Floats) -> Cutoffs:
+        """For a trial that is meant to run in full. The last is never pruned, as no other could take its place."""
+        rungs = [rung for rung in self.ladder.rungs if rung.step and rung.cost <= self.room]
         if not rungs:
-            return None
-        correlation = self.link(x, rungs)[3]
-        worth = correlation**2 / np.array([rung.cost for rung in rungs]) ** P["power"]
-        return rungs[worth.argmax()] if worth.max() > P["minvalue"] else None
-
-    def cutoffs(self, x: Floats) -> dict[int, float | None]:
-        rungs = [rung for rung in self.ladder.rungs if rung.step]
-        if not rungs or not P["keep"]:
             return {}
-        final, early, sd, correlation = self.link(x, rungs)
-        gp, z = final.gp, np.linspace(0, 4, 41)
-        best = gp.warp(self.incumbent)
-        before = log_expected_improvement(final.mean, final.sd, best)
-        cutoffs = {}
-        grades, values = self.model[0].y, self.data.y
-        order = np.argsort(grades)
-        for i, rung in enumerate(rungs):
-            after = log_expected_improvement(
-                final.mean + correlation[i] * final.sd * z, final.sd * np.sqrt(1 - correlation[i] ** 2), best
-            )
-            hopeless = after < before + np.log(P["keep"] * (1 - rung.cost))
-            if hopeless.any():
-                grade = gp.warp.inverse(early.mean[i] + sd[i] * z[hopeless.argmax()])
-                cutoffs[rung.step] = float(
-                    self.observations.loss(np.interp(grade, grades[order], values[order])) * self.observations.units[0]
-                )
-        return cutoffs
+        limits = Foresight(self.surrogate.objective, x, rungs).limits(self.incumbent, HOPELESS)
+        losses = self.observations.loss(self.warp.inverse(limits)) * self.observations.units[0]
+        return {rung.step or 0: loss for rung, loss in zip(rungs, losses.tolist(), strict=True) if np.isfinite(loss)}
+
+
+def _screened(x: Floats, source: str, rung: Rung) -> Screened:
+    return Screened(x, source, rung, {rung.step: None} if rung.step else {})

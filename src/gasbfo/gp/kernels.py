@@ -99,40 +99,6 @@ class Labels(Kernel):
         return 1.0
 
 
-@dataclass(frozen=True)
-class Bias(Kernel):
-    d: int = 0
-    reach: float = 1.0
-    anchored: bool = False
-    slope: float = 0.3
-
-    def on(self, domain: Domain) -> Kernel:
-        return replace(self, d=domain.d)
-
-    def features(self, x: Floats, whitened: Floats) -> Floats:
-        return np.hstack([depths(x, self.d), whitened])
-
-    def _alike(self, a, b):
-        if self.anchored:
-            return np.minimum(a[:, :1], b[:, 0]) + np.minimum(a[:, 1:2], b[:, 1])
-        return np.exp(-cdist(a[:, :2], b[:, :2], "cityblock") / self.reach)
-
-    def covariance(self, a: Floats, b: Floats) -> Floats:
-        return self._alike(a, b) * (Matern().covariance(a[:, 2:], b[:, 2:]) + self.slope * a[:, 2:] @ b[:, 2:].T)
-
-    def variance(self, a: Floats) -> Floats:
-        return (a[:, :2].sum(1) if self.anchored else 1) * (1 + self.slope * np.vecdot(a[:, 2:], a[:, 2:]))
-
-    def slopes(self, a: Floats, b: Floats) -> tuple[Floats, Floats]:
-        alike, (by_product, by_norm) = self._alike(a, b), Matern().slopes(a[:, 2:], b[:, 2:])
-        return alike * (by_product + self.slope), alike * by_norm
-
-
-def depths(x: Floats, d: int) -> Floats:
-    """(n, 2) the columns of x beyond a domain's d axes, which say how cheap each result is. Without them it is full."""
-    return x[:, d:] if x.shape[1] > d else np.zeros((len(x), 2))
-
-
 def trend(log_variance: float) -> Sum:
     """A polynomial of the second degree."""
     return Linear(log_variance) + Quadratic(log_variance)

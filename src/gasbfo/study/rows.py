@@ -1,6 +1,6 @@
 """The colony's archive, kept up to date with the history at a cost that depends only on what is new."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from gasbfo.store.history import History
 from gasbfo.store.trial import Trial
 from gasbfo.study.ladders import Rungs
 from gasbfo.surrogate.archive import Archive
-from gasbfo.surrogate.ladder import Ladder, Rung
+from gasbfo.surrogate.ladder import LEAST_COUNTED, Ladder, Rung
 from gasbfo.surrogate.residuals import Residuals
 lazy from gasbfo.surrogate.transfer import RelatedModel
 
@@ -41,7 +41,7 @@ class Rows:
         pending, history = self._catch_up(), self._history
         plans = [self.rungs.planned(trial) for trial in pending]
         waiting = [np.append(self._positions[t.number], depths) for t, (_, depths) in zip(pending, plans, strict=True)]
-        spent_cheaply = self._spent_cheaply + sum(cost for cost, _ in plans if cost < 1)
+        spent_cheaply = self._spent_cheaply + _cheap_part(cost for cost, _ in plans)
         results = self._all.archive(waiting, pending, related)
         return Ladder(results, rungs, history.spent, spent_cheaply, self._definition.budget)
 
@@ -58,7 +58,7 @@ class Rows:
         """Take in the trials that have finished since, and return those that count as pending."""
         finished, informs = self._history.finished, self._definition.informs
         new, self._seen = finished[self._seen :], len(finished)
-        self._spent_cheaply += sum(trial.cost for trial in new if trial.cost < 1)
+        self._spent_cheaply += _cheap_part(trial.cost for trial in new)
         if new := list(filter(informs, new)):
             for trial, x in zip(new, self._encode(new), strict=True):
                 self._append(trial, x)
@@ -88,6 +88,10 @@ class Rows:
             self._all.append(trial, np.append(x, self.rungs.depths(level_cost, 1.0)), losses, violations, errors)
         if trial.state != "pruned" and level_cost == 1:
             self._full.append(trial, x, losses, violations, errors)
+
+
+def _cheap_part(costs: Iterable[float]) -> float:
+    return sum(max(cost, LEAST_COUNTED) for cost in costs if cost < 1)
 
 
 class _Table:

@@ -1,6 +1,6 @@
 """What is known of a study's trials, as plain arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +29,12 @@ class Archive:
     pending_source: tuple[str, ...]  # (p,)
     related: tuple[RelatedModel, ...] = ()
     residuals: Floats | None = None  # (n, r) of the matches, as `Residuals.coordinates`
+
+    def subset(self, rows: Ints) -> Archive:
+        """The archive with only these of its finished trials."""
+        columns = {name: getattr(self, name)[rows] for name in ("x", "y", "g", "error", "number")}
+        residuals = None if self.residuals is None else self.residuals[rows]
+        return replace(self, **columns, source=tuple(self.source[row] for row in rows), residuals=residuals)
 
     @property
     def failed(self) -> Bools:

@@ -6,6 +6,7 @@ import numpy as np
 
 from gasbfo.arrays import Floats
 from gasbfo.domain import Domain
+from gasbfo.gp.bias import Bias, shifted
 from gasbfo.gp.classifier import Classifier
 from gasbfo.gp.fitting import fitted
 from gasbfo.gp.mean import Mean
@@ -22,6 +23,7 @@ FEWEST = 12  # results, to tell which are outliers
 SD_PER_MAD = 1.48  # a Gaussian's standard deviation, over its median absolute deviation
 LARGEST_SHARE = 1e8  # of the noise; a result with this much is as good as left out
 ROUNDS = 3  # of raising the noise to what was told, since each lowers the variance that it is a share of
+LOG_BIAS = -0.7  # the expected log variance of the cheapest rung's bias: it ranks settings roughly, but not the best
 UNDECIDED = Mean(precisions=(1.0,))  # of a classifier, whose constant a flat prior would leave unbounded
 
 
@@ -42,7 +44,9 @@ class Fitter:
     def fit(self, name: str, prior: Prior, data: TrainingSet, origin: Floats, unit: float, low: float = np.inf) -> GP:
         """The regression. Its warp reaches down to `low`, if no result does."""
         warp = Warp.of(np.append(data.y, min(low, data.y.min())))
-        hyperprior = prior.on(self.domain)
+        if data.x.shape[1] > self.domain.d:
+            data = replace(data, mean=shifted(data.mean, data.x, self.domain.d))
+        name, hyperprior = self._model_of(name, prior, data)
         last = self.last(name, hyperprior)
         unseen = abs(self.size - last.size)
         steps = max(self.steps * unseen // max(self.size, last.size), 1)
@@ -56,7 +60,7 @@ class Fitter:
 
     def classify(self, name: str, prior: Prior, labels: TrainingSet) -> Classifier:
         """The model of labels of -1 and 1. Its next hyperparameters are a step on."""
-        hyperprior, middle = prior.on(self.domain), np.full(self.domain.d, 0.5)
+        (name, hyperprior), middle = self._model_of(name, prior, labels), np.full(self.domain.d, 0.5)
         last = self.last(name, hyperprior)
         gp = Classifier(
             hyperprior, last.theta, labels.x, labels.y, Warp(0.0, 1.0), labels.noise_shares, middle, mean=UNDECIDED
@@ -64,6 +68,12 @@ class Fitter:
         if last.size != self.size:
             self.fits[name] = Fit(gp.improved(), self.size)
         return gp
+
+    def _model_of(self, name: str, prior: Prior, data: TrainingSet) -> tuple[str, Hyperprior]:
+        """Results that are placed on rungs make another model, with a term for their bias."""
+        if data.x.shape[1] > self.domain.d:
+            name, prior = f"{name} on rungs", replace(prior, kernel=prior.kernel + Bias(LOG_BIAS))
+        return name, prior.on(self.domain)
 
 
 def _fitted_under_noise(gp: GP, error: Floats, steps: int) -> GP:

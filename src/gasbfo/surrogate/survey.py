@@ -1,9 +1,6 @@
 """The model of a whole space from few results, which it sees as grades."""
 
-import numpy as np
-
-from gasbfo.gp.kernels import Bowl, Cosines, Labels, Linear, Matern, depths
-from gasbfo.gp.mean import Mean
+from gasbfo.gp.kernels import Bowl, Cosines, Labels, Linear, Matern
 from gasbfo.gp.prior import Prior
 
 # Few results cannot choose among these terms, so the prior is firm. What they leave unexplained passes for noise.
@@ -15,7 +12,3 @@ PRIOR = Prior(
     firmness=0.45,
 )
 THINNING = 0.01  # share of the diagonal: grades would blow up the tiny differences within a cluster
-
-
-def by_depth(d: int) -> Mean:
-    return Mean(lambda x: np.hstack([depths(x, d), depths(x, d) ** 2]), (0.0, 0.3, 0.3, 1.0, 1.0))

@@ -14,6 +14,7 @@ from gasbfo.surrogate import survey
 
 # Its share of the trials.
 OPENING = 10  # it takes all of the first so many, as a local model of fewer results is no better
+CHEAP_OPENING = 4  # of those may be spent on cheap trials, which a local model does not see
 EARLY = 18  # and up to so many it may, without the limits below
 FINE_LEVELS = 20  # an axis with more can be refined like a continuous one
 RIM = 0.02  # a value within this share of a bound is most likely best on the bound
@@ -43,14 +44,19 @@ class Surveyor(Strain):
 
     def takes_over(self) -> bool:
         outside = self.observations.outside
-        if outside[self.observations.ranked[0]] or len(self.context.tried) - outside.sum() < OPENING:
+        spent = len(self.context.tried) - outside.sum() + min(self.context.spent_cheaply, CHEAP_OPENING)
+        if outside[self.observations.ranked[0]] or spent < OPENING:
             return True
         if self.archive.y.shape[1] > 1:
             return False
+        return self.recent_share < self._quota()
+
+    @property
+    def recent_share(self) -> float:
+        """Its share of the last few trials, counting half of the one at hand."""
         own = np.array((self.archive.source + self.archive.pending_source)[-RECENT:]) == self.name
         recency = DECAY ** np.arange(len(own))[::-1]
-        taken = (own @ recency + 0.5) / (recency.sum() + 1)  # counting half of the trial at hand
-        return bool(taken < self._quota())
+        return float((own @ recency + 0.5) / (recency.sum() + 1))
 
     @cached_property
     def _fine(self) -> Bools:
