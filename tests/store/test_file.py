@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from gasbfo import Study
-from gasbfo.store.file import NotAStudy, StorageError
+from gasbfo.store.file import FORMAT, NotAStudy, StorageError
 
 BOX = [(0, 1)] * 2
 
@@ -41,7 +41,7 @@ def foreign(path):
         (lambda path: path.write_text("a,b\n1,2\n" * 100), "not a gasbfo study"),
         (lambda path: path.write_text("\n"), "not a gasbfo study"),
         (foreign, "not a gasbfo study"),
-        (lambda path: execute(path, "PRAGMA user_version = 3"), "needs a newer gasbfo"),
+        (lambda path: execute(path, f"PRAGMA user_version = {FORMAT + 1}"), "needs a newer gasbfo"),
         (lambda path: os.truncate(path, path.stat().st_size // 2), "damaged"),
         (lambda path: overwrite(path, path.stat().st_size - 8192, b"\xff" * 4096), "damaged"),
         (lambda path: execute(path, "UPDATE trials SET record = '{}' WHERE number = 7"), "damaged"),

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from gasbfo import Study
+from gasbfo import Match, Study
+from gasbfo.store.file import FORMAT
 
 # Version 0.1.0 stored a preset by its name, and any other strategy with every field. This is its `Settings()`.
 PAPER_FIELDS = json.loads("""{
@@ -73,7 +74,7 @@ def test_a_study_of_format_1_is_converted_by_its_first_change_and_stays_whole(st
     assert study.path.read_bytes() == original
     study.change_space(related=[{"depth": depth, "score": depth} for depth in (1, 2, 3)])
     with Study.open(study.path) as converted:
-        assert (version(study.path), converted.trials, converted.events()[:-1]) == (2, trials, events)
+        assert (version(study.path), converted.trials, converted.events()[:-1]) == (FORMAT, trials, events)
         assert converted.result().related[0].results == 3
 
 
@@ -84,6 +85,32 @@ def test_a_study_of_format_2_is_read_and_goes_on(tmp_path):
         assert [(each.name, each.results) for each in study.result().related] == [("last year", 6)]
         assert sorted(trial.point["hours"] for trial in study.ask_batch(9)) == [4, 4, 8, 8]
         assert study.tell(1, {"purity": 91}) == study.best
+
+
+def test_a_study_of_format_2_is_converted_by_its_first_change_and_stays_whole(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("format_2.db"), tmp_path)
+    with Study.open(path) as study:
+        trials = study.trials
+        assert (study.curves(0), study.cost, version(path)) == ({}, 2, 2)
+        study.note(1, vial="B7")
+    with Study.open(path) as converted:
+        assert (version(path), converted.trials[0], converted.curves(0)) == (FORMAT, trials[0], {})
+        assert (converted.trials[1].metrics, converted.trials[1].notes) == (trials[1].metrics, {"vial": "B7"})
+        assert converted.result().related[0].results == 6
+
+
+def test_a_study_of_format_3_is_read_and_goes_on(tmp_path):
+    with Study.open(shutil.copy(Path(__file__).with_name("format_3.db"), tmp_path)) as study:
+        full, cheap, pruned, running = study.trials
+        assert (study.definition.steps, study.space.fidelity.values, study.cost) == (4, ["coarse", "fine"], 1.75)
+        assert (study.best, full.value, full.notes) == (full, 4.0, {"log": "run0/out.txt", "node": 7})
+        assert (cheap.is_cheap, cheap.value, cheap.cost) == (True, 0.0, 0.25)
+        assert (pruned.state, pruned.reports, pruned.cost) == ("pruned", {1: 90.0, 2: 80.0}, 0.5)
+        assert (running.state, running.reports) == ("pending", {1: 9.0})
+        assert study.curves(full)["level"].tolist() == [1.0, 5.0, 4.0]
+        assert study.tell(running, {"level": [1.5, 0, 3]}) == study.best
+        study.change_space(objectives={"level": Match([1, 5, 4])})
+        assert (study.best.number, study.best.value, study.ask().number) == (0, 0, 4)
 
 
 def test_a_damaged_attachment_is_named(tmp_path):

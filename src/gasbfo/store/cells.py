@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from gasbfo.space.parameters import Choice, Parameter
 from gasbfo.store.sheets import Cell, plain_text
 from gasbfo.store.table_out import spell
-from gasbfo.store.trial import State
+from gasbfo.store.trial import Note, State
 lazy from gasbfo.store.units import same_unit
 
 FAILURES = {
@@ -36,11 +36,12 @@ _USUAL_MARK = {",": ".", ";": ","}  # by delimiter
 _SAME_NUMBER = 1e-9  # the share by which a respelled number may differ; spreadsheets keep ten digits or more
 _WITH_UNIT = re.compile(rf"([$€£¥]?) ?([-+.,]*\d(?:[\d.,'\u2019]|\s(?=\d))*{_EXPONENT})\s*(\D.*)?")
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_STOPPED = ("pruned", "stopped", "earlystopped")
 # The words of Optuna, Ax, Ray Tune, W&B, MLflow, Hyperopt, SMAC, Katib, Slurm and people.
 _STATE_WORDS: dict[State, str] = {
     "complete": "complete completed finished done ok success successful succeeded terminated converged passed pass "
     "valid good measured",
-    # A run that was stopped early has a value from an early step, which cannot be compared with final ones.
+    # A run that was stopped early has a value from an early step, which says nothing unless that step is known.
     "failed": "failed fail failure error errored crashed crash killed pruned stopped earlystopped aborted abort "
     "interrupted timeout timedout memout outofmemory oom nodefail bootfail deadline preempted diverged notconverged "
     "unconverged invalid infeasible incomplete bad",
@@ -128,8 +129,30 @@ def split_unit(text: str) -> tuple[str, str]:
 
 def read_state(cell: Cell) -> State | None:
     """What a word such as PRUNED, TrialState.FAIL or "failed (leak)" says of a trial; None if it is no such word."""
+    return _STATES.get(_state_word(cell))
+
+
+def says_stopped(cell: Cell) -> bool:
+    """Whether a state is a word for a run that was stopped early on purpose."""
+    return _state_word(cell) in _STOPPED
+
+
+def _state_word(cell: Cell) -> str:
     text = re.sub(r"^\w*(?:state|status|statustype)\.", "", " ".join(_words(str(cell))))
-    return _STATES.get(re.sub(r"[\s_.+-]", "", re.split(r"[(:,;]| by ", text)[0]))
+    return re.sub(r"[\s_.+-]", "", re.split(r"[(:,;]| by ", text)[0])
+
+
+def read_note(cell: Cell, decimal: str) -> Note:
+    """A cell of text as the number or the flag that we would write just so. 007 and 1.10 stay text."""
+    text = str(cell)
+    if text in ("True", "False"):
+        return text == "True"
+    for kind in (int, float):
+        with suppress(ValueError):
+            number = kind(text.replace(decimal, "."))
+            if str(number).replace(".", decimal) == text and abs(number) < 2**63:
+                return number
+    return text
 
 
 def read_metric(cell: Cell, marks: Marks, unit: str = "") -> float:

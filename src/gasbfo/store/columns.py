@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
-from gasbfo.store.table_out import FORECAST, Headings, headings
+from gasbfo.store.table_out import FORECAST, NOTE, Headings, headings
 from gasbfo.store.units import same_unit
 
 Role = tuple[str, str]  # ("parameter" | "metric" | "error" | "own", name)
@@ -21,6 +21,7 @@ _PREFIXES = {
 _NOTES = ("", "note", "notes", "comment", "comments")
 _STATES = ("state", "status", "trialstate", "trialstatus", "runstate", "runstatus", "jobstate", "jobstatus")
 _BOOKKEEPING = ("feasible", "source", "finished")  # ours only beside a trial's number
+_YIELDED = re.compile(r"^(?:trial_)+")  # what a heading of ours begins with if a user's name took its place
 _LONGEST = 300  # characters of a heading that is taken apart
 _LAST_BRACKET = re.compile(r"(.+?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))", re.DOTALL)
 _BEFORE_UNIT = re.compile(r"\s+in\s+|\s*[/,_]\s*|\s+|(?=%)")
@@ -39,6 +40,18 @@ def fold(text: str) -> str:
 
 def is_note(heading: str) -> bool:
     return fold(heading) in _NOTES
+
+
+def note_name(heading: str) -> str | None:
+    """The name of the trial's note that a column holds, if it holds one."""
+    own = _YIELDED.sub("", heading)
+    return own.removeprefix(NOTE).strip() or None if own.startswith(NOTE) else None
+
+
+def cost_column(header: Sequence[str]) -> int | None:
+    """Where an export of ours has the cost in full evaluations. Anywhere else, a cost is the user's own."""
+    own = [_YIELDED.sub("", heading) for heading in header]
+    return next((i for i in range(2, len(own)) if own[i - 2 : i + 1] == ["feasible", "source", "cost"]), None)
 
 
 def is_state(heading: str) -> bool:
@@ -73,9 +86,8 @@ class Columns:
     def __init__(self, space: Space, names: Headings, objectives: Mapping[str, str]) -> None:
         self._exact: dict[str, Role] = {name: ("parameter", name) for name in space.names}
         for kind, named in (("metric", names.metrics), ("error", names.errors), ("own", names.own)):
-            self._exact |= {
-                heading: (kind, name) for name, heading in named.items() if (kind, name) != ("own", "state")
-            }
+            found_otherwise = ("state", "cost") if kind == "own" else ()
+            self._exact |= {heading: (kind, name) for name, heading in named.items() if name not in found_otherwise}
         self._folded: dict[str, Role | None] = {}
         for heading, role in self._exact.items():  # a spelling that fits two names means neither
             self._folded[fold(heading)] = None if fold(heading) in self._folded else role
@@ -83,7 +95,8 @@ class Columns:
             self._folded.setdefault(fold(f"{names.own['trial']} number"), ("own", "trial"))
         self.space, self._objectives, self._metrics = space, objectives, names.metrics
         self._parameters = [name for name, parameter in space.parameters.items() if not parameter.when]
-        self.required = [*self._parameters, *names.metrics.values()]
+        self._optional = [space.fidelity.name] if space.fidelity else []  # without it, rows are at the full level
+        self.required = [*(name for name in self._parameters if name not in self._optional), *names.metrics.values()]
 
     @classmethod
     def of_trials(cls, definition: Definition) -> Self:
@@ -96,6 +109,8 @@ class Columns:
     def find(self, header: Sequence[str]) -> dict[int, Column]:
         """The study's columns, by position. Two may have one role."""
         found = {index: column for index, heading in enumerate(header) if (column := self._column(heading))}
+        if (cost := cost_column(header)) is not None:
+            found[cost] = Column(("own", "cost"))
         prefixed = {column.role for column in found.values() if column.prefixed}
         plain = {column.role for column in found.values() if not column.prefixed}
         # The plain name wins, except that beside params_duration, Optuna's own duration is something else.
@@ -115,13 +130,13 @@ class Columns:
         return {index: column for index, column in sorted(found.items()) if column.role not in foreign}
 
     def missing(self, found: dict[int, Column], header: Sequence[str]) -> str | None:
-        """A column that this row lacks. With trial numbers parameters may be left out, but not misspelled."""
+        """A column that this row lacks. One that may be left out, as beside trial numbers, may not be misspelled."""
         roles = {column.role for column in found.values()}
-        strangers = [fold(name) for i, heading in enumerate(header) if i not in found for name in _stems(heading)]
+        further = (heading for i, heading in enumerate(header) if i not in found and not note_name(heading))
+        strangers = [fold(name) for heading in further for name in _stems(heading)]
         for name in self._parameters:
-            if ("parameter", name) not in roles and (
-                ("own", "trial") not in roles or difflib.get_close_matches(fold(name), strangers, 1)
-            ):
+            is_needed = ("own", "trial") not in roles and name not in self._optional
+            if ("parameter", name) not in roles and (is_needed or difflib.get_close_matches(fold(name), strangers, 1)):
                 return name
         return next((heading for name, heading in self._metrics.items() if ("metric", name) not in roles), None)
 

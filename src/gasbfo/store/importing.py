@@ -13,7 +13,7 @@ from gasbfo import wording
 from gasbfo.store import lifecycle
 from gasbfo.store.history import Change, History
 from gasbfo.store.lifecycle import TrialResult
-from gasbfo.store.origins import Origin, another_occasion, fingerprint, in_place
+from gasbfo.store.origins import Origin, another_occasion, fingerprint, in_place, stopped_elsewhere
 from gasbfo.store.table_in import Row
 from gasbfo.store.trial import Point, Trial, describe_waiting, partly_measured, point_key
 
@@ -156,7 +156,7 @@ class _Merger:
             self._finish(trial, row, point, self.report.told)
         elif point == trial.point and self._fills(trial, result):
             self._fill(trial, row)
-        elif (point == trial.point and self._agrees(trial, result)) or self._was_filled_since(trial, row):
+        elif (point == trial.point and self._repeats(trial, row)) or self._was_filled_since(trial, row):
             self.report.known.append(trial.number)
         elif not self._correct:
             raise ValueError(
@@ -244,10 +244,11 @@ class _Merger:
         """The row is an experiment of the user's own. Those with results must come first."""
         point = self._point(row)
         if row.result:
-            self._finish(self._begin(point), row, point, self.report.added)
+            self._finish(self._begin(row, point), row, point, self.report.added)
             return True
         key = point_key(point)
-        trial = self._claim(row, self._waiting[key]) or self._recall(row, self._by_point[key]) or self._begin(point)
+        trial = self._claim(row, self._waiting[key]) or self._recall(row, self._by_point[key])
+        trial = trial or self._begin(row, point)
         (self.report.pending if trial.state == "pending" else self.report.known).append(trial.number)
         return True
 
@@ -281,7 +282,7 @@ class _Merger:
         return []
 
     def _is_vacant(self, trial: Trial) -> bool:
-        return trial.number not in self._claimed and trial.state in ("complete", "failed")
+        return trial.number not in self._claimed and trial.state in ("complete", "pruned", "failed")
 
     def _resembles(self, row: Row, point: Point, trial: Trial) -> bool:
         """Whether they differ only in the result, or only in one setting."""
@@ -292,12 +293,19 @@ class _Merger:
         same_result = trial.state == "complete" and self._agrees(trial, row.result)
         return len(changed) <= same_result and not another_occasion(row, trial, same_table=True)
 
-    def _begin(self, point: Point) -> Trial:
-        return lifecycle.begin(self._change, self._definition, point, "import")
+    def _begin(self, row: Row, point: Point) -> Trial:
+        return lifecycle.begin(self._change, self._definition, point, "import", notes=row.notes)
+
+    def _annotated(self, trial: Trial, row: Row) -> Trial:
+        """The trial with the row's notes and steps. Those that it has keep their digits, and the steps between them."""
+        new = {step: value for step, value in row.reports.items() if not _near(value, trial.reports.get(step))}
+        if row.result and row.result.state == "pruned" and row.step is not None and row.step != trial.step:
+            new[row.step] = row.reports[row.step]  # where it ends now
+        return lifecycle.noted(lifecycle.reported(self._definition, trial, new), row.notes)
 
     def _finish(self, trial: Trial, row: Row, point: Point, tally: list[int]) -> None:
         assert row.result
-        marked = replace(trial, origin=str(self._origin(row, row.result)))
+        marked = replace(self._annotated(trial, row), origin=str(self._origin(row, row.result)))
         lifecycle.finish(self._change, self._definition, marked, row.result, point)
         tally.append(trial.number)
 
@@ -328,7 +336,8 @@ class _Merger:
         """The trial with this row as its origin, and its earlier rows remembered."""
         assert row.result
         old = self._origins[trial.number]
-        return replace(trial, origin=str(self._origin(row, row.result)._replace(formers=(*old.formers, old.content))))
+        origin = self._origin(row, row.result)._replace(formers=(*old.formers, old.content))
+        return replace(self._annotated(trial, row), origin=str(origin))
 
     def _take(self, row: Row, trial: Trial) -> Trial:
         self._claimed.add(trial.number)
@@ -356,7 +365,7 @@ class _Merger:
     def _point(self, row: Row) -> Point:
         """The row's point. If it names a trial, cells that are empty or merely rounded keep that trial's values."""
         if row.number not in self._before:
-            return self._definition.told(row.values)
+            return self._definition.told(row.implied | row.values)
         asked = self._before[row.number].point
         changed = {
             name: value for name, value in row.values.items() if name not in asked or not _near(value, asked[name])
@@ -384,6 +393,10 @@ class _Merger:
         told = [(number, trial.metrics.get(name)) for name, number in self._needed(result).items()]
         return all(_near(*pair) for pair in [*told, *((e, trial.errors.get(n)) for n, e in result.errors.items())])
 
+    def _repeats(self, trial: Trial, row: Row) -> bool:
+        assert row.result
+        return self._agrees(trial, row.result) and not stopped_elsewhere(row, trial)
+
     def _fills(self, trial: Trial, result: TrialResult) -> bool:
         """Whether a result has a number or a failure for what the trial waits for, and contradicts nothing."""
         if not partly_measured([trial]):
@@ -406,13 +419,14 @@ class _Merger:
         return {name: result.metrics[name] for name in self._definition.metrics if name in result.metrics}
 
     def _result_key(self, result: Trial | TrialResult) -> str:
-        if result.state in ("pending", "failed"):
+        if result.state in ("pending", "pruned", "failed"):
             return result.state
         return point_key({name: result.metrics.get(name) for name in self._definition.metrics})
 
     def _origin(self, row: Row, result: TrialResult) -> Origin:
         content = (row.number, point_key(row.values), self._result_key(result), point_key(result.errors))
-        return Origin(fingerprint(content), fingerprint(row.details), fingerprint(row.file))
+        stop = (row.step,) if result.state == "pruned" else ()
+        return Origin(fingerprint(content + stop), fingerprint(row.details), fingerprint(row.file))
 
 
 def _index(trials: Iterable[Trial], key: Callable[[Trial], Hashable]) -> dict[Hashable, deque[Trial]]:

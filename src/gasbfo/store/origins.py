@@ -55,6 +55,8 @@ def another_occasion(row: Row, trial: Trial, *, same_table: bool) -> bool:
 
     Within one table only dates and labels do: other cells get edited, and ranks change as the table grows.
     """
+    if stopped_elsewhere(row, trial):
+        return True
     remarks = (part.partition(": ") for part in trial.message.split("; "))
     kept: dict[str, Cell] = {fold(heading): text for heading, _, text in remarks if text}
     kept |= {fold(name): number for name, number in trial.metrics.items()}
@@ -69,6 +71,11 @@ def another_occasion(row: Row, trial: Trial, *, same_table: bool) -> bool:
         elif (not same_table or _LABEL.search(heading)) and not _alike(cell, before):
             return True
     return False
+
+
+def stopped_elsewhere(row: Row, trial: Trial) -> bool:
+    """Whether a pruned trial ended at another step than the row gives."""
+    return trial.state == "pruned" and row.step not in (None, trial.step)
 
 
 def in_place(old: Sequence[int], new: Sequence[int | None]) -> Iterator[tuple[int, int]]:

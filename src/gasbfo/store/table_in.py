@@ -17,20 +17,23 @@ from gasbfo.store.cells import (
     Marks,
     marks_in,
     read_metric,
+    read_note,
     read_number,
     read_parameter,
     read_state,
     readings,
+    says_stopped,
     split_unit,
     usual_marks,
 )
-from gasbfo.store.columns import fold, is_note, is_state, peeled
+from gasbfo.store.columns import fold, is_note, is_state, note_name, peeled
 from gasbfo.store.definition import Definition
 from gasbfo.store.header import Table, find_table
-from gasbfo.store.lifecycle import TrialResult, failure, read_result
-from gasbfo.store.sheets import Cell, Uncalculated
+from gasbfo.store.lifecycle import TrialResult, failure, pruned, read_result
+from gasbfo.store.results import MOST_NOTES, read_notes
+from gasbfo.store.sheets import Cell, Uncalculated, plain_text
 from gasbfo.store.table_out import check_decimal, headings, spell
-from gasbfo.store.trial import Point, State, Trial
+from gasbfo.store.trial import Note, Point, State, Trial
 
 PROBLEMS_SHOWN = 10
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}(?:\.\d+)?")
@@ -46,6 +49,13 @@ class Row(NamedTuple):
     result: TrialResult | None  # None: no result yet
     overruled: TrialResult | None  # what its numbers would be, if its state did not say that they are no result
     details: dict[str, Cell]  # its further cells, by heading; no notes
+    implied: Point  # what a new trial has for a column that the table lacks: the full level
+    reports: dict[int, float]  # by step, as far as a table holds them
+    notes: dict[str, Note]
+
+    @property
+    def step(self) -> int | None:
+        return max(self.reports, default=None)
 
 
 def read_rows(
@@ -97,6 +107,11 @@ class _Reader:
         self._marks = [Marks({decimal}, stated=True) if decimal else Marks(own or usual) for own in seen]
         taken = set(table.columns.values())
         others = [i for i, column in enumerate(columns) if i not in taken and any(cell != "" for cell in column)]
+        self._noted = {name: i for i in others if (name := note_name(table.header[i]))}
+        others = [i for i in others if not note_name(table.header[i])]
+        self._decimal = decimal or ("," if table.delimiter == ";" else ".")
+        levels = definition.space.fidelity
+        self._implied = {levels.name: levels.full} if levels and ("parameter", levels.name) not in table.columns else {}
         if worked_out := _formula_columns(table, definition, others):
             self.notes.append(f"Worked out by formula, not read: {', '.join(table.header[i] for i in worked_out)}.")
             others = [i for i in others if i not in worked_out]
@@ -111,7 +126,8 @@ class _Reader:
 
     def row(self, where: str, cells: list[Cell]) -> Row:
         number = self._number(where, cells)
-        known = self._trials[number].point if number is not None and number in self._trials else {}
+        trial = None if number is None else self._trials.get(number)
+        known = trial.point if trial else {}
         values = {}
         for name, axis in self._definition.space.axes.items():
             with self._cell(where, cells, "parameter", name) as (cell, marks, unit):
@@ -126,7 +142,49 @@ class _Reader:
                 elif self._table.exported and any(choice is None for choice in getattr(axis.parameter, "choices", ())):
                     values[name] = None  # as pandas writes it
         details = {self._table.header[i]: self._detail(i, cells[i]) for i in self._details if cells[i] != ""}
-        return Row(self._file, self._table.exported, where, number, values, *self._results(where, cells), details)
+        reports, notes = self._reports(where, cells, trial), self._notes(where, cells, trial)
+        result, overruled = self._results(where, cells, has_step=bool(reports))
+        if result and result.state == "complete":
+            self._refuse_lost_level(where, cells, known | values)
+        place = self._file, self._table.exported, where
+        return Row(*place, number, values, result, overruled, details, self._implied, reports, notes)
+
+    def _reports(self, where: str, cells: list[Cell], trial: Trial | None) -> dict[int, float]:
+        steps = self._definition.steps or 0
+        with self._cell(where, cells, "own", "last_step") as (cell, marks, _):
+            if _is_blank(cell):
+                return {}
+            step = read_number(cell, marks)
+            if not (step % 1 == 0 and 0 <= step <= steps) and not (trial and trial.step == step):
+                raise ValueError(f"{cell!r} is not a step from 0 to {steps:,}")
+        # Without a column of its own, the value so far stands where a final one would.
+        has_own_column = ("own", "last_value") in self._table.columns
+        last = ("own", "last_value") if has_own_column else ("metric", self._definition.goals.names[0])
+        reports = {}
+        for at, role in ((0, ("own", "step_0_value")), (int(step), last)):
+            with self._cell(where, cells, *role) as (cell, marks, unit):
+                if not _is_blank(cell) and math.isfinite(value := read_metric(cell, marks, unit)):
+                    reports[at] = value
+        return reports if step in reports else {}
+
+    def _notes(self, where: str, cells: list[Cell], trial: Trial | None) -> dict[str, Note]:
+        """Those that the row's trial does not have already, as a cell may have lost a note's type or its blanks."""
+        had = {name: plain_text(str(note)).strip() for name, note in trial.notes.items()} if trial else {}
+        written = {name: cells[i] for name, i in self._noted.items() if cells[i] != ""}
+        if len(written.keys() | had.keys()) > MOST_NOTES:
+            raise ValueError(f"{where}: a trial takes at most {MOST_NOTES} notes")
+        new = {name: cell for name, cell in written.items() if str(cell) != had.get(name)}
+        is_text = bool(self._table.delimiter)
+        return read_notes({name: read_note(cell, self._decimal) if is_text else cell for name, cell in new.items()})
+
+    def _refuse_lost_level(self, where: str, cells: list[Cell], point: Point) -> None:
+        """A cheap result in an export must not pass for a full one in a study that lacks its level."""
+        with self._cell(where, cells, "own", "cost") as (cell, marks, _):
+            if self._definition.level_cost(point) == 1 and not _is_blank(cell) and read_number(cell, marks) < 1:
+                raise ValueError(
+                    "this result is from a cheaper level, but would count as a full one here. Delete the row, or "
+                    "clear this cell if that is right"
+                )
 
     def _number(self, where: str, cells: list[Cell]) -> int | None:
         with self._cell(where, cells, "own", "trial") as (cell, marks, _):
@@ -140,7 +198,7 @@ class _Reader:
                 raise ValueError(f"{cell!r} is not a trial number. To ignore this column, use --new")
             return int(number)
 
-    def _results(self, where: str, cells: list[Cell]) -> tuple[TrialResult | None, TrialResult | None]:
+    def _results(self, where: str, cells: list[Cell], has_step: bool) -> tuple[TrialResult | None, TrialResult | None]:
         """The row's result, and the one that its state overruled."""
         state, word = self._state(where, cells)
         with self._cell(where, cells, "own", "message") as (message, _, _):
@@ -160,6 +218,11 @@ class _Reader:
             return None, overruled
         if state == "dropped":
             return TrialResult("dropped", {}, {}, note), None if word == "dropped" else overruled
+        # Without a step, only our own word beside a trial's number says more than that there is no result.
+        if says_stopped(word) and (has_step or (word == "pruned" and ("own", "trial") in self._table.columns)):
+            if overruled and ("own", "feasible") in self._table.columns:  # our export, which had no result there
+                raise ValueError(f"{where}: its state says pruned, but the row has a result. Clear one of them")
+            return pruned(note), overruled
         if word != "failed":
             return failure("; ".join(filter(None, [word, note]))), overruled
         if overruled and "state" in self._table.header:  # as we export it, so the result was added since
@@ -188,7 +251,7 @@ class _Reader:
                 if cell != "":
                     metrics[name] = read_metric(cell, marks, unit)
             with self._cell(where, cells, "error", name) as (cell, marks, own_unit):
-                if cell != "" and str(cell).casefold() not in BLANKS:
+                if not _is_blank(cell):
                     errors[name] = read_number(cell, marks, own_unit or unit)
         finite = {name: number for name, number in metrics.items() if math.isfinite(number)}
         if not (metrics.keys() - finite.keys()).isdisjoint(self._definition.goals.decisive):
@@ -250,7 +313,8 @@ class _CutNumbers:
         further = set(range(len(table.header))) - self._needed
         self._counts = {i for i in further if i == columns.get(("own", "trial")) or _counts_rows(table, i)}
         self._notes = {i for i in further if i == columns.get(("own", "message")) or is_note(table.header[i])}
-        self._wordy = {i for i in further if _mostly_words(cells[i] for _, cells in table.rows)}
+        any_type = {i for i in further if note_name(table.header[i])}
+        self._wordy = {i for i in further - any_type if _mostly_words(cells[i] for _, cells in table.rows)}
         self._least_width = min(table.widths, default=0)
         self._usual_width = statistics.mode(sorted(table.widths) or [0])
 
@@ -333,6 +397,10 @@ def _counts_rows(table: Table, index: int) -> bool:
     return index == 0 and not table.header[0] and all(str(cells[0]).isdecimal() for _, cells in table.rows)
 
 
+def _is_blank(cell: Cell) -> bool:
+    return str(cell).casefold() in ("", *BLANKS)
+
+
 def _mostly_words(column: Iterable[Cell]) -> bool:
-    texts = [str(cell) for cell in column if cell != "" and str(cell).casefold() not in BLANKS]
+    texts = [str(cell) for cell in column if not _is_blank(cell)]
     return 2 * sum(not readings(text) for text in texts) >= len(texts)

@@ -12,6 +12,8 @@ from gasbfo.store.sheets import Cell, write_grid
 from gasbfo.store.trial import Point, Trial, partly_measured
 
 OWN = ("trial", "state", "feasible", "source", "finished", "message", "waits_for")  # the last, only if one does
+STEPS = ("last_step", "last_value", "step_0_value")  # the last, if a trial counts from 0, which its cost depends on
+NOTE = "note:"  # before a note's name, so that it is not read back as a metric or a remark
 FORECAST = ("expected", "low", "high")  # what follows a metric's name in the columns of its predictions
 
 Expected = Mapping[str, Mapping[int, Sequence[float]]]  # by metric and trial number, a value for each of `FORECAST`
@@ -20,12 +22,15 @@ Expected = Mapping[str, Mapping[int, Sequence[float]]]  # by metric and trial nu
 class Headings(NamedTuple):
     """Column headings by what they hold. Where names clash, the parameter keeps its own."""
 
-    own: dict[str, str]  # those that hold no result: `OWN`, and the predictions for each metric that is needed
+    own: dict[str, str]  # those that hold no result: `OWN`, `STEPS`, the cost, and each needed metric's predictions
     metrics: dict[str, str]
     errors: dict[str, str]
+    notes: Mapping[str, str] = frozendict()
 
 
-def headings(definition: Definition, metrics: Sequence[str], predicted: Sequence[str] = ()) -> Headings:
+def headings(
+    definition: Definition, metrics: Sequence[str], predicted: Sequence[str] = (), notes: Sequence[str] = ()
+) -> Headings:
     """`metrics` are further ones with results, and `predicted` further ones with predictions."""
     taken = {name.casefold() for name in definition.space.names}
 
@@ -36,12 +41,21 @@ def headings(definition: Definition, metrics: Sequence[str], predicted: Sequence
         return name
 
     needed = {name: claim(name, "metric") for name in definition.metrics}
-    own = {name: claim(name, "trial") for name in OWN}
+    own = {name: claim(name, "trial") for name in (OWN + STEPS if definition.steps else OWN)}
     named = needed | {name: claim(name, "metric") for name in metrics if name not in needed}
     errors = {name: claim(f"{heading}_se", "metric") for name, heading in named.items()}
     for name in dict.fromkeys([*definition.goals.predicted, *predicted]):
         own |= {f"{name}_{part}": claim(f"{name}_{part}", "predicted") for part in FORECAST}
-    return Headings(own, named, errors)
+    if definition.has_cheap_trials:  # last, as many a metric has this name
+        own["cost"] = claim("cost", "trial")
+    return Headings(own, named, errors, {name: claim(NOTE + name, "trial") for name in notes})
+
+
+def headings_of(definition: Definition, trials: Sequence[Trial]) -> Headings:
+    """Those of a table of these trials."""
+    metrics = dict.fromkeys(name for trial in trials for name in trial.metrics)
+    notes = dict.fromkeys(name for trial in trials for name in trial.notes)
+    return headings(definition, list(metrics), notes=list(notes))
 
 
 def _forecast_headings(definition: Definition, metric: str) -> list[str]:
@@ -51,15 +65,23 @@ def _forecast_headings(definition: Definition, metric: str) -> list[str]:
 
 def columns_of(definition: Definition, trials: Sequence[Trial]) -> dict[str, list[Any]]:
     """Values by heading; None where there is none."""
-    names = headings(definition, list(dict.fromkeys(name for trial in trials for name in trial.metrics)))
+    names = headings_of(definition, trials)
     columns: dict[str, list[Any]] = {names.own["trial"]: [trial.number for trial in trials]}
     columns |= {name: [trial.point.get(name) for trial in trials] for name in definition.space.names}
     for name, heading in names.metrics.items():
         columns[heading] = [trial.metrics.get(name) for trial in trials]
         if any(name in trial.errors for trial in trials):
             columns[names.errors[name]] = [trial.errors.get(name) for trial in trials]
-    for name in ("state", "feasible", "source"):
-        columns[names.own[name]] = [getattr(trial, name) for trial in trials]
+    for name in ("state", "feasible", "source", "cost"):  # in this order, by which `columns.cost_column` knows the last
+        if name in names.own:
+            columns[names.own[name]] = [getattr(trial, name) for trial in trials]
+    if definition.steps:
+        columns[names.own["last_step"]] = [trial.step for trial in trials]
+        columns[names.own["last_value"]] = [trial.reports.get(trial.step or 0) for trial in trials]
+        if any(0 in trial.reports for trial in trials):
+            columns[names.own["step_0_value"]] = [trial.reports.get(0) for trial in trials]
+    for name, heading in names.notes.items():
+        columns[heading] = [trial.notes.get(name) for trial in trials]
     if waiting := {trial.number: ", ".join(trial.waits_for) for trial in partly_measured(trials)}:
         columns[names.own["waits_for"]] = [waiting.get(trial.number) for trial in trials]
     columns[names.own["finished"]] = [_moment(trial.finished_at) for trial in trials]
@@ -70,11 +92,14 @@ def grid_of(definition: Definition, trials: Sequence[Trial], expected: Expected 
     """The header and the rows. A table of pending trials is a form, with only the columns to read and to fill in."""
     columns = columns_of(definition, trials)
     if all(trial.state == "pending" for trial in trials):
-        for name in ("state", "feasible", "source", "finished"):
-            del columns[headings(definition, ()).own[name]]
+        own = headings_of(definition, trials).own
+        for name in own.keys() & {"state", "feasible", "source", "finished", "cost", *STEPS}:
+            columns.pop(own[name], None)
+    full = {trial.number for trial in trials if trial.cost >= 1}  # predictions are of the full level
     for metric, by_trial in expected.items():  # last, where they move no column that a program counts on
         for place, heading in enumerate(_forecast_headings(definition, metric)):
-            columns[heading] = [by_trial[t.number][place] if t.number in by_trial else None for t in trials]
+            known = {number: forecast[place] for number, forecast in by_trial.items() if number in full}
+            columns[heading] = [known.get(trial.number) for trial in trials]
     cells = {
         heading: ["" if value is None else spell(value) for value in values] for heading, values in columns.items()
     }
