@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
-from gasbfo.known.points import EMPTY, Points
+from gasbfo.known.points import EMPTY, Points, full_level_column
 from gasbfo.space.space import Space
 from gasbfo.store.trial import Point
 
@@ -21,6 +21,7 @@ class Catalogue:
     """The n rows of a table, under today's space. Time and memory grow with the rows, never with their combinations."""
 
     def __init__(self, table: Points, space: Space) -> None:
+        table = Points(table.columns | full_level_column(space, len(table)))  # which may have changed since
         self._table, self._space = table, space
         self._codes = [table.columns[name].codes for name in space.names]
         self._positions = [table.positions(name, space) for name in space.names]  # by code; EMPTY is the last

@@ -90,6 +90,14 @@ class Points:
         return cls(columns)
 
 
+def full_level_column(space: Space, length: int) -> dict[str, Column]:
+    """By its name, the column of a fidelity that is at the full level in every row. Empty if the space has none."""
+    if not (levels := space.fidelity):
+        return {}
+    plain = space.params_to_plain({levels.name: levels.full})[levels.name]
+    return {levels.name: Column(np.array([plain], float) if levels.is_range else [plain], np.zeros(length, np.int32))}
+
+
 def _bytes(array: NDArray[Any], kind: str) -> memoryview:
     return np.ascontiguousarray(array, dtype=kind).view(np.uint8).data
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
-from gasbfo.known.points import EMPTY, Column, Points
+from gasbfo.known.points import EMPTY, Column, Points, full_level_column
 from gasbfo.known.table_values import (
     UNKNOWN,
     TableValues,
@@ -30,7 +30,7 @@ from gasbfo.known.tables import (
     sentence,
 )
 from gasbfo.space.axes import ROUNDING, Categorical, Stepped, make_axis
-from gasbfo.space.messages import listed, suggestion
+from gasbfo.space.messages import listed, shown, suggestion
 from gasbfo.space.parameters import Float, Int
 from gasbfo.space.space import Space
 
@@ -44,11 +44,11 @@ _NO_VALUE = "the cell is empty, and a candidate needs a value there"
 
 
 def read_candidates(source: Any, space: Space) -> Points:
-    """A table's distinct rows in their order, with a column for each parameter. Constraints are not checked."""
+    """A table's distinct rows in their order, at the full level. Constraints are not checked."""
     table = _table(source, space)
     if not table.frame.length:
         raise ValueError(f"{table.header.name} has no rows.")
-    values = TableValues(table)
+    values, in_full = TableValues(table), full_level_column(space, table.frame.length)
     columns: dict[str, Column] = {}
     for name in parents_first(space):
         active, axis = active_rows(space, name, columns, table.frame.length), space.axes[name]
@@ -56,6 +56,8 @@ def read_candidates(source: Any, space: Space) -> Points:
         if not active.any():
             nothing: Any = [] if isinstance(axis, Categorical) else np.empty(0)
             columns[name] = Column(nothing, np.full(len(active), EMPTY, np.int32))
+        elif index is None and name in in_full:
+            columns[name] = in_full[name]
         elif index is None:
             headings = table.frame.headings
             among = f"{listed(headings)}.{suggestion(name, headings)}"
@@ -65,8 +67,15 @@ def read_candidates(source: Any, space: Space) -> Points:
         else:
             columns[name] = _numbers(table, values, index, axis.parameter, active)
     firsts = _first_appearances(list(columns.values()))
-    has_repeats = len(firsts) < table.frame.length
-    return Points({name: rows_of(columns.pop(name), firsts) if has_repeats else columns[name] for name in space.names})
+    if levels := space.fidelity:
+        firsts = firsts[Points(columns).values(levels.name, space, firsts) == levels.full]
+        if not len(firsts):
+            raise ValueError(
+                f"{table.header.name} has no row at the full level, {levels.name} = {shown(levels.full)}. "
+                "Leave that column out, as the search chooses the level."
+            )
+    is_cut = len(firsts) < table.frame.length
+    return Points({name: rows_of(columns.pop(name), firsts) if is_cut else columns[name] for name in space.names})
 
 
 def _table(source: Any, space: Space) -> Table:

@@ -28,7 +28,7 @@ def read_points(path: str, space: Space) -> list[Point]:
     points = []
     for place, row in enumerate(rows):
         try:
-            points.append(space.check(row, outside=True))
+            points.append(space.check(space.at_full_level(row), outside=True))
         except (ValueError, TypeError) as error:
             raise ValueError(f"{table.header.name}, {table.frame.row_name(place)}: {sentence(error)}") from None
     return points

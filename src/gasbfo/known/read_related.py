@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
+from gasbfo.known.levels import without_fidelity
 from gasbfo.known.points import EMPTY, Column, Points
 from gasbfo.known.related import RelatedStudy
-from gasbfo.known.related_results import Results
+from gasbfo.known.related_results import CHEAP, Results, no_shared_parameter
 from gasbfo.known.related_studies import OPTUNA_ADVICE, is_optuna_study, is_result, is_study, study_results
 from gasbfo.known.related_tables import table_results
 from gasbfo.known.table_values import (
@@ -21,6 +22,7 @@ from gasbfo.known.table_values import (
     Labelled,
     TableValues,
     active_rows,
+    as_list,
     label_column,
     number_column,
     parents_first,
@@ -73,9 +75,14 @@ def read_one(name: str, source: Any, definition: Definition) -> RelatedStudy:
 
     table = np.column_stack(list(losses.values()))
     has_result = np.isfinite(table).any(axis=1) & ~np.isinf(table).any(axis=1)
-    kept = results.complete & has_result & ~unusable
-    left_out = results.left_out + Counter({"without a result": int((results.complete & ~has_result).sum())})
-    points = Points({parameter: rows_of(column, kept) for parameter, column in columns.items()})
+    usable = results.complete & has_result & ~unusable
+    kept = _at_dearest_level(columns, definition.space, usable, notes)
+    lost = {"without a result": results.complete & ~has_result, CHEAP: usable & ~kept}
+    left_out = results.left_out + Counter({why: int(rows.sum()) for why, rows in lost.items()})
+    settings = without_fidelity(definition.space, columns)
+    if not settings:
+        raise no_shared_parameter(name, [*columns, *results.further], definition.space)
+    points = Points({parameter: rows_of(column, kept) for parameter, column in settings.items()})
     feasible = results.feasible & ~_breaks_constraints(columns, metrics, definition, kept)
 
     notes += _differences(results, points, definition.space, taken)
@@ -85,6 +92,20 @@ def read_one(name: str, source: Any, definition: Definition) -> RelatedStudy:
         notes.append("It has no result that can be used.")
     kept_losses = {objective: loss[kept] for objective, loss in losses.items()}
     return RelatedStudy(name, points, kept_losses, feasible[kept], tuple(notes))
+
+
+def _at_dearest_level(columns: dict[str, Column], space: Space, rows: Bools, notes: list[str]) -> Bools:
+    """Those of the rows that are at our full level, or else nearest to it, as results of two levels do not compare."""
+    levels = space.fidelity
+    if not (levels and levels.name in columns and rows.any()):
+        return rows
+    plains, codes = columns[levels.name]
+    values = [from_plain(plain) for plain in as_list(plains)]
+    costs = np.minimum([*map(levels.cost, values), 1.0], 1.0)[codes]  # the last is an empty cell's
+    dearest = rows & (costs == costs[rows].max())
+    if costs[dearest].max() < 1:
+        notes.append(f"It has no result at the full level, so those at {shown(values[codes[dearest][0]])} are used.")
+    return dearest
 
 
 def _is_columns(source: Mapping[Any, Any]) -> bool:
@@ -248,7 +269,7 @@ def _differences(results: Results, points: Points, space: Space, taken: str | No
     table = results.table
     named = table.frame.headings if results.is_study else ()
     shared = {name for kind, name in table.header.columns if kind == "parameter"} | set(named)
-    if lacking := [name for name in space.names if name not in shared]:
+    if lacking := [name for name in without_fidelity(space, space.axes) if name not in shared]:
         yield f"It lacks {listed(lacking)}."
     if further := [name for name in results.further if results.is_study or name != taken]:
         yield f"Its further {'parameters' if results.is_study else 'columns'} are ignored: {listed(further)}."

@@ -10,6 +10,8 @@ from gasbfo.known.tables import Table
 from gasbfo.space.messages import listed
 from gasbfo.space.space import Space
 
+CHEAP = "at a cheaper level"  # beside the states, why a row is left out
+
 
 class StandIn(NamedTuple):
     """A source's only result, which stands for our only objective though it has another name."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gasbfo.arrays import Floats
-from gasbfo.known.related_results import Results, StandIn, no_shared_parameter
+from gasbfo.known.related_results import CHEAP, Results, StandIn, no_shared_parameter
 from gasbfo.known.tables import Frame, Table
 from gasbfo.space.goals import VALUE
 from gasbfo.space.messages import listed
@@ -30,7 +30,7 @@ _OPTUNA_STATES = {"FAIL": "failed", "PRUNED": "pruned", "RUNNING": "pending", "W
 
 
 class _Record(NamedTuple):
-    """A study in its own names, with its complete trials only."""
+    """A study in its own names, with only its trials that are complete at the full level."""
 
     units: dict[str, str]  # by parameter
     directions: dict[str, str]  # "min" or "max" by objective
@@ -94,7 +94,7 @@ def _of_trials(trials: Sequence[Trial], theirs: Definition | None, directions: d
             return False
         return not (theirs.inside(trial.point) and all(name in trial.metrics for name in theirs.metrics))
 
-    complete = [trial for trial in trials if trial.state == "complete"]
+    complete = [trial for trial in trials if trial.state == "complete" and not trial.is_cheap]
     if theirs:
         units = {name: parameter.unit for name, parameter in theirs.space.parameters.items()}
     else:
@@ -105,7 +105,7 @@ def _of_trials(trials: Sequence[Trial], theirs: Definition | None, directions: d
         [trial.point for trial in complete],
         [trial.metrics for trial in complete],
         [trial.feasible or is_excused(trial) for trial in complete],
-        Counter(trial.state for trial in trials if trial.state != "complete"),
+        Counter(CHEAP if t.is_cheap else t.state for t in trials if t.state != "complete" or t.is_cheap),
     )
 
 

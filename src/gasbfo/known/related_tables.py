@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.known.related_results import Results, StandIn, no_shared_parameter
+from gasbfo.known.related_results import CHEAP, Results, StandIn, no_shared_parameter
 from gasbfo.known.table_values import UNKNOWN, TableValues, as_list, is_blank
 from gasbfo.known.tables import ExactFirst, Table, as_frame, file_table, frame_table
 from gasbfo.space.axes import Categorical
 from gasbfo.space.messages import listed
 from gasbfo.space.space import Space
-from gasbfo.store.cells import read_metric, read_state, read_truth
-from gasbfo.store.columns import Column, fold, is_note, is_state, peeled, prefixed_as
+from gasbfo.store.cells import read_metric, read_state, read_truth, says_stopped
+from gasbfo.store.columns import Column, fold, is_note, is_state, note_name, peeled, prefixed_as
 from gasbfo.store.definition import Definition
 from gasbfo.store.header import filled_rows, possible_headers
 from gasbfo.store.sheets import ALIGNED, MAX_ROWS, read_grids
@@ -26,6 +26,7 @@ from gasbfo.store.sheets import ALIGNED, MAX_ROWS, read_grids
 # Headings, without case and separators, of what tools and people record about a run besides its result.
 _BOOKKEEPING = re.compile(
     r"|unnamed:\d+|#|no|nr|id|index|number|seed|date|datetime.*|timestamp|duration|runtime|feasible|systemattrs.*"
+    r"|(?:trial)*(?:laststep|lastvalue|step0value)"
     r"|(?:trial|run|row|exp|experiment|entry|eval|iter|iteration|batch|plate|sample|replicate)(?:#|no|number|id|index)?"
 )
 # We export "pending" beside a trial's number, and people fill in the result without changing it.
@@ -55,6 +56,9 @@ def table_results(name: str, source: Any, definition: Definition) -> Results:
     others = [index for index in others if index not in state_columns and not _is_bookkeeping(header.headings, index)]
     states = _states(table, state_columns)
     states[_summaries(table, definition.space, values)] = "summing up others"
+    if (cost_column := header.columns.get(("own", "cost"))) is not None:
+        costs = values.numbers(cost_column)
+        states[np.isin(states, ("complete", _ASKED)) & (costs.values[costs.codes] < 1)] = CHEAP
     complete = np.isin(states, ("complete", _ASKED))
 
     def measured(index: int) -> Floats:
@@ -137,7 +141,7 @@ def _best_header(path: Path, columns: _Shared) -> tuple[int, list[str]]:
 def _is_bookkeeping(headings: list[str], index: int) -> bool:
     *_, (heading, _) = peeled(headings[index])
     is_error = heading.endswith("_se") and heading.removesuffix("_se") in headings
-    return is_error or is_note(heading) or bool(_BOOKKEEPING.fullmatch(fold(heading)))
+    return is_error or is_note(heading) or bool(note_name(heading) or _BOOKKEEPING.fullmatch(fold(heading)))
 
 
 def _holds_states(table: Table, index: int) -> bool:
@@ -173,6 +177,8 @@ def _breaks_optunas_constraints(table: Table, values: TableValues) -> Bools:
 def _state(word: Any, *, is_ours: bool) -> str | None:
     if is_ours and str(word).casefold() == "pending":
         return _ASKED
+    if says_stopped(str(word)):
+        return "pruned"
     return "complete" if is_blank(word) else read_state(str(word))
 
 
