@@ -49,7 +49,7 @@ def accounts(history: History, archive: Callable[[], Archive]) -> list[Account]:
         by_source[each.source].append(replace(each, trial=tried.get(number)))
     entries, rows, found = Ledger(history).entries, archive(), []
     for source, suggestions in by_source.items():
-        earned = trust(rows, source, (each.since for each in suggestions))
+        earned = trust(rows, source, (each.since for each in suggestions), history.finished)
         own_requests = [entry for entry in entries if MODEL + entry.model.partition(" at ")[0] == source]
         used = summarise(own_requests, ())
         gain = earned.gain if rows.y.shape[1] == 1 else None

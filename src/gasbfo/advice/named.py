@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gasbfo.known.levels import without_fidelity
 from gasbfo.pheromone.prompt import digits_for
 from gasbfo.pheromone.reply import Form, object_schema
 from gasbfo.space.axes import Categorical
@@ -22,22 +23,24 @@ LONGEST_VALUE = 60  # characters of a value that is no longer among the choices:
 
 
 class NamedPoints:
-    """Every choice goes by a text label, since a portable schema allows no mix of types."""
+    """Every choice goes by a text label, since a portable schema allows no mix of types. A fidelity is left out."""
 
     def __init__(self, space: Space) -> None:
         self._space = space
+        self.names = list(without_fidelity(space, space.axes))
         self._choices = {name: axis for name, axis in space.axes.items() if isinstance(axis, Categorical)}
         self._labels = {name: _labels(axis) for name, axis in self._choices.items()}
 
     def form(self) -> Form:
-        free = {name: self._schema(name) for name in self._space.names}
+        free = {name: self._schema(name) for name in self.names}
         pinned = {name: free[name] | self._grid(name) for name in free}
         return Form(object_schema(free), object_schema(pinned), self._locate, focus=False)
 
     def describe(self) -> str:
         """One line for each parameter."""
         lines = []
-        for name, parameter in self._space.parameters.items():
+        for name in self.names:
+            parameter = self._space.parameters[name]
             facts = [self._choice_list(name)] if isinstance(parameter, Choice) else _range(parameter)
             for parent, values in (parameter.when or {}).items():
                 facts.append(f"matters only if {parent} is {' or '.join(self._text(parent, v) for v in values)}")
@@ -47,7 +50,7 @@ class NamedPoints:
 
     def show(self, point: Mapping[str, Any]) -> str:
         """The values in the parameters' order, with a dash for an inactive one."""
-        return ", ".join(self._text(name, point[name]) if name in point else "-" for name in self._space.names)
+        return ", ".join(self._text(name, point[name]) if name in point else "-" for name in self.names)
 
     def _text(self, name: str, value: Any) -> str:
         parameter = self._space.parameters[name]
@@ -81,11 +84,11 @@ class NamedPoints:
     def _locate(self, given: Any) -> tuple[float, ...]:
         space = self._space
         if not isinstance(given, dict):
-            raise ValueError(f"the centre must be an object with the keys {listed(space.names)}")
+            raise ValueError(f"the centre must be an object with the keys {listed(self.names)}")
         if unknown := [name for name in given if name not in space.axes]:
-            raise ValueError(f"{shown(unknown[0])} is not among the parameters, {listed(space.names)}")
-        values, faults = {}, {}
-        for name in space.names:
+            raise ValueError(f"{shown(unknown[0])} is not among the parameters, {listed(self.names)}")
+        values, faults = space.at_full_level({}), {}
+        for name in self.names:
             try:
                 values[name] = self._read(name, given)
             except ValueError as error:

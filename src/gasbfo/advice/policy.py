@@ -17,6 +17,7 @@ from gasbfo.colony.loop import Colony, Proposal, horizon
 from gasbfo.pheromone.digest import Digest, Post
 from gasbfo.pheromone.emission import MAX_REGIONS
 from gasbfo.store.history import Change, History
+from gasbfo.store.trial import Trial
 from gasbfo.surrogate.archive import Archive
 
 PAUSE = 10  # results between two consultations, at least: with fewer, the prompt has little that is new
@@ -30,7 +31,7 @@ class Policy:
 
     def __init__(self, history: History, model: str | None) -> None:
         definition, space = history.definition, history.definition.space
-        self.epoch, self._budget, self._model = history.epoch, definition.budget, model
+        self.epoch, self._history, self._model = history.epoch, history, model
         self._focusing = Focusing(space)
         self._followed = set(followed(history))  # the colony's state forgets these when a result or the study changes
         by_source: dict[str, dict[int, Suggestion]] = defaultdict(dict)
@@ -53,6 +54,17 @@ class Policy:
             return found
         return self._focusing.step(change, progress, self._sources.values(), self._budget)
 
+    @property
+    def _cheap_trials(self) -> list[Trial]:
+        history = self._history
+        return [trial for trial in history.finished if trial.cost < 1] if history.definition.has_cheap_trials else []
+
+    @property
+    def _budget(self) -> int | None:
+        """What cheap trials have left of it for full ones, which are all that an archive has."""
+        budget = self._history.definition.budget
+        return budget and max(1, int(budget - sum(trial.cost for trial in self._cheap_trials)))
+
     def _request(self, progress: Progress) -> Digest | None:
         """The digest to send, if this is a time to ask: at once; then if the last advice won, or on a plateau."""
         if not (model := self._model):
@@ -62,11 +74,12 @@ class Policy:
         spoke = self._sources[model].since if model in self._sources else []
         last = max([progress.state.asked.get(model, -1), *spoke])
         if last >= 0:
-            too_soon = (archive.number >= last).sum() < max(PAUSE, GROWTH * last)
+            full_before = last - sum(trial.number < last for trial in self._cheap_trials)
+            too_soon = (archive.number >= last).sum() < max(PAUSE, GROWTH * full_before)
             too_late = self._budget and remaining < MAX_REGIONS  # to try all that a reply may hold
             if too_soon or too_late:
                 return None
-            earned = trust(archive, model, spoke)
+            earned = trust(archive, model, spoke, self._history.finished)
             if earned.evaluations and earned.last_win < last and not progress.stalled:
                 return None
         progress.state.asked[model] = progress.number
@@ -82,7 +95,7 @@ class Policy:
             waiting = source.waiting(self._followed.union(progress.state.done))
             if not (waiting or progress.designing):
                 continue
-            earned = trust(progress.archive, name, source.since)
+            earned = trust(progress.archive, name, source.since, self._history.finished)
             if not earned.allowance:
                 continue
             for centre, ids in _candidates(progress, source, waiting, earned, rng):
@@ -122,7 +135,7 @@ def _candidates(
     if progress.designing:
         row = source.nearest(progress.box, progress.incumbent) if earned.wins else earned.evaluations % len(source.ids)
         centre, _ = source.joined(row)
-        if earned.wins or (np.isnan(centre).any() and not source.is_model):
+        if earned.wins or (np.isnan(centre[progress.box.free]).any() and not source.is_model):
             yield centre + source.radii[row] * rng.standard_normal(len(centre)) * ~progress.box.categorical, []
 
 

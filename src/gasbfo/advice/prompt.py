@@ -1,8 +1,10 @@
 """The described prompt: the user's problem and its true evaluations, by name and in natural units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from statistics import multimode
 
 import numpy as np
+from msgspec.structs import replace
 
 from gasbfo.advice.named import NamedPoints
 from gasbfo.pheromone.emission import MAX_REGIONS
@@ -15,6 +17,7 @@ from gasbfo.wording import one_line
 # Rows of evidence: the best, the latest, the latest that the model advised, a sample of the rest, and the latest
 # failures. They are few and fixed, so that a prompt costs the same however long the study; the best say most.
 BEST, LATEST, ADVISED, OTHERS, FAILURES = 8, 3, 4, 5, 4
+CHEAP = 6  # further rows, of pruned trials and of a cheaper level each: they say less than a full result
 OTHER_METRICS = 6  # columns beyond the goals' own: a simulator may report hundreds
 LONGEST_ERROR = 100  # characters: an error's start names its cause
 METRIC_DIGITS = 12  # at most: any more are a computation's rounding noise
@@ -24,17 +27,17 @@ _ROLE = "You are an expert in the field of the problem below. You advise an opti
 
 def described_prompt(space: Space, goals: Goals, description: str | None, trials: Sequence[Trial]) -> str:
     """It needs no digest, so it can be read before the colony asks."""
-    points, columns = NamedPoints(space), ", ".join(["trial", *space.names])
-    evidence = []
-    if complete := [trial for trial in trials if trial.state == "complete"]:
+    points, evidence = NamedPoints(space), []
+    columns = ", ".join(["trial", *points.names])
+    if complete := [trial for trial in trials if trial.state == "complete" and not trial.is_cheap]:
         shown = _selection(goals, complete)
         digits = {name: _digits(name, shown[:BEST]) for name in _metrics(goals, shown)}
         evidence += [f"{len(shown)} of {len(complete)} results, best first:", f"{columns} -> {', '.join(digits)}"]
         for trial in shown:
-            metrics = [f"{trial.metrics[name]:.{n}g}" if name in trial.metrics else "-" for name, n in digits.items()]
             verdict = " (partly measured)" if trial.waits_for else " (infeasible)" * (not trial.feasible)
             flag = verdict + " (your advice)" * trial.source.startswith(MODEL)
-            evidence.append(f"{trial.number}, {points.show(trial.point)} -> {', '.join(metrics)}{flag}")
+            evidence.append(f"{trial.number}, {points.show(trial.point)} -> {_values(trial, digits)}{flag}")
+    evidence += _cheaper_level(goals, trials, points) + _pruned(goals, trials, points)
     if failed := [trial for trial in trials if trial.state == "failed"]:
         evidence.append(f"{len(failed)} failed. The latest ({columns} -> error):")
         for trial in failed[-FAILURES:]:
@@ -48,9 +51,50 @@ def described_prompt(space: Space, goals: Goals, description: str | None, trials
     )
 
 
+def _cheaper_level(goals: Goals, trials: Sequence[Trial], points: NamedPoints) -> list[str]:
+    """The best results at the cheaper level that has most."""
+    cheap = _largest_group([t for t in trials if t.is_cheap and goals.names[0] in t.metrics], lambda t: t.cost)
+    if not cheap:
+        return []
+    best = sorted(cheap, key=lambda trial: goals.losses(trial.metrics)[0])[:CHEAP]
+    digits = {name: _digits(name, best) for name in _metrics(goals, best)}
+    heading = (
+        f"{len(best)} of {len(cheap)} rough results from a cheaper evaluation, best first. They may mislead, and do "
+        f"not compare with real results ({', '.join(['trial', *points.names])} -> {', '.join(digits)}):"
+    )
+    return [heading, *(f"{trial.number}, {points.show(trial.point)} -> {_values(trial, digits)}" for trial in best)]
+
+
+def _pruned(goals: Goals, trials: Sequence[Trial], points: NamedPoints) -> list[str]:
+    """The best of those that were stopped on the rung that has most, since only their values compare."""
+    stopped = [trial for trial in trials if trial.state == "pruned" and trial.reports]
+    if not (stopped := _largest_group(stopped, lambda trial: (trial.step, trial.cost))):
+        return []
+    step, name = max(stopped[0].reports), goals.names[0]
+    best = sorted(stopped, key=lambda trial: goals.signs[0] * trial.reports[step])[:CHEAP]
+    so_far = [replace(trial, metrics={name: trial.reports[step]}) for trial in best]
+    digits = {name: _digits(name, so_far)}
+    heading = (
+        f"{len(best)} of {len(stopped)} trials that were stopped early at step {step}, best first. They have no final "
+        f"result ({', '.join(['trial', *points.names])} -> {name} so far):"
+    )
+    return [heading, *(f"{trial.number}, {points.show(trial.point)} -> {_values(trial, digits)}" for trial in so_far)]
+
+
+def _largest_group(trials: list[Trial], key: Callable[[Trial], Hashable]) -> list[Trial]:
+    commonest = multimode(map(key, trials))[:1]
+    return [trial for trial in trials if key(trial) in commonest]
+
+
+def _values(trial: Trial, digits: dict[str, int]) -> str:
+    return ", ".join(f"{trial.metrics[name]:.{n}g}" if name in trial.metrics else "-" for name, n in digits.items())
+
+
 def _problem(space: Space, goals: Goals, description: str) -> str:
     aims = " and ".join(f"{way}imise {name}" for name, way in goals.objectives.items())
     problem = f"{description.strip()}\nGoal: {aims}.".lstrip()
+    if levels := space.fidelity:
+        problem += f"\nSettings are judged at {levels.name} = {levels.full}, which is not yours to choose."
     if goals.formulas:
         problem += f"\nFormulas: {'; '.join(f'{name} = {text}' for name, text in goals.formulas.items())}"
     constraints = [each.label for each in space.constraints] + list(goals.constraints)

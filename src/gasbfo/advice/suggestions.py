@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from gasbfo.known.levels import without_fidelity
 from gasbfo.pheromone.emission import Emission
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
@@ -84,8 +85,10 @@ def _checked(space: Space, guess: Guess) -> Suggestion:
     values = space.check_fixed(dict(given)) if hasattr(given, "keys") else space.check(given)
     if not values:
         raise ValueError("it names no parameter")
-    values = _with_parents(space, values)
-    if len(values) == len(space.names) and (broken := space.broken(values)):
+    if not (values := _with_parents(space, without_fidelity(space, values))):
+        raise ValueError("it names only the Fidelity, which the search chooses")
+    in_full = space.at_full_level(values)
+    if len(in_full) == len(space.names) and (broken := space.broken(in_full)):
         raise ValueError(f"{shown(values)} breaks the constraint {broken[0]!r}")
     name = one_line(guess.by, LONGEST_NAME)
     radius = WIDEST * (NARROWEST / WIDEST) ** float(confidence)
@@ -116,7 +119,8 @@ def from_draws(space: Space, source: str, draws: Iterable[Emission]) -> Iterator
     """A model's regions. Those made for a space that has since gained a parameter are left out."""
     for region in (region for draw in draws for region in draw.regions if len(region.centre) == len(space.names)):
         radius = min(max(region.lengthscale, NARROWEST), WIDEST)
-        yield Suggestion(source, space.decode(np.array(region.centre)), region.weight, radius, region.rationale)
+        values = without_fidelity(space, space.decode(np.array(region.centre)))
+        yield Suggestion(source, values, region.weight, radius, region.rationale)
 
 
 def stored(history: History) -> list[Suggestion]:
