@@ -12,13 +12,17 @@ from gasbfo.result import Readable
 from gasbfo.space.box import Box
 from gasbfo.space.constraints.forms import Text
 from gasbfo.space.space import Space
+from gasbfo.store.history import COST_DIGITS
 from gasbfo.store.trial import Trial
 from gasbfo.surrogate.forecast import Forecaster
 from gasbfo.surrogate.magnitudes import without_penalties
 
 
 class Facts:
-    """Arrays have a row for each of `done`: the finished trials that have a place in today's space, in order."""
+    """Arrays have a row for each of `done`: the finished trials that have a place in today's space, in order.
+
+    Pruned trials and those at a cheaper level are not among them, but only among `tried`.
+    """
 
     def __init__(self, study: Readable) -> None:
         self.definition, self.result, self.events, archive, self.progress, self.running, self.path = study.snapshot()
@@ -30,6 +34,7 @@ class Facts:
         self.failed = np.array([trial.state == "failed" for trial in self.done], dtype=bool)
         self.feasible = np.array([trial.feasible for trial in self.done], dtype=bool)
         self.several = len(self.goals.names) > 1
+        self.full = "full " * self.definition.has_cheap_trials  # before "results", where there are others too
         self._on_parameters = [each.label for each in self.space.constraints if isinstance(each, Text)]
         self.constraints = [*self.goals.constraints, *self._on_parameters]  # those that are text
         self.rounding = Rounding(self.space, self.constraints)
@@ -43,6 +48,33 @@ class Facts:
 
     def row(self, trial: Trial) -> int:
         return self._rows[trial.number]
+
+    @cached_property
+    def tried(self) -> list[Trial]:
+        """`done`, and the trials that ended on a lower rung, in order."""
+        finished = (trial for trial in self.trials if trial.state in ("complete", "pruned", "failed"))
+        cheap = [t for t in finished if (t.cost < 1 or t.state == "pruned") and t.number not in self._rows]
+        placed = [trial for trial in cheap if self.space.encodable(trial.point)]
+        return sorted(self.done + placed, key=lambda trial: trial.order or 0) if placed else self.done
+
+    @cached_property
+    def tried_x(self) -> Floats:
+        return self.space.encode([trial.point for trial in self.tried])
+
+    @cached_property
+    def tried_spent(self) -> Floats:
+        """The cost so far after each of `tried`, in full evaluations."""
+        return np.cumsum([trial.cost for trial in self.tried], dtype=float).round(COST_DIGITS)
+
+    @cached_property
+    def spent(self) -> Floats:
+        """(n,) the same for the rows."""
+        by_number = dict(zip((trial.number for trial in self.tried), self.tried_spent.tolist(), strict=True))
+        return np.array([by_number[trial.number] for trial in self.done])
+
+    @property
+    def cost(self) -> float:
+        return float(self.tried_spent[-1]) if self.tried else 0.0
 
     def leader(self, objective: int = 0) -> int:
         """The row of the recommended trial, or of the best in this objective, feasible if any is."""
@@ -99,8 +131,8 @@ class Facts:
 
     @cached_property
     def box(self) -> Box:
-        """Under the constraints that a file can hold, so that no function of the user's is called."""
-        return Space(self.space.parameters, self._on_parameters).box()
+        """At the full level, under the constraints that a file can hold, so that none of the user's functions runs."""
+        return Space(self.space.parameters, self._on_parameters).box(self.space.at_full_level({}))
 
     def forecaster(self, metric: str) -> Forecaster:
         if metric not in self._forecasters:

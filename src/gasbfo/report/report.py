@@ -21,6 +21,7 @@ from gasbfo.report.sections import (
     advice,
     best,
     bounds,
+    cheaper,
     colony,
     failures,
     field,
@@ -37,6 +38,7 @@ from gasbfo.store.sheets import plain_text
 QUESTIONS = (
     best.section,
     progress.section,
+    cheaper.section,
     predictions.section,
     known.section,
     influence.section,

@@ -39,7 +39,9 @@ class Rounding:
                     break
                 point, metrics = self._rounded(trial.point, digits, more), self._rounded(trial.metrics, digits, more)
         errors = {name: words.rounded(error, digits) for name, error in trial.errors.items()}
-        return replace(trial, point=point, metrics=metrics, errors=errors)
+        reports = {step: words.rounded(trial.reports[step], digits) for step in trial.reports.keys() & {0, trial.step}}
+        cost = words.rounded(trial.cost, digits)
+        return replace(trial, point=point, metrics=metrics, errors=errors, reports=reports, cost=cost)
 
     def recommended(self, trial: Trial, digits: int) -> Trial:
         """As `trial`. A constraint that is a function cannot be asked, so under one the setting is shown whole."""

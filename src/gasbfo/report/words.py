@@ -51,6 +51,12 @@ def percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
+def cost(amount: float) -> str:
+    """As in "12.5 full evaluations"."""
+    text = f"{amount:,.2f}".rstrip("0").rstrip(".") if amount >= 1 else f"{amount:.2g}"
+    return f"{text} full evaluation{'s' * (text != '1')}"
+
+
 def series(items: Iterable[str], most: int = 5, last: str = "and") -> str:
     """As in "a, b and c"."""
     words = list(items)

@@ -133,6 +133,10 @@ def on_plane(x: Floats, plane: list[int]) -> tuple[Floats, Floats]:
     return x[:, plane[0]], x[:, plane[1]] if len(plane) > 1 else np.full(len(x), 0.5)
 
 
-def trial_axis(axes: Axes, count: int) -> None:
-    axes.set(xlabel="evaluations", xlim=(-0.01 * count, 1.02 * count + 0.5))
+def cost_axis(axes: Axes, facts: Facts) -> None:
+    trial_axis(axes, facts.cost, "cost in full evaluations" if facts.definition.has_cheap_trials else "evaluations")
+
+
+def trial_axis(axes: Axes, count: float, name: str) -> None:
+    axes.set(xlabel=name, xlim=(-0.01 * count, 1.02 * count + 0.5))
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))

@@ -19,17 +19,19 @@ MOST_DOTS = 300  # of earlier trials, in one panel
 
 def territory(facts: Facts, colours: Mapping[str, str]) -> Picture:
     """Where each source placed its trials, in successive parts of the study."""
-    parts = np.array_split(np.arange(len(facts.done)), int(np.clip(len(facts.done) // 10, 2, 4)))
+    parts = np.array_split(np.arange(len(facts.tried)), int(np.clip(len(facts.tried) // 10, 2, 4)))
     figure, panels = Picture.of(len(parts), 2.1, left=1.15, shared=True)
-    lane = np.array([trial.source for trial in facts.done])
+    lane = np.array([trial.source for trial in facts.tried])
+    counted = "Trials" if facts.definition.has_cheap_trials else "Evaluations"
     for axes, rows in zip(panels, parts, strict=True):
         for name, colour in colours.items():
-            dots(axes, *canvas.on_plane(facts.x[rows[lane[rows] == name]], facts.plane), color=colour, alpha=0.8)
+            own = facts.tried_x[rows[lane[rows] == name]]
+            dots(axes, *canvas.on_plane(own, facts.plane), color=colour, alpha=0.8)
         if facts.result.recommended:
             best = canvas.on_plane(facts.x[[facts.leader()]], facts.plane)
             star(axes, *best, "today's best", mfc="none", ms=16)
         canvas.plane_axes(axes, facts.space, facts.plane)
-        axes.set_title(f"Evaluations {rows[0] + 1} to {rows[-1] + 1}")
+        axes.set_title(f"{counted} {rows[0] + 1} to {rows[-1] + 1}")
     return figure.with_legend()
 
 

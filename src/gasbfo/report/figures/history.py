@@ -15,7 +15,7 @@ from gasbfo.report.picture import GREY, INK, Picture, margin_for
 def progress(facts: Facts, recent: int, volume: Floats | None) -> Picture:
     """Each objective's values and record; then the gap to the best, or the front's hypervolume."""
     n, names = len(facts.done), facts.goals.names
-    order, record = np.arange(1, n + 1), facts.record / facts.units[0]
+    order, record = facts.spent, facts.record / facts.units[0]
     gap = record - record[-1] if facts.feasible.any() else np.zeros(n)
     behind = (gap > 0) & np.isfinite(gap) & (facts.tamed[:, 0] >= record)
     second = volume is not None or (not facts.several and len(set(gap[behind])) > 1)
@@ -33,33 +33,42 @@ def progress(facts: Facts, recent: int, volume: Floats | None) -> Picture:
         canvas.value_axis(panels[-1], "y", gap[behind], canvas.objective(facts, 0), log=True)
         panels[-1].set_title("Gap to today's best")
     for axes in panels:
-        canvas.trial_axis(axes, n)
+        canvas.cost_axis(axes, facts)
         if recent:
-            axes.axvspan(n - recent + 0.5, n + 0.5, color=GOLD, alpha=0.1, lw=0, label=f"last {recent}")
+            end = facts.cost + 0.5 * (not facts.definition.has_cheap_trials)  # whole trials lie clear of its edges
+            axes.axvspan(end - recent, end, color=GOLD, alpha=0.1, lw=0, label=f"last {recent}")
     return figure.with_legend()
 
 
 def _values(axes: Axes, facts: Facts, k: int) -> None:
-    sign, order = facts.goals.signs[k], np.arange(1, len(facts.done) + 1)
+    sign, order = facts.goals.signs[k], facts.spent
     values, broke = sign * facts.tamed[:, k], facts.complete & ~facts.feasible
     dots(axes, order[facts.feasible], values[facts.feasible], "trial", color=GREY)
     dots(axes, order[broke], values[broke], "infeasible", **RING)
-    failed = order[facts.failed]
+    failed = facts.tried_spent[[trial.state == "failed" for trial in facts.tried]]
     dots(axes, failed, np.full(len(failed), 0.5 + 0.48 * sign), "failed", transform=axes.get_xaxis_transform(), **CROSS)
     if facts.feasible.any():
         record = np.fmin.accumulate(np.where(facts.feasible, facts.tamed[:, k], np.nan))
-        axes.step(order, sign * record, where="post", color=BLUE, lw=2, label="best so far")
+        axes.step(
+            [*order, facts.cost],
+            sign * np.append(record, record[-1]),
+            where="post",
+            color=BLUE,
+            lw=2,
+            label="best so far",
+        )
     if facts.result.recommended:
         star(axes, order[facts.leader()], values[facts.leader()], "best")
     canvas.value_axis(axes, "y", values[facts.complete])
     axes.set_title(f"{canvas.objective(facts, k)} ({'lower' if sign > 0 else 'higher'} is better)")
 
 
-def sources(lane: Sequence[str], colours: Mapping[str, str], gains: Bools, failed: Bools, gain: str) -> Picture:
-    """A lane for each source, with a mark for each of its trials."""
+def sources(facts: Facts, colours: Mapping[str, str], gains: Bools, gain: str) -> Picture:
+    """A lane for each source, with a mark for each of its trials. `gains` goes by `facts.tried`."""
+    lane, failed = [trial.source for trial in facts.tried], np.array([t.state == "failed" for t in facts.tried])
     labels = list(canvas.labels(colours, 18).values())
     figure, (axes,) = Picture.of(1, 0.34 * len(colours) + 0.2, left=margin_for(labels))
-    order, names = np.arange(1, len(lane) + 1), np.array(lane)
+    order, names = facts.tried_spent, np.array(lane)
     for level, (name, colour) in enumerate(colours.items()):
         own, height = names == name, np.full(len(lane), level)
         dots(
@@ -79,7 +88,7 @@ def sources(lane: Sequence[str], colours: Mapping[str, str], gains: Bools, faile
     axes.set_yticks(range(len(colours)), labels, color=INK)
     axes.set_ylim(len(colours) - 0.4, -0.6)
     axes.grid(axis="y")
-    canvas.trial_axis(axes, len(lane))
+    canvas.cost_axis(axes, facts)
     return figure.with_legend()
 
 
@@ -87,6 +96,6 @@ def information(trials: Sequence[int], bits: Sequence[float]) -> Picture:
     figure, (axes,) = Picture.of(1, 1.3)
     axes.step(trials, bits, where="post", color=BLUE, lw=2)
     canvas.value_axis(axes, "y", np.array([0, *bits]), "bits")
-    canvas.trial_axis(axes, trials[-1])
+    canvas.trial_axis(axes, trials[-1], "trials")
     axes.set_title("What the field knew about steps")
     return figure

@@ -84,7 +84,7 @@ def guards(facts: Facts) -> Section | None:
 
 
 def _verdict(facts: Facts, account: Account) -> str:
-    if not any(trial.source == account.source for trial in facts.done):
+    if not any(trial.source == account.source for trial in facts.tried):
         return f"“{account.source}” has no finished trial yet."
     found = wording.count(account.wins, "new best") if account.wins else "no new best"
     gained = f", gaining {account.gain:.4g}" if account.gain else ""
@@ -99,6 +99,7 @@ def _suggestions(facts: Facts, account: Account) -> Table:
             trial = facts.rounding.trial(facts.trials[each.trial], words.FEW_DIGITS)
             reached = {name: trial.metrics[name] for name in facts.goals.names if name in trial.metrics}
             verdict = ", partly measured" if trial.waits_for else ", infeasible" * (not trial.feasible)
+            verdict = ", at a cheaper level" if trial.is_cheap else verdict
             note = f"trial {trial.number}" + verdict * (trial.state == "complete")
             outcome = Cell(words.setting(facts.space, reached) or trial.state, note=note)
         setting = words.setting(facts.space, facts.rounding.values(each.values), 20)

@@ -10,7 +10,7 @@ from gasbfo.report.magnitude import unit_of
 from gasbfo.report.sections.goals import balanced
 from gasbfo.report.text import cut, prose
 from gasbfo.space.parameters import Choice
-from gasbfo.store.trial import Trial, describe_waiting
+from gasbfo.store.trial import Note, Trial, describe_waiting
 
 QUESTION = "What is the best setting?"
 APART = 0.25  # of a parameter's range: settings that differ by this much are not the same one, refined
@@ -56,12 +56,13 @@ def _single(facts: Facts) -> Section:
 
 
 def _nothing(facts: Facts) -> Section:
-    if any(trial.state == "complete" for trial in facts.trials):
-        finished = facts.result.nfev
-        verdict = wording.plural(
-            finished, "the one finished trial is not", f"none of the {finished:,} finished trials is"
-        )
+    in_full = sum(trial.state == "complete" and not trial.is_cheap for trial in facts.trials)
+    if in_full:
+        number, what = (in_full, "full result") if facts.full else (facts.result.nfev, "finished trial")
+        verdict = wording.plural(number, f"the one {what} is not", f"none of the {number:,} {what}s is")
         answer = f"None yet: {verdict} feasible."
+    elif facts.result.nfev > len(facts.result.failures):
+        answer = "None yet: no trial has run in full, and only such a trial can be the best."
     elif facts.result.nfev:
         answer = "None yet: every evaluation failed."
     else:
@@ -116,7 +117,8 @@ def _rival(facts: Facts, ranked: np.ndarray) -> str:
     apart = np.abs(facts.x[ranked] - facts.x[row])[:, matters] > np.where(facts.box.categorical, 0, APART)[matters]
     others = ranked[apart.any(1)]
     if not len(others):
-        return "No clearly different setting has given a feasible result, so a better one may lie elsewhere."
+        found = f"a feasible {facts.full}result"
+        return f"No clearly different setting has given {found}, so a better one may lie elsewhere."
     rival, changed = facts.done[others[0]], np.array(facts.space.names)[matters][apart[apart.any(1)][0]]
     return (
         f"The best clearly different setting is trial {rival.number}, with {words.value(rival.value)}; it differs in "
@@ -134,7 +136,9 @@ def _setting(facts: Facts, trial: Trial, peers: list[int], kind: str) -> list[Bl
             rows.append([_named(facts, name), "", Cell(note="does not apply at this setting")])
             continue
         at, spread = facts.x[facts.row(trial), j], facts.x[[facts.row(trial), *among], j]
-        if isinstance(parameter, Choice):
+        if space.fidelity and name == space.fidelity.name:
+            place = Cell(note="the full level")
+        elif isinstance(parameter, Choice):
             alike = int((spread[1:] == at).sum())
             agreement = f"; {alike} of the {len(peers)} {kind} {wording.plural(alike, 'has', 'have')} this one"
             place = Cell(note=_range(facts, name) + agreement * (len(peers) > 1))
@@ -152,8 +156,16 @@ def _setting(facts: Facts, trial: Trial, peers: list[int], kind: str) -> list[Bl
     metrics = facts.rounding.trial(trial, words.FEW_DIGITS).metrics
     if others := {name: each for name, each in metrics.items() if name not in facts.goals.names}:
         blocks.append(f"Its other {wording.plural(len(others), 'metric')}: {words.setting(space, others, 30)}.")
+    if trial.notes:
+        notes: list[Row] = [[cut(name, words.LONGEST_CELL), _note(note)] for name, note in trial.notes.items()]
+        blocks.append(Table(["Its note", "Value"], notes))
     exact = Verbatim(words.to_copy(space, trial.point, indent=2), copyable=True)
     return [*blocks, Fold("The setting in full precision, to copy", [exact])]
+
+
+def _note(note: Note) -> Cell:
+    """Whole, as it may be a path to copy."""
+    return Cell(prose(words.exact(note)))
 
 
 def _named(facts: Facts, name: str) -> Cell:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gasbfo import wording
+from gasbfo.known.levels import without_fidelity
 from gasbfo.report import words
 from gasbfo.report.blocks import Row, Section, Table
 from gasbfo.report.facts import Facts
@@ -14,7 +15,8 @@ INWARD = 0.15  # the step by which the model is asked whether the bound holds th
 
 
 def section(facts: Facts) -> Section | None:
-    ordered = [name for name, p in facts.space.parameters.items() if not isinstance(p, Choice) and p.low < p.high]
+    searched = without_fidelity(facts.space, facts.space.parameters)
+    ordered = [name for name, p in searched.items() if not isinstance(p, Choice) and p.low < p.high]
     if not (facts.result.pareto and ordered):
         return None
     leaders = [facts.result.recommended] if facts.result.recommended else facts.result.pareto

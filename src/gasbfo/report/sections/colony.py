@@ -31,25 +31,30 @@ ADVISED = {
 
 
 def section(facts: Facts) -> Section | None:
-    lane = [trial.source for trial in facts.done]
+    lane = [trial.source for trial in facts.tried]
     counts = Counter(lane)
     if counts.keys() <= GIVEN.keys():
         return None
     names = sorted(counts, key=lambda name: (name not in GIVEN, name not in STRAINS, name))
     shades = cycle(canvas.PALETTE)
     colours = {name: picture.SOFT if name in GIVEN else next(shades) for name in names}
-    gain, gains = "on the front" if facts.several else "new best", facts.gains
+    gain = "on the front" if facts.several else "new best"
+    gains = np.isin([trial.number for trial in facts.tried], facts.number[facts.gains])
     wins = Counter(name for name, won in zip(lane, gains, strict=True) if won)
     rows: list[Row] = []
     for name in names:
-        own, about = np.array(lane) == name, _about(name)
+        own, about = np.array([trial.source == name for trial in facts.done], dtype=bool), _about(name)
         row = [Cell(name, note=about, colour=colours[name]), words.cell(counts[name]), words.cell(wins[name])]
+        if facts.definition.has_cheap_trials:
+            cost = sum(trial.cost for trial in facts.tried if trial.source == name)
+            row.insert(2, words.cell(cost, f"{cost:,.2f}"))
         losses = facts.loss[own & facts.feasible, 0]
         best = words.cell(float(facts.goals.signs[0] * losses.min())) if len(losses) else Cell()
         rows.append(row if facts.several else [*row, best])
-    head = ["Source", "Trials", "On the front"] if facts.several else ["Source", "Trials", "New bests", "Its best"]
+    head = ["Source", "Trials", *["Cost"] * facts.definition.has_cheap_trials]
+    head += ["On the front"] if facts.several else ["New bests", "Its best"]
     caption = "Who proposed each trial. A strain is one way of searching; all of them learn from every result."
-    chart = Chart("colony", caption, partial(history.sources, lane, colours, gains, facts.failed, gain))
+    chart = Chart("colony", caption, partial(history.sources, facts, colours, gains, gain))
     blocks: list[Block] = [chart, Table(head, rows)]
     if len(lane) >= 10 and len(facts.plane) == 2:
         caption = "Where the trials fell as the search went on, in the colours of their sources."

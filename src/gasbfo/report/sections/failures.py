@@ -34,7 +34,8 @@ def section(facts: Facts) -> Section | None:
 
 
 def _failures(facts: Facts) -> tuple[str, list[Block]]:
-    failed, evaluations = facts.result.failures, wording.count(facts.result.nfev, "evaluation")
+    failed = facts.result.failures
+    evaluations = wording.count(facts.result.nfev, "trial" if facts.definition.has_cheap_trials else "evaluation")
     if not failed:
         return f"Nothing failed in {evaluations}.", []
     alike: dict[str, list[Trial]] = defaultdict(list)
@@ -49,7 +50,7 @@ def _failures(facts: Facts) -> tuple[str, list[Block]]:
     rows, logs = list[Row](), list[Block]()
     for cause, headline in zip(causes, headlines, strict=False):
         numbers, log, half = [trial.number for trial in cause], clean(cause[0].message), LONGEST_LOG // 2
-        where = _where(facts, np.isin(facts.number, numbers))
+        where = _where(facts, np.isin([trial.number for trial in facts.tried], numbers))
         rows.append([prose(short[headline]), words.cell(len(cause)), where, words.series(map(str, numbers), 4)])
         if log.strip() != short[headline]:
             log = log if len(log) <= LONGEST_LOG else f"{log[:half]}\n…\n{log[-half:]}"
@@ -87,10 +88,10 @@ def _where(facts: Facts, hit: Bools) -> str:
         return "Everywhere so far"
     best, found = np.log(n * facts.box.d) + 2, "No clear pattern"
     for j, name in enumerate(facts.space.names):
-        present = np.array([name in trial.point for trial in facts.done])
+        present = np.array([name in trial.point for trial in facts.tried])
         if not (hit & present).any():
             continue
-        _, first, level = np.unique(facts.x[present, j], return_index=True, return_inverse=True)
+        _, first, level = np.unique(facts.tried_x[present, j], return_index=True, return_inverse=True)
         counts: Floats = np.array([np.bincount(level, hit[present]), np.bincount(level)])
         sides = (
             {"=": counts}
@@ -101,7 +102,7 @@ def _where(facts: Facts, hit: Bools) -> str:
             gain = _likelihood(inside, size) + _likelihood(total - inside, n - size) - _likelihood(total, n)
             gain = np.where(inside * n > total * size, gain, 0)
             if gain[i := gain.argmax()] > best:
-                edge = facts.done[np.flatnonzero(present)[first[i]]].point[name]
+                edge = facts.tried[np.flatnonzero(present)[first[i]]].point[name]
                 shown = words.level(facts.space, name, facts.rounding.values({name: edge})[name])
                 rule = f"{name} {sign} {shown}{words.unit(facts.space, name)}"
                 hits, of = int(inside[i]), int(size[i])

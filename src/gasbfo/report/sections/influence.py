@@ -25,7 +25,7 @@ def section(facts: Facts) -> Section | None:
         if model is None:
             few = facts.forecaster(name).settings < FEWEST
             answer = (
-                f"it is too early to say: a model needs {FEWEST} different settings"
+                f"it is too early to say: a model needs {facts.full}results at {FEWEST} different settings"
                 if few
                 else "none so far: all results are equal"
             )

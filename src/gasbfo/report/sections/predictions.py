@@ -7,6 +7,7 @@ from gasbfo.report.blocks import Block, Chart, Section
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import model as figures
 from gasbfo.report.model import FEWEST, Model
+from gasbfo.space.matches import sum_of
 
 QUESTION = "Can results be predicted?"
 MOST_METRICS = 6  # the objectives come first; each takes up to a few seconds
@@ -14,7 +15,9 @@ NO_SKILL = 0.1  # a cross-validated R² that chance gives with few results
 
 
 def section(facts: Facts) -> Section | None:
-    names = facts.goals.predicted[:MOST_METRICS]
+    matches = facts.goals.matches
+    repeated = [sum_of(name) for name in matches.curves if len(matches) == 1]  # it is the objective itself
+    names = [name for name in facts.goals.predicted if name not in repeated][:MOST_METRICS]
     if not any(facts.forecaster(name).settings for name in names):
         return None
     answers = [_answer(facts, name) for name in names]
@@ -41,7 +44,7 @@ def _answer(facts: Facts, name: str) -> str:
     if model:
         return f"{_verdict(model)} (R² = {model.r2:.2f}); {_coverage(model)}"
     if facts.forecaster(name).settings < FEWEST:
-        return f"it is too early to say: a check needs results at {FEWEST} different settings"
+        return f"it is too early to say: a check needs {facts.full}results at {FEWEST} different settings"
     return "there is nothing to predict so far: all results are equal"
 
 

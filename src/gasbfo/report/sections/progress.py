@@ -25,49 +25,65 @@ SAMPLES = 20_000
 def section(facts: Facts) -> Section | None:
     if not facts.complete.any():
         return None
-    n = len(facts.done)
-    recent = max(n // 4, 5) if n >= max(12, 2 * facts.box.free.sum()) else 0
+    n, cost = len(facts.done), facts.cost
+    recent = max(int(cost // 4), 5) if cost >= max(12, 2 * facts.box.free.sum()) else 0  # in full evaluations
+    earlier, lately = _rows_before(facts, recent), _last(facts, recent)
     volume = hypervolume(facts) if facts.several and facts.feasible.any() else None
     if facts.box.size <= n and len(np.unique(facts.x[facts.complete], axis=0)) >= facts.box.size:
         going, answer = False, "No: every possible setting has been tried."
     elif not facts.feasible.any():
         going, answer = True, "It is still looking for a feasible setting. Give it more budget, or loosen a constraint."
     elif not recent:
-        going, answer = True, f"It is too early to say, after {wording.count(n, 'evaluation')}. Keep going."
-    elif not facts.feasible[:-recent].any():
-        going, answer = True, f"Yes: the first feasible result came in the last {recent} evaluations. Keep going."
+        so_far = f"trials worth {words.cost(cost)}" if facts.full else wording.count(n, "evaluation")
+        going, answer = True, f"It is too early to say, after {so_far}. Keep going."
+    elif not facts.feasible[:earlier].any():
+        going, answer = True, f"Yes: the first feasible {facts.full}result came in {lately}. Keep going."
     elif volume is not None:
-        grown = 1 - volume[-recent - 1]
+        grown = 1 - volume[earlier - 1]
         going = grown >= NOTABLE
         answer = (
-            f"{'Yes' if going else 'Hardly'}: the last {recent} evaluations added {words.percent(grown)} of the "
+            f"{'Yes' if going else 'Hardly'}: {lately} added {words.percent(grown)} of the "
             f"front's hypervolume. More budget is {'likely to pay' if going else 'unlikely to move the front much'}."
         )
     else:
         going, answer = _verdict(facts, recent)
     caption = "Results in the order in which they came in."
+    if len(facts.tried) > n:
+        caption += " Only full ones are drawn; cheaper trials count in the cost."
     if (facts.capped < facts.loss).any():
         caption += " Values far beyond all others, such as penalties, are drawn just behind the worst of the rest."
     chart = Chart("progress", caption, partial(history.progress, facts, recent, volume))
     return Section("progress", QUESTION, answer, [chart], "heed" if going else "good")
 
 
+def _rows_before(facts: Facts, amount: float) -> int:
+    """How many rows there were before so much of the latest cost."""
+    return int((facts.spent <= facts.cost - amount).sum())
+
+
+def _last(facts: Facts, amount: float) -> str:
+    """The trials that make up so much of the latest cost."""
+    if not facts.full:
+        return f"the last {wording.count(round(amount), 'evaluation')}"
+    return f"the latest trials (worth {words.cost(amount)})"
+
+
 def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
     sign, name, unit = facts.goals.signs[0], facts.goals.names[0], float(facts.units[0])
-    record = facts.record / unit
-    before, now = float(record[-recent - 1]), float(record[-1])
+    record, earlier, lately = facts.record / unit, _rows_before(facts, recent), _last(facts, recent)
+    before, now = float(record[earlier - 1]), float(record[-1])
     low, high = facts.result.interval or (0.0, 0.0)
     noise = high / unit - low / unit
     if before - now < noise:
         return False, (
-            f"Not clearly: the last {recent} evaluations gained nothing that noise could not explain. "
+            f"Not clearly: {lately} gained nothing that noise could not explain. "
             "More budget would mainly firm up the estimate."
         )
     if before == now:
-        idle = wording.count(int((record == now).sum()) - 1, "evaluation")
-        return False, f"No: the last {idle} found nothing better. More budget would be a bet on another region."
-    then, today = words.distinct((sign * facts.record[[-recent - 1, -1]]).tolist())
-    moved = f"the last {recent} evaluations took the best {name} from {then} to {today}"
+        idle = _last(facts, facts.cost - facts.spent[record == now][0])
+        return False, f"No: {idle} found nothing better. More budget would be a bet on another region."
+    then, today = words.distinct((sign * facts.record[[earlier - 1, -1]]).tolist())
+    moved = f"{lately} took the best {name} from {then} to {today}"
     if before - now <= _negligible(facts, 0):
         return False, f"No: {moved}, which is as good as no change. More budget would be a bet on another region."
     # From a typical early result, as the very first may be lucky or absurd.
@@ -77,7 +93,8 @@ def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
         return True, f"Yes: {moved}, which is {words.percent(share)} of the whole gain. More budget is likely to pay."
     if before - now >= NOTABLE * abs(before):
         return True, f"Yes, in small steps: {moved}. More budget is worth it if a change of that size matters to you."
-    if facts.gains[-recent:].sum() >= STEADY and before - now >= (record[-2 * recent - 1] - before) / 2:
+    gain_before = record[: _rows_before(facts, 2 * recent)].min(initial=np.inf) - before
+    if facts.gains[earlier:].sum() >= STEADY and before - now >= gain_before / 2:
         return True, f"Slowly, but without slowing down: {moved}. It may be following a long valley."
     return False, f"Hardly: {moved}. At this pace, more budget adds only digits."
 
