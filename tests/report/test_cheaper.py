@@ -53,6 +53,25 @@ def test_a_cheaper_level_is_compared_with_the_full_one_and_never_mixed_with_it(l
     assert values.min() > 1 and len(report.figures["levels"].axes[0].lines[1].get_xdata()) == 10
 
 
+def test_a_level_whose_settings_were_not_run_in_full_is_compared_by_a_model():
+    study = Study(SQUARE | {"mesh": LEVELS[1][0]})
+    for n, (a, b) in enumerate(np.random.default_rng(0).random((18, 2)).tolist()):
+        study.tell({"a": a, "b": b, "mesh": "fine" if n < 6 else "coarse"}, a + b + 10 * (n >= 6))
+    section = cheaper.section(Facts(study))
+    assert section.answer.endswith("At mesh = coarse, the result seems to agree well with the full level.")
+    _, _, settings, _, offset = texts(section.blocks[2])[0]
+    assert (settings, float(offset)) == ("6", pytest.approx(10, abs=0.2))
+
+
+def test_a_gain_is_slight_beside_what_screening_gained():
+    study = Study(SQUARE, steps=8)
+    for n in range(8):
+        prune(study, {"a": n / 10, "b": 1}, {2: 9 - n})
+    for n in range(11):
+        study.tell({"a": n / 20, "b": 0}, 1 - 0.001 * (n == 10))
+    assert Report(study).answers["Is it still improving?"].startswith("Hardly")
+
+
 def test_pruned_trials_are_no_failures_and_notes_are_text():
     study = Study(SQUARE, steps=8)
     prune(study, {"a": 0.1, "b": 0.1}, {1: 9, 2: -5})
@@ -63,7 +82,7 @@ def test_pruned_trials_are_no_failures_and_notes_are_text():
     assert report.answers[BEST].startswith("value = 3 in trial 2")
     assert report.answers["What failed, and why?"] == "Nothing failed in 3 trials."
     assert "after trials worth 1.5 full evaluations" in report.answers["Is it still improving?"]
-    rungs = [["pruned at step 2", "2", "0.50", "33%", "1"], ["in full", "1", "1.00", "67%", ""]]
+    rungs = [["pruned at step 2", "2", "0.50", "33%"], ["in full", "1", "1.00", "67%"]]
     assert texts(cheaper.section(facts).blocks[0]) == rungs
     (table,) = trials.section(facts).blocks
     assert table.head[:6] == ["trial", "value", "state", "last_step", "last_value", "cost"]

@@ -50,7 +50,7 @@ def note_name(heading: str) -> str | None:
 
 def cost_column(header: Sequence[str]) -> int | None:
     """Where an export of ours has the cost in full evaluations. Anywhere else, a cost is the user's own."""
-    own = [_YIELDED.sub("", heading) for heading in header]
+    own = [_YIELDED.sub("", heading.casefold()) for heading in header]
     return next((i for i in range(2, len(own)) if own[i - 2 : i + 1] == ["feasible", "source", "cost"]), None)
 
 

@@ -49,10 +49,12 @@ def _curves(axes: Axes, facts: Facts, trials: Sequence[Trial]) -> None:
         if curves := [curve(trial) for trial in trials if trial.state == state]:
             curves = curves[:: -(-len(curves) // MOST_CURVES)]
             axes.add_collection(LineCollection(curves, colors=colour, lw=1, alpha=0.6), autolim=False)
-            dots(axes, *np.array([each[-1] for each in curves]).T, label, **end)
-    if (best := facts.result.recommended) in trials:
-        axes.plot(*curve(best).T, color=GOLD, lw=2.2)
-        star(axes, *curve(best)[-1], "best", clip_on=True)
+            ends = np.array([each[-1] for each in curves])
+            dots(axes, ends[:, 0], ends[:, 1], label, **end)
+    if (best := facts.result.recommended) and best in trials:
+        x, y = curve(best).T
+        axes.plot(x, y, color=GOLD, lw=2.2)
+        star(axes, x[-1], y[-1], "best", clip_on=True)
     canvas.value_axis(axes, "y", in_view / unit, canvas.labels([name], 22)[name] + canvas.times(unit))
     axes.set(xlabel="step", xlim=(-0.01 * steps, 1.03 * steps))
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
@@ -69,6 +71,12 @@ def levels(compared: Sequence[Agreement]) -> Picture:
         dots(axes, full, cheap, alpha=0.8)
         canvas.value_axis(axes, "x", full, f"{name} in full")
         is_log = axes.get_xscale() == "log"
-        canvas.value_axis(axes, "y", np.append(cheap, full), f"{name} at this level", log=is_log)
+        canvas.value_axis(
+            axes,
+            "y",
+            np.append(cheap, full),
+            f"{name} {'expected here' if each.modelled else 'at this level'}",
+            log=is_log,
+        )
         axes.set_title(titles[each.level])
     return figure

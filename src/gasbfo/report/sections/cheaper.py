@@ -5,7 +5,7 @@ from functools import partial
 
 from gasbfo import wording
 from gasbfo.report import words
-from gasbfo.report.agreement import Agreement, agreements, setting_of
+from gasbfo.report.agreement import FEWEST, Agreement, agreements
 from gasbfo.report.blocks import Block, Cell, Chart, Heading, Row, Section, Table
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import cheaper as figures
@@ -14,7 +14,6 @@ from gasbfo.store.trial import Trial
 QUESTION = "How was the cost spent?"
 MOST_RUNGS = 12  # rows of a table; a user's own rule may prune at every step
 MOST_PANELS = 6
-FEWEST = 5  # settings that were run at both levels; with four, chance alone orders one study in 24 perfectly
 WELL, ROUGHLY = 0.8, 0.6  # shares of pairs in the same order, where chance gives a half
 
 
@@ -50,17 +49,13 @@ def _rungs(facts: Facts) -> list[Block]:
     costliest = sorted(by_rung, key=lambda rung: -sum(trial.cost for trial in by_rung[rung]))
     if len(costliest) > MOST_RUNGS:
         by_rung["other steps and levels"] = [t for rung in costliest[MOST_RUNGS - 1 :] for t in by_rung.pop(rung)]
-    in_full = {setting_of(facts, trial) for trial in facts.done if trial.state == "complete"}
     rows: list[Row] = []
     for rung, trials in by_rung.items():
         cost = sum(trial.cost for trial in trials)
-        cheap = [trial for trial in trials if trial.is_cheap or trial.state == "pruned"]
-        promoted = words.cell(len({setting_of(facts, trial) for trial in cheap} & in_full)) if cheap else Cell()
         share = cost / facts.cost
         amounts = words.cell(cost, f"{cost:,.2f}"), words.cell(share, words.percent(share))
-        rows.append([rung, words.cell(len(trials)), *amounts, promoted])
-    head = ["Rung", "Trials", "Cost in full evaluations", "Share", "Settings also run in full"]
-    return [Table(head, rows)]
+        rows.append([rung, words.cell(len(trials)), *amounts])
+    return [Table(["Where they ended", "Trials", "Cost in full evaluations", "Share"], rows)]
 
 
 def _rung(facts: Facts, trial: Trial) -> str:
@@ -90,7 +85,8 @@ def _curves(facts: Facts) -> dict[str, list[Trial]]:
 
 def _verdict(facts: Facts, each: Agreement) -> str:
     how = "well" if each.concordance >= WELL else "roughly" if each.concordance >= ROUGHLY else "poorly"
-    return f"At {each.level}, {each.objective if facts.several else 'the result'} agrees {how} with the full level."
+    subject, agrees = each.objective if facts.several else "the result", "seems to agree" if each.modelled else "agrees"
+    return f"At {each.level}, {subject} {agrees} {how} with the full level."
 
 
 def _agreement(facts: Facts, compared: list[Agreement]) -> list[Block]:
@@ -100,13 +96,14 @@ def _agreement(facts: Facts, compared: list[Agreement]) -> list[Block]:
         if each.settings >= FEWEST:
             order = words.cell(each.concordance, words.percent(each.concordance))
         offset = words.cell(each.offset, f"{each.offset:+.3g}") if each.settings else Cell()
-        rows.append([each.level, each.objective, words.cell(each.settings), order, offset])
+        level = Cell(each.level, note="by a model of its results, as few settings ran at both levels" * each.modelled)
+        rows.append([level, each.objective, words.cell(each.settings), order, offset])
     blocks: list[Block] = [
-        Table(["Level", "Objective", "Settings also run in full", "Pairs in the same order", "Usual offset"], rows),
+        Table(["Level", "Objective", "Settings compared", "Pairs in the same order", "Usual offset"], rows),
         "Chance puts half of the pairs in the same order. Mostly good settings are run in full, and those are the "
-        "hardest to tell apart. The offset is the median of the cheap result less the full one, and does no harm.",
+        "hardest to tell apart. The offset is the median of the cheap result less the full one.",
     ]
     if drawn := [each for each in compared if each.settings > 1][:MOST_PANELS]:
-        caption = "Each dot is a setting that was run at both levels. Equal results lie on the line."
+        caption = "Each dot is a setting that was run in full. Equal results lie on the line."
         blocks.append(Chart("levels", caption, partial(figures.levels, drawn)))
     return blocks

@@ -1,5 +1,6 @@
 """Whether the search is still improving."""
 
+from collections import defaultdict
 from functools import partial
 from statistics import median_low
 
@@ -88,15 +89,28 @@ def _verdict(facts: Facts, recent: int) -> tuple[bool, str]:
         return False, f"No: {moved}, which is as good as no change. More budget would be a bet on another region."
     # From a typical early result, as the very first may be lucky or absurd.
     start = max(float(np.median(facts.tamed[facts.feasible, 0][:EARLY])), before)
-    share = (before - now) / (start - now)
+    screened = _gain_by_screening(facts) / unit
+    share = (before - now) / max(start - now, screened)
     if share >= NOTABLE:
-        return True, f"Yes: {moved}, which is {words.percent(share)} of the whole gain. More budget is likely to pay."
+        part = "" if screened else f", which is {words.percent(share)} of the whole gain"
+        return True, f"Yes: {moved}{part}. More budget is likely to pay."
     if before - now >= NOTABLE * abs(before):
         return True, f"Yes, in small steps: {moved}. More budget is worth it if a change of that size matters to you."
     gain_before = record[: _rows_before(facts, 2 * recent)].min(initial=np.inf) - before
     if facts.gains[earlier:].sum() >= STEADY and before - now >= gain_before / 2:
         return True, f"Slowly, but without slowing down: {moved}. It may be following a long valley."
     return False, f"Hardly: {moved}. At this pace, more budget adds only digits."
+
+
+def _gain_by_screening(facts: Facts) -> float:
+    """From a typical early value to the best, on the busiest lower rung. Full results begin where that has led."""
+    by_rung, sign = defaultdict(list), float(facts.goals.signs[0])
+    for trial in facts.tried:
+        value = trial.reports.get(trial.step or 0) if trial.state == "pruned" else trial.value
+        if trial.cost < 1 and value is not None:
+            by_rung[trial.state, trial.cost].append(sign * value)
+    losses = max(by_rung.values(), key=len, default=[0.0])
+    return median_low(losses[:EARLY]) - min(losses)
 
 
 def _negligible(facts: Facts, k: int) -> float:
