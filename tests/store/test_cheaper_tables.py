@@ -77,6 +77,12 @@ def test_a_note_stays_text_in_a_spreadsheet(study, tmp_path):
         assert next(csv.DictReader(file))["note:x"] == "'=SUM(A1)"
 
 
+def test_a_note_may_be_typed_into_a_sheet(imported):
+    study = Study(X)
+    imported(study, "x,value,Note: Vial\n1,2,007\n")
+    assert (study.best.notes, study.best.metrics) == ({"Vial": "007"}, {"value": 2})
+
+
 def test_a_cheap_result_is_refused_by_a_study_without_its_level(study, tmp_path):
     study.export_table(tmp_path / "a.csv")
     with pytest.raises(ValueError, match="Row 3, column 'trial_cost': this result is from a cheaper level"):

@@ -21,7 +21,7 @@ _PREFIXES = {
 _NOTES = ("", "note", "notes", "comment", "comments")
 _STATES = ("state", "status", "trialstate", "trialstatus", "runstate", "runstatus", "jobstate", "jobstatus")
 _BOOKKEEPING = ("feasible", "source", "finished")  # ours only beside a trial's number
-_YIELDED = re.compile(r"^(?:trial_)+")  # what a heading of ours begins with if a user's name took its place
+_YIELDED = re.compile(r"(?i)^(?:trial_)+")  # what a heading of ours begins with if a user's name took its place
 _LONGEST = 300  # characters of a heading that is taken apart
 _LAST_BRACKET = re.compile(r"(.+?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))", re.DOTALL)
 _BEFORE_UNIT = re.compile(r"\s+in\s+|\s*[/,_]\s*|\s+|(?=%)")
@@ -45,7 +45,8 @@ def is_note(heading: str) -> bool:
 def note_name(heading: str) -> str | None:
     """The name of the trial's note that a column holds, if it holds one."""
     own = _YIELDED.sub("", heading)
-    return own.removeprefix(NOTE).strip() or None if own.startswith(NOTE) else None
+    name = own[len(NOTE) :].strip()
+    return name if name and own.casefold().startswith(NOTE) else None
 
 
 def cost_column(header: Sequence[str]) -> int | None:
