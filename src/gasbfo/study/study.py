@@ -168,7 +168,13 @@ class Study(StudyView):
         return self._ask(fixed, owner, wait, full=full)
 
     def ask_batch(
-        self, n: int, shared: Iterable[str] | str = (), fixed: Mapping[str, Any] | None = None, owner: str | None = None
+        self,
+        n: int,
+        shared: Iterable[str] | str = (),
+        fixed: Mapping[str, Any] | None = None,
+        owner: str | None = None,
+        *,
+        full: bool = False,
     ) -> list[Trial]:
         """The next n trials, or as many as are left. Their `shared` parameters have one value, chosen for them all.
 
@@ -185,7 +191,7 @@ class Study(StudyView):
         try:
             while len(trials) < n:
                 still_open = [name for name in names if name not in held]  # one may be inactive in the first trials
-                trials.append(self._ask(held, owner, True, still_open, size - len(trials)))
+                trials.append(self._ask(held, owner, True, still_open, size - len(trials), full))
                 held |= {name: trials[-1].point[name] for name in still_open if name in trials[-1].point}
         except StudyFinished:
             if not trials:
