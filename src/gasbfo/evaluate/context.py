@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from gasbfo.evaluate.jobs import Listener, current_listener
-from gasbfo.evaluate.signals import interruptible
+from gasbfo.evaluate.signals import came_from_handler, interruptible, uninterrupted
 from gasbfo.store import steps as stepping
 from gasbfo.store.results import MOST_NOTES, Misfit, Returned, as_returned, read_notes
 from gasbfo.store.trial import Note
@@ -81,10 +81,14 @@ class RunningTrial:
             raise ValueError(f"A trial takes at most {MOST_NOTES} notes.")
         self._send(self._news._replace(notes=joined))
 
+    def start_over(self) -> None:
+        """Another attempt at the trial begins, whose steps count from the start and replace those so far."""
+        self.cut_short, self._latest = None, None
+
     def _send(self, news: News) -> None:
         self._news = news
         if self._listener:
-            self._listener(news)
+            uninterrupted(self._listener, news)  # it may be writing to the study
 
     def _end(self, how: CutShort) -> NoReturn:
         self.cut_short = how
@@ -115,8 +119,9 @@ class Evaluation:
         with _running.set(trial):
             try:
                 value = interruptible(self.objective, _fresh(params))
-            except Exception as error:
-                if not (trial.cut_short or isinstance(error, Pruned)):
+            except (Exception, SystemExit) as error:
+                is_signal = isinstance(error, SystemExit) and came_from_handler(error)
+                if is_signal or not (trial.cut_short or isinstance(error, Pruned)):
                     raise
                 return trial.cut_short or CutShort()
         return trial.cut_short or as_returned(value, trial.curves)

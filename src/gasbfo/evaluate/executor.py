@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 lazy from asyncio import CancelledError
 
@@ -15,6 +16,7 @@ lazy from distributed import Client
 lazy from loky import wrap_non_picklable_objects
 
 from gasbfo.evaluate.jobs import BackendBroken, JobResult, Listener, attempt, attempt_with_news, describe
+from gasbfo.evaluate.mail import Address, open_mail
 from gasbfo.evaluate.signals import Interruptions
 from gasbfo.extras import needs_extra
 lazy from gasbfo.evaluate.pool import Pool
@@ -35,6 +37,8 @@ class _Job:
     argument: Any
     future: Any
     submissions: int
+    listener: Listener | None
+    key: int  # of its news
 
 
 class ExecutorBackend:
@@ -58,6 +62,8 @@ class ExecutorBackend:
         self._jobs: dict[int, _Job] = {}
         self._wake = threading.Event()
         self._resubmits = True
+        self._mail = open_mail(executor, self._wake.set, is_dask=self._is_dask)
+        self._keys = count()
 
     @property
     def slots(self) -> int:
@@ -71,11 +77,13 @@ class ExecutorBackend:
 
     def submit(self, slot: int, argument: Any, listener: Listener | None = None, submissions: int = 1) -> None:
         options = {"pure": False} if self._is_dask else {}  # Dask would merge replicates into one call.
+        key = next(self._keys)
+        call = _Call(self._function, argument, self._timeout, self._mail.address(key) if listener else None)
         try:
-            future = self._executor.submit(_run, _Call(self._function, argument, self._timeout), **options)
+            future = self._executor.submit(_run, call, **options)
         except Exception as error:
             raise BackendBroken(f"the executor takes no more jobs ({describe(error)})") from error
-        self._jobs[slot] = _Job(argument, future, submissions)
+        self._jobs[slot] = _Job(argument, future, submissions, listener, key)
         if hasattr(future, "add_done_callback"):
             future.add_done_callback(lambda _: self._wake.set())
 
@@ -83,6 +91,7 @@ class ExecutorBackend:
         end = time.monotonic() + seconds
         while True:
             self._wake.clear()
+            self._pass_on_news()
             if (ended := self._collect(resubmit=seconds > 0)) or time.monotonic() >= end:
                 return ended
             self._wake.wait(_POLL_SECONDS)
@@ -101,13 +110,22 @@ class ExecutorBackend:
         while self._jobs:
             with suppress(Exception):  # The executor may be gone already.
                 self._jobs.popitem()[1].future.cancel()
+        self._mail.close()
+
+    def _pass_on_news(self) -> None:
+        for job in self._jobs.values():
+            # That of a job which has ended comes with its result.
+            if job.listener and not job.future.done() and (news := self._mail.take(job.key)) is not None:
+                job.listener(news)
 
     def _collect(self, *, resubmit: bool) -> dict[int, JobResult]:
         ended: dict[int, JobResult] = {}
         for slot, job in sorted(self._jobs.items()):
             if not job.future.done():
                 continue
-            fetched = attempt(_fetch, job.future)
+            fetched, last_words = attempt(_fetch, job.future), self._mail.take(job.key)
+            if fetched.error and job.listener and last_words is not None:
+                job.listener(last_words)
             if fetched.error is None:
                 ended[slot] = fetched.value
             elif job.submissions >= _SUBMISSIONS:
@@ -116,7 +134,7 @@ class ExecutorBackend:
                 ended[slot] = JobResult(error=fetched.error, blameless=True)
             elif resubmit:
                 try:
-                    self.submit(slot, job.argument, None, job.submissions + 1)
+                    self.submit(slot, job.argument, job.listener, job.submissions + 1)
                     _log.warning("The executor lost a job, which was submitted again (%s)", fetched.error)
                 except BackendBroken as error:
                     ended[slot] = JobResult(error=str(error), blameless=True)
@@ -132,9 +150,10 @@ class _Call:
     function: Callable[[Any], Any]
     argument: Any
     timeout: float | None
+    address: Address | None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Call, (self.function, self.argument, self.timeout)
+        return _Call, (self.function, self.argument, self.timeout, self.address)
 
 
 def _fetch(future: Any) -> JobResult:
@@ -146,12 +165,13 @@ def _fetch(future: Any) -> JobResult:
 
 def _run(call: _Call) -> JobResult:
     """A job on its worker. No executor can stop a running call, so one with a timeout gets its own process."""
+    listener = call.address() if call.address else None
     if call.timeout is None:
         # Ctrl-C reaches a process pool's workers too, and what an objective returns after catching it is no result.
         with Interruptions([signal.SIGINT]):
-            return attempt_with_news(call.function, call.argument, None)
+            return attempt_with_news(call.function, call.argument, listener)
     # Dask's workers are daemons, which may have no children for fear of orphans. Ours die with their parent.
     multiprocessing.current_process().daemon = False
     with closing(Pool(call.function, 1, call.timeout)) as pool:
-        pool.submit(0, call.argument)
+        pool.submit(0, call.argument, listener)
         return pool.wait(float("inf"))[0]

@@ -41,7 +41,10 @@ class Backend(Protocol):
         """How many jobs can run at once. A cluster's number changes as machines come and go."""
 
     def submit(self, slot: int, argument: Any, listener: Listener | None = None) -> None:
-        """Start a job in a free slot, which may have any number. `listener` is called with its news, within `wait`."""
+        """Start a job in a free slot, which may have any number. `listener` is called with its news, within `wait`.
+
+        The latest news of a job that has ended may come only with its result.
+        """
 
     def wait(self, seconds: float) -> dict[int, JobResult]:
         """The jobs that have ended, by slot, waiting up to `seconds` for the first. Their slots are free again."""

@@ -67,6 +67,16 @@ class Interruptions:
             self._allowed = outer
         return result
 
+    def hold(self, function: Callable[..., None], *args: Any) -> None:
+        """Call `function` to its end, also within `allow`. A signal that came meanwhile takes effect after it."""
+        outer, self._allowed = self._allowed, False
+        try:
+            function(*args)
+        finally:
+            self._allowed = outer
+        if outer:
+            self.check()
+
     def _handle(self, number: int, _: object) -> None:
         if number == signal.SIGINT:
             self.presses += 1
@@ -79,6 +89,14 @@ class Interruptions:
 def interruptible[T](function: Callable[..., T], *args: Any) -> T:
     """Call `function` under `allow`, if signals are being held back from this thread."""
     return _active.allow(function, *args) if _active and _in_main_thread() else function(*args)
+
+
+def uninterrupted(function: Callable[..., None], *args: Any) -> None:
+    """Call `function` under `hold`, if signals can interrupt this thread."""
+    if _active and _in_main_thread():
+        _active.hold(function, *args)
+    else:
+        function(*args)
 
 
 def end_by(number: signal.Signals) -> NoReturn:
