@@ -26,10 +26,10 @@ def correct(args: argparse.Namespace) -> None:
     number = tell.trial_number(args.trial)
     with lab.stored_study(args.study) as study:
         dropped = any(trial.number == number and trial.state == "dropped" for trial in study.trials)
-        if not (args.result or args.params or args.error or dropped):
-            raise ValueError("Say what to correct: a result, --params or --error.")
+        if not (args.result or args.curve or args.params or args.error or dropped):
+            raise ValueError("Say what to correct: a result, --curve, --params or --error.")
         params = lab.parameter_values(study.space, args.params) or None
-        value, error = tell.numbers(args.result, study), tell.numbers(args.error, study)
+        value, error = tell.result_of(args, study), tell.numbers(args.error, study)
         tell.confirm(args, study, study.correct(number, value, error=error, params=params))
 
 
@@ -59,14 +59,14 @@ def change(args: argparse.Namespace) -> None:
         if described:
             file = StudyFile.read(args.study)
             past = lab.parameter_values(Space(file.parameters), args.past)
-            objectives = file.top.objectives or {"value": "min"}
             study.change_space(
                 file.parameters,
                 constraints=file.constraints,
-                objectives=objectives,
+                objectives=file.objectives or {"value": "min"},
                 formulas=file.top.formulas,
                 related=file.related or False,
                 candidates=file.candidates or False,
+                steps=False if file.top.steps is None else file.top.steps,
                 past=past,
             )
             file.study().close()  # takes on the budget and whatever else may change freely

@@ -76,9 +76,16 @@ def parameter_values(space: Space, texts: Iterable[str]) -> dict[str, Any]:
 
 
 def plain_trial(space: Space, trial: Trial) -> dict[str, Any]:
-    fields = ("state", "value", "metrics", "errors", "waits_for", "feasible", "source", "message")
+    fields: tuple[str, ...] = ("state", "value", "metrics", "errors", "waits_for", "feasible", "source", "message")
+    fields += ("cost", "step", "notes")
     head = {"trial": trial.number, "params": space.params_to_plain(trial.point)}
-    return head | {name: getattr(trial, name) for name in fields}
+    return head | {name: getattr(trial, name) for name in fields} | {"cheap": is_below_full(space, trial)}
+
+
+def is_below_full(space: Space, trial: Trial) -> bool:
+    """Whether a trial, in any state, is at a cheaper level of the study's fidelity."""
+    levels = space.fidelity
+    return levels is not None and levels.cost(trial.point.get(levels.name, levels.full)) < 1
 
 
 def plain_forecast(figures: Sequence[float]) -> dict[str, float]:

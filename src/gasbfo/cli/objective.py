@@ -10,6 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from gasbfo.cli.matches import simulated_curves
 from gasbfo.cli.study_file import RunTable, StudyFile
 from gasbfo.evaluate.backends import open_backend
 from gasbfo.evaluate.context import Evaluation
@@ -70,8 +71,13 @@ def _command(file: StudyFile, *, is_local: bool) -> Command:
     if os.name != "posix":
         raise ValueError("a command needs Linux or macOS; on Windows, use WSL or give a function")
     keep_secrets_of(file.run.env)
-    conditional = [name for name, parameter in file.parameters.items() if parameter.when]
-    command = Command(file.run, file.path.parent, file.parameters, conditional)
+    if file.top.steps is not None and file.run.progress is None:
+        raise ValueError(r"with steps, [run] needs the lines that tell them, as in progress = 'epoch (\d+) loss (\S+)'")
+    if file.top.steps is None and file.run.progress is not None:
+        raise ValueError("run.progress needs steps at the top of the file: how many a full evaluation has")
+    parameters, curves = file.plain_parameters, simulated_curves(file.run.curves, file.objectives or {})
+    conditional = [name for name, parameter in parameters.items() if parameter.when]
+    command = Command(file.run, file.path.parent, parameters, conditional, curves)
     if is_local:
         command.check_installed()
     return command

@@ -3,13 +3,14 @@
 import dataclasses
 import shlex
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
 from gasbfo.advice.suggestions import Guess
+from gasbfo.cli.matches import MatchTable, match_table, read_match
 from gasbfo.cli.renamed import refuse_if_renamed
 from gasbfo.cli.toml_tables import convert, load
 from gasbfo.counts import check_count
@@ -17,6 +18,8 @@ from gasbfo.evaluate.external.command import CommandOptions
 from gasbfo.evaluate.options import check_workers, suggest
 from gasbfo.evaluate.stopping import Limits
 from gasbfo.llm.model import LLM
+from gasbfo.space.fidelity import Fidelity, Levels
+from gasbfo.space.matches import Match
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.study.identity import Identity
 from gasbfo.study.study import Study
@@ -29,13 +32,14 @@ class TopTable(msgspec.Struct, frozen=True):
     seed: int | None = None
     storage: str | None = None
     strategy: str | dict[str, Any] = "default"
-    objectives: dict[str, str] | None = None
+    objectives: dict[str, Any] | None = None
     constraints: str | list[str] = []
     formulas: dict[str, Any] = {}
     x0: dict[str, Any] | list[dict[str, Any]] | None = None
     guesses: dict[str, Any] | list[Any] = []
     related: str | list[str] | dict[str, str] | None = None
     candidates: str | None = None
+    steps: int | None = None
     max_time: float | None = None
     target: float | None = None
     patience: int | None = None
@@ -60,6 +64,10 @@ class ParameterTable(msgspec.Struct, frozen=True):
     step: int | float | None = None
     choices: list[Any] | None = None
     descriptors: str | dict[str, Any] | None = None
+    cheapest: int | float | None = None
+    full: int | float | None = None
+    levels: list[Any] | dict[str, Any] | None = None
+    costs: list[Any] | None = None
     unit: str | None = None
     note: str | None = None
     when: dict[str, Any] | None = None
@@ -75,7 +83,7 @@ class GuessTable(msgspec.Struct, frozen=True):
 # LLM checks the values itself.
 LLMTable: Any = msgspec.defstruct("LLMTable", [(field.name, Any, None) for field in dataclasses.fields(LLM)])
 
-_KINDS: dict[str, Any] = {"float": Float, "int": Int, "choice": Choice}
+_KINDS: dict[str, Any] = {"float": Float, "int": Int, "choice": Choice, "fidelity": Fidelity}
 _HOMES = dict.fromkeys(RunTable.__struct_fields__, "under [run]") | dict.fromkeys(
     TopTable.__struct_fields__, "at the top of the file, above the first [table]"
 )
@@ -92,6 +100,7 @@ class StudyFile:
     limits: Limits
     llm: LLM | None
     guesses: list[Guess]
+    aims: dict[str, str | MatchTable] | None  # the objectives, with no measured file read yet
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -111,16 +120,27 @@ class StudyFile:
         parameters = {
             name: _parameter(name, _parameter_table(name, table), path.parent) for name, table in top.parameters.items()
         }
-        for name, sense in (top.objectives or {}).items():
-            if name in _HOMES and not sense.lower().startswith(("min", "max")):
-                raise ValueError(f"{name} is under [objectives], but it belongs {_HOMES[name]}")
+        aims = None if top.objectives is None else {name: _aim(name, aim) for name, aim in top.objectives.items()}
         for name, text in top.formulas.items():
             if name in _HOMES and not isinstance(text, str):
                 raise ValueError(f"{name} is under [formulas], but it belongs {_HOMES[name]}")
         limits = Limits(top.max_time, top.target, top.patience)
         tables = top.guesses if isinstance(top.guesses, list) else [top.guesses]
         guesses = [_guess(table, parameters) for table in tables]
-        return cls(path, top, run, parameters, limits, _llm(top.llm), guesses)
+        return cls(path, top, run, parameters, limits, _llm(top.llm), guesses, aims)
+
+    @cached_property
+    def objectives(self) -> dict[str, str | Match] | None:
+        locate = partial(_within, self.path.parent)
+        if self.aims is None:
+            return None
+        return {name: aim if isinstance(aim, str) else read_match(name, aim, locate) for name, aim in self.aims.items()}
+
+    @property
+    def plain_parameters(self) -> dict[str, Any]:
+        """With a fidelity as the number or the choice that it is to a command."""
+        given = self.parameters.items()
+        return {name: Levels(name, each).parameter if isinstance(each, Fidelity) else each for name, each in given}
 
     @property
     def storage(self) -> Path:
@@ -160,13 +180,14 @@ class StudyFile:
             seed=self.top.seed,
             storage=self.storage,
             strategy=self.top.strategy,
-            objectives=self.top.objectives,
+            objectives=self.objectives,
             constraints=self.constraints,
             formulas=self.top.formulas,
             x0=self.top.x0,
             guesses=self.guesses,
             related=self.related,
             candidates=self.candidates,
+            steps=self.top.steps,
             description=self.top.description,
             llm=self.llm if consult else None,
         )
@@ -184,6 +205,16 @@ def _within(home: Path, written: str | Path) -> Path:
     return home / Path(written).expanduser()
 
 
+def _aim(name: str, aim: Any) -> str | MatchTable:
+    if isinstance(aim, dict) and (name not in _HOMES or "match" in aim):
+        return match_table(name, aim)
+    if name in _HOMES and not str(aim).lower().startswith(("min", "max")):
+        raise ValueError(f"{name} is under [objectives], but it belongs {_HOMES[name]}")
+    if not isinstance(aim, str):
+        raise ValueError(f'objectives.{name} must be "min", "max", or what was measured, as in {{ match = 7.0 }}')
+    return aim
+
+
 def _parameter_table(name: str, table: Any) -> ParameterTable:
     if not isinstance(table, dict):
         if name.lower() in _HOMES:
@@ -193,20 +224,30 @@ def _parameter_table(name: str, table: Any) -> ParameterTable:
 
 
 def _parameter(name: str, table: ParameterTable, home: Path) -> Any:
-    kind = (table.type or ("float" if table.choices is None else "choice")).lower()
     given = {key: value for key, value in _given(table).items() if key != "type"}
+    is_fidelity = not given.keys().isdisjoint(["cheapest", "full", "levels"])
+    kind = (table.type or ("fidelity" if is_fidelity else "choice" if "choices" in given else "float")).lower()
     if isinstance(table.descriptors, str):
         given["descriptors"] = _within(home, table.descriptors)
     try:
         if kind not in _KINDS:
             raise ValueError(f"there is no type {kind!r}: {suggest(kind, _KINDS)}")
-        needed, foreign = ["low", "high"], ["choices", "descriptors"]
+        needed, optional = ["low", "high"], ["log", "step", "when"]
         if kind == "choice":
-            needed, foreign = ["choices"], ["low", "high", "log", "step"]
-        for key in needed + foreign:
-            if (key in given) != (key in needed):
-                raise ValueError(f"{key} is missing" if key in needed else f"type {kind} takes no {key}")
-        return _KINDS[kind](**given)
+            needed, optional = ["choices"], ["descriptors", "when"]
+        elif kind == "fidelity":
+            needed, optional = ["levels"] if "levels" in given else ["cheapest", "full"], ["costs"]
+        for key in (key for key in needed if key not in given):
+            hint = ": a fidelity has cheapest and full, or else levels" * (kind == "fidelity")
+            raise ValueError(f"{key} is missing{hint}")
+        for key in (key for key in given if key not in [*needed, *optional, "unit", "note"]):
+            raise ValueError(f"type {kind} takes no {key}" + " beside levels" * ("levels" in needed))
+        if "levels" in given:
+            given["cheapest"] = given.pop("levels")
+        parameter = _KINDS[kind](**given)
+        if kind == "fidelity":
+            Levels(name, parameter)  # checks it
+        return parameter
     except (TypeError, ValueError) as error:
         raise ValueError(f"parameter {name}: {error}") from error
 

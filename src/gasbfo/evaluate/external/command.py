@@ -3,7 +3,7 @@
 import re
 import shlex
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from gasbfo.evaluate.external.supervisor import STDERR, STDOUT, write_json
 from gasbfo.evaluate.external.templates import PATHS, PLACEHOLDER, Placeholders
 from gasbfo.evaluate.external.words import locate_programs, scripts_named, split_command
 from gasbfo.space.parameters import Choice, Int, Parameter
+lazy from gasbfo.evaluate.external.curves import Curve, read_curves
+lazy from gasbfo.evaluate.external.following import UNBUFFERED, progress_pattern
 
 PARAMS = "params.json"
 _COUNT = Int(0, 10_000)  # Stands for a trial's number or a slot, when a format is checked.
@@ -31,18 +33,30 @@ class CommandOptions(Struct, frozen=True, kw_only=True):
     env: dict[str, str | int | float] = {}
     results: str | None = None
     patterns: dict[str, str] = {}
+    progress: str | None = None
+    progress_file: str | None = None
+    curves: dict[str, Any] = {}
 
 
 class Command:
     """Prepares an evaluation's directory, and reads its metrics afterwards. Paths are relative to `home`."""
 
     def __init__(
-        self, options: CommandOptions, home: Path, names: Mapping[str, Parameter], conditional: Collection[str]
+        self,
+        options: CommandOptions,
+        home: Path,
+        names: Mapping[str, Parameter],
+        conditional: Collection[str],
+        curves: Sequence[Curve] = (),
     ) -> None:
-        self._options, self.home = options, home
-        self.results = options.results or STDOUT
-        if Path(self.results).is_absolute() or ".." in Path(self.results).parts or "{{" in self.results:
-            raise ValueError(f"results must name a file inside the evaluation's own directory, not {options.results!r}")
+        self._options, self.home, self._curves = options, home, curves
+        self.results = _inside(options.results or STDOUT, "results")
+        self.progress = None if options.progress is None else progress_pattern(options.progress)
+        if options.progress_file and not self.progress:
+            raise ValueError("progress_file needs progress, the pattern of its lines")
+        self.logs = [_inside(options.progress_file, "progress_file")] if options.progress_file else [STDOUT, STDERR]
+        curve_files = (_inside(curve.file, f"curves.{curve.name}.file") for curve in curves if curve.file)
+        self._outputs = [self.results, *self.logs, *curve_files]
         built_in: dict[str, Parameter] = {"trial": _COUNT, "slot": _COUNT}
         built_in |= dict.fromkeys(PATHS, Choice([str(home)]))
         self._placeholders = Placeholders(built_in | dict(names))
@@ -77,10 +91,14 @@ class Command:
             "shell": "true" if options.shell else "",
             "files": ", ".join(sorted(self._files)),
             "results": options.results or "",
+            "progress": options.progress or "",
+            "progress_file": options.progress_file or "",
         }
         parts = {name: text for name, text in parts.items() if text}
         parts |= {f"env.{name}": str(value) for name, value in options.env.items()}
         parts |= {f"pattern {name}": pattern for name, pattern in options.patterns.items()}
+        for curve in self._curves:
+            parts |= curve.parts
         for name, text in self._templates.items():
             parts[f"template {name}"] = text.encode(errors="backslashreplace").decode()
         return parts
@@ -110,10 +128,13 @@ class Command:
             _made_room(directory, name).write_bytes(filled.encode("utf-8", "surrogateescape"))
             if (self.home / name).is_file():
                 (directory / name).chmod((self.home / name).stat().st_mode | 0o200)
-        (directory / self.results).unlink(missing_ok=True)  # A copied case may hold the results of an earlier run.
+        for name in self._outputs:  # A copied case may hold the results of an earlier run.
+            (directory / name).unlink(missing_ok=True)
         write_json(directory / PARAMS, dict(params))
         environment = {name: self._placeholders.fill(str(value), values) for name, value in self._options.env.items()}
         environment |= {"GASBFO_TRIAL": str(trial), "GASBFO_SLOT": str(slot)}
+        if self.progress:
+            environment = UNBUFFERED | environment
         if self._script is None:
             return self._placeholders.fill_parts(self._words, values), environment
         arguments, variables = self._script.prepare(values)
@@ -124,8 +145,24 @@ class Command:
         """What went wrong although the command exited with code 0, or ""."""
         return hidden_failure(directory, self._script.text) if self._script else ""
 
-    def read(self, directory: Path) -> float | dict[str, Any]:
-        path = directory / self.results
+    def read(self, directory: Path, last_step: float | None = None) -> float | dict[str, Any]:
+        """Unless the study file says where metrics are, curves or the value at the `last_step` may be all there is."""
+        curves = read_curves(self._curves, directory, self.results)
+        try:
+            found = self._read_metrics(directory / self.results)
+        except ValueError:
+            holds_a_curve = any(curve.file in (None, self.results) for curve in self._curves)
+            is_named = self._patterns or (self._options.results and not holds_a_curve)
+            if is_named or (last_step is None and not curves):
+                raise
+            return curves if curves or last_step is None else last_step
+        if not curves:
+            return found
+        taken = {key for curve in self._curves if curve.file in (None, self.results) for key in curve.keys}
+        others = found.items() if isinstance(found, dict) else ()
+        return {name: entry for name, entry in others if name not in taken} | curves
+
+    def _read_metrics(self, path: Path) -> float | dict[str, Any]:
         if not path.is_file():
             raise ValueError(f"the command wrote no {self.results}")
         if self._patterns:
@@ -151,7 +188,7 @@ class Command:
 
     def _is_local(self, word: str) -> bool:
         """Whether the evaluation's directory has this path of its own."""
-        own = [PARAMS, self.results, *self._files, *self._templates]
+        own = [PARAMS, *self._outputs, *self._files, *self._templates]
         return any(Path(word).is_relative_to(name) for name in own)
 
     def _split(self, conditional: Collection[str]) -> list[str]:
@@ -170,6 +207,12 @@ class Command:
                     f"write --{name}={{{{{name}}}}}, which is then left out, or read {PARAMS}"
                 )
         return locate_programs(words, self.home, self._is_local)
+
+
+def _inside(name: str, key: str) -> str:
+    if Path(name).is_absolute() or ".." in Path(name).parts or "{{" in name:
+        raise ValueError(f"{key} must name a file inside the evaluation's own directory, not {name!r}")
+    return name
 
 
 def _made_room(directory: Path, name: str) -> Path:

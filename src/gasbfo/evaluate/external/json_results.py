@@ -22,6 +22,17 @@ def parse_json(pieces: Iterable[str]) -> float | dict[str, Any]:
     return data
 
 
+def parse_arrays(text: str) -> Any:
+    """As `parse_json`, but with its lists whole, and of any type."""
+    try:
+        try:
+            return json.loads(text, object_pairs_hook=_flat)
+        except json.JSONDecodeError:  # Respelling each number takes ten times as long.
+            return json.loads(_STRING_OR_WORD.sub(_standard, text), object_pairs_hook=_flat)
+    except RecursionError:
+        raise ValueError("it is nested too deep") from None
+
+
 def _standard(word: re.Match[str]) -> str:
     """A number in JSON's own spelling. A whole one stays whole, as it may be a count and no measurement."""
     number = parse_number(word[0])

@@ -3,9 +3,11 @@
 import fcntl
 import hashlib
 import json
+import logging
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,14 +15,16 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
-from gasbfo.evaluate.context import RunningTrial, current_trial
+from gasbfo.evaluate.context import Pruned, RunningTrial, current_trial
 from gasbfo.evaluate.external import supervisor
 from gasbfo.evaluate.external.command import Command
+from gasbfo.evaluate.external.following import Follower
 from gasbfo.evaluate.external.handle import Handle
 from gasbfo.evaluate.external.reading import last_line
 from gasbfo.evaluate.external.supervisor import END, ENVIRONMENT, JOB, LOCK, RESERVE, STDERR, STDOUT, STOP, write_json
-from gasbfo.evaluate.jobs import BackendBroken, JobFailed
+from gasbfo.evaluate.jobs import BackendBroken, JobFailed, printable
 
+_log = logging.getLogger("gasbfo")
 _LOSSES = 3  # How often an evaluation may vanish, supervisor and all, before that counts as its failure.
 
 
@@ -30,6 +34,9 @@ class Program:
 
     A directory counts only for the study, trial, point and command that made it. If its evaluation has ended, the
     result is read; if it still runs, it is awaited; if it was cut short, the next directory is tried.
+
+    An attempt that has no result, and whose log shows that it should be pruned, is pruned. So it needs no record of
+    that, and a later driver comes to the same end.
     """
 
     command: Command
@@ -54,17 +61,23 @@ class Program:
                 raise BackendBroken(f"trial {trial.number} could not be set up in {directory} ({cause})") from error
             if _job_in(handle.path).get("identity") != identity:
                 continue
-            self._await(handle)
+            pattern = self.command.progress
+            follower = Follower(pattern, handle, self.command.logs, trial) if pattern else None
+            self._await(handle, follower)
             if started:
                 started.wait()
-            if (handle.path / END).exists():
-                end = json.loads((handle.path / END).read_bytes())
+            end = json.loads((handle.path / END).read_bytes()) if (handle.path / END).exists() else None
+            if follower:
+                follower.read(is_whole=end is not None and not end["error"])
+            if end is not None:
                 try:
-                    return self._read(handle.path, end["error"])
+                    return self._read(handle.path, end["error"], follower)
                 except ValueError as error:  # After a move, {{here}} led nowhere, which says nothing of the point.
                     fault, failures = str(error), failures + (not end.get("moved"))
             else:
                 fault, losses = "the command's supervisor was killed", losses + bool(started)
+            if follower and follower.was_cut:
+                return self._after_cut(handle.path, follower, was_ended=end is None)
             if failures > self.retries or losses >= _LOSSES or self._stopping:
                 break
         raise JobFailed(f"{fault} (in {handle.path.resolve()})")
@@ -129,21 +142,49 @@ class Program:
                 start_new_session=True,
             )
 
-    def _await(self, handle: Handle) -> None:
+    def _await(self, handle: Handle, follower: Follower | None) -> None:
         self._awaited.add(handle)
         if self._stopping:
             self.stop()
         try:
+            if follower:
+                _follow(handle, follower)
             with (handle.path / LOCK).open("rb") as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH)
         finally:
             self._awaited.discard(handle)
 
-    def _read(self, directory: Path, fault: str) -> float | dict[str, Any]:
+    def _read(self, directory: Path, fault: str, follower: Follower | None) -> float | dict[str, Any]:
         if fault := fault or self.command.hidden_failure(directory):
             said = last_line(directory / STDERR) or last_line(directory / STDOUT)
             raise ValueError(f"the command {fault}" + (f": {said[:500]}" if said else ""))
-        return self.command.read(directory)
+        if follower is None:
+            return self.command.read(directory)
+        result = self.command.read(directory, follower.last_value)
+        if doubt := follower.doubt:
+            _log.warning("The result in %s is kept, but: %s", directory.resolve(), printable(doubt))
+        follower.trial.start_over()  # It is paid for in full, wherever it should have been stopped.
+        return result
+
+    def _after_cut(self, directory: Path, follower: Follower, *, was_ended: bool) -> float | dict[str, Any]:
+        """An attempt that should have stopped is no failure. It may have reached its result as it was ended."""
+        if was_ended and follower.last_value is not None and not follower.doubt:
+            with suppress(ValueError):
+                result = self.command.read(directory)
+                follower.trial.start_over()
+                return result
+        raise Pruned
+
+
+def _follow(handle: Handle, follower: Follower) -> None:
+    """Report an attempt's steps until it ends, or until its supervisor has been told to end it."""
+    start = time.monotonic()
+    while _is_running(handle.path):
+        follower.read()
+        if follower.should_end:
+            with suppress(OSError):  # On a full disk, it is tried again.
+                return (handle.path / STOP).touch()
+        supervisor.pause(start)
 
 
 def _name(trial_number: int, attempt: int) -> str:

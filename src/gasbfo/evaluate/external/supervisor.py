@@ -34,8 +34,13 @@ def write_json(path: Path, data: object) -> None:
         draft.write_text(json.dumps(data, indent=2))
 
 
+def pause(start: float) -> None:
+    """Between two looks at a command: quick for short ones, and gentle on a network disk for long ones."""
+    time.sleep(min(0.5, 0.005 + (time.monotonic() - start) / 50))
+
+
 def supervise() -> None:
-    """Leaves no record of an evaluation that SIGTERM or a stop file cut short: that one runs again."""
+    """Leaves no record of an evaluation that SIGTERM or a stop file cut short: it runs again, unless it is pruned."""
     stopped: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: stopped.append(number))
     job = json.loads(Path(JOB).read_bytes())
@@ -72,8 +77,7 @@ def _run(job: dict[str, Any], stopped: list[int]) -> str:
             end_group(program.pid, _GRACE_SECONDS)
             _cancel_batch_jobs(job["command"])
             return f"timed out after {job['timeout'] or 0:g} s"
-        # Quick for short commands, and gentle on a network disk for long ones.
-        time.sleep(min(0.5, 0.005 + (time.monotonic() - start) / 50))
+        pause(start)
     limit = cuts.size_limit(program.pid)
     if code := program.wait():
         return describe_exit(code)
