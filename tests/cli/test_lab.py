@@ -43,7 +43,7 @@ def test_ask_tell_status(gasbfo):
     gasbfo("tell study.db 1 failed --message spilled")
     gasbfo("tell study.db new yield=4,5 purity=2 --params temp=50 solvent=water")
     status = gasbfo("status study.db --json")
-    assert status["counts"] == {"complete": 2, "failed": 1, "pending": 1, "dropped": 0}
+    assert status["counts"] == {"complete": 2, "pruned": 0, "failed": 1, "pending": 1, "dropped": 0}
     assert (status["best"]["value"], status["best"]["params"]) == (4.5, {"temp": 50, "solvent": "water"})
     assert status["pending"] == asked[2:]
     assert all(text in gasbfo("status study.toml") for text in ("3 of 6", "temp=50", "spilled", "pending: 2"))

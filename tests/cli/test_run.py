@@ -245,7 +245,7 @@ def test_the_circuit_example():
         Path(__file__).parents[2] / "examples" / "circuit",
         ".",
         dirs_exist_ok=True,
-        ignore=shutil.ignore_patterns("study.db", "study-runs"),
+        ignore=shutil.ignore_patterns("study.db", "study-runs", "calibrate"),
     )
     Path("study.toml").write_text(Path("study.toml").read_text().replace("budget = 100", "budget = 14"))
     assert main(["run"]) == 0

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
 import pytest
+from evaluate.stepping import check_news
 from evaluate.waiting import wait_until
 
 import gasbfo
@@ -128,6 +129,11 @@ def test_dask_does_not_merge_equal_jobs_and_keeps_timeouts(cluster):
         assert len({outcome.value for _, outcome in run_jobs(backend, [0, 0])}) == 2
     with open_backend(time.sleep, executor=client, timeout=0.5) as backend:
         assert [outcome.error for _, outcome in run_jobs(backend, [600, 600])] == ["timed out after 0.5 s"] * 2
+
+
+@pytest.mark.parametrize("timeout", [None, 60])
+def test_dask_brings_news_while_a_job_runs(cluster, tmp_path, timeout):
+    check_news(tmp_path, executor=cluster[0], timeout=timeout)
 
 
 def test_the_command_runs_programs_on_dask(cluster, tmp_path):

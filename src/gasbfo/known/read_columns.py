@@ -98,7 +98,7 @@ def _body_by_place(path: Path, places: list[int], sheet: str | None) -> tuple[He
         width = len(top[start][1]) if grid.delimiter else max(len(cells) for _, cells in top[start:])
         while start and _is_flawed_data(top[start - 1][1], width):  # to be refused, and not taken for a title
             start -= 1
-        if grid.delimiter == "," and places == [1] and all(_is_split_decimal(cells) for _, cells in top[start:]):
+        if grid.delimiter == "," and places == [1] and _may_be_decimals([cells for _, cells in top[start:]]):
             raise ValueError(f"{name} may be two columns, or one with decimal commas. Give it a header, and name that.")
         columns = {("parameter", str(place)): place - 1 for place in places}
         header = Header(name, grid.delimiter, [str(i + 1) for i in range(width)], columns, {}, False, [])
@@ -125,5 +125,7 @@ def _is_flawed_data(cells: list[Cell], width: int) -> bool:
     return len(cells) == width and _is_number(cells[0])
 
 
-def _is_split_decimal(cells: list[Cell]) -> bool:
-    return bool(re.fullmatch(r"-?\d+(,\d+([eE][-+]?\d+)?)?", ",".join(map(str, cells)))) and len(cells) == 2
+def _may_be_decimals(rows: list[list[Cell]]) -> bool:
+    """Whether rows that were split at commas could each be one number."""
+    lines = [",".join(map(str, cells)) for cells in rows]
+    return any("," in line for line in lines) and all("," in readings(line) for line in lines)
