@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,8 +27,8 @@ BOWL = "(a - 0.3) ^ 2 + (b - 0.6) ^ 2 + (c - 0.5) ^ 2 + (d - 0.4) ^ 2"
 class Kind(NamedTuple):
     objective: Callable[[Any], Any]
     awk: str  # the same, as a program
-    options: dict[str, Any] = {}  # of minimize
-    parameters: dict[str, Any] = {}
+    options: Mapping[str, Any] = frozendict()  # of minimize
+    parameters: Mapping[str, Any] = frozendict()
     toml: str = ""  # its keys, dotted
 
 
@@ -92,7 +92,7 @@ def through_library(kind: Kind, trials: int, storage: str | None) -> tuple[float
     def is_enough(study: gasbfo.Study, _: gasbfo.Trial) -> bool:
         return study.finished >= trials
 
-    space, start = dict.fromkeys(NAMES, (0.0, 1.0)) | kind.parameters, time.perf_counter()
+    space, start = dict.fromkeys(NAMES, (0.0, 1.0)) | dict(kind.parameters), time.perf_counter()
     result = gasbfo.minimize(
         objective, space, trials, seed=0, storage=storage, callback=is_enough, progress=False, **kind.options
     )

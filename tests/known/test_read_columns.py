@@ -49,6 +49,7 @@ def test_each_curve_has_the_grid_before_it(tmp_path):
         ("t,y\n1,1,234.5\n", ["y"], "3 cells under 2 headings"),
         ("t;y\n1;1.234\n", ["y"], "may be 1.234 or 1234"),
         ("1,ERR\n2,3\n", [1, 2], "row 1"),
+        ("#DIV/0!,1\n2,3\n", [1, 2], "row 1"),
         ("1 2\n3\n", [1, 2], "row 2"),
         ("1 2\n", [3], "no row of 3 or more numbers"),
         ("1,5\n2\n2,25\n", [1], "decimal commas"),

@@ -122,7 +122,8 @@ def _is_data(cells: list[Cell], least_width: int) -> bool:
 
 
 def _is_flawed_data(cells: list[Cell], width: int) -> bool:
-    return len(cells) == width and _is_number(cells[0])
+    is_labelled = str(cells[0]).endswith((":", "="))  # as in "Points: 281"
+    return len(cells) == width and any(map(_is_number, cells)) and not is_labelled
 
 
 def _may_be_decimals(rows: list[list[Cell]]) -> bool:
