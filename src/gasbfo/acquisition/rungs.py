@@ -22,9 +22,13 @@ class ImprovementInSight:
     rung: Rung
     incumbent: float
     boldness: float
+    red: int
 
     def __call__(self, posterior: Posterior) -> Floats:
-        sd = Prediction(self.gp, self.rung.place(posterior.x)).sd
+        cheap = Prediction(self.gp, self.rung.place(posterior.x))
+        sd = cheap.sd
+        if self.red:
+            sd = np.maximum(cheap.covariance(posterior.objective).diagonal(), 1e-12 * self.gp.variance) / np.hypot(cheap.sd, self.gp.noise)
         return log_expected_improvement(posterior.objective.mean, self.boldness * sd, self.gp.warp(self.incumbent))
 
 

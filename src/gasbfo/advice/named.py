@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gasbfo.known.levels import without_fidelity
 from gasbfo.pheromone.prompt import digits_for
 from gasbfo.pheromone.reply import Form, object_schema
 from gasbfo.space.axes import Categorical
@@ -27,7 +26,7 @@ class NamedPoints:
 
     def __init__(self, space: Space) -> None:
         self._space = space
-        self.names = list(without_fidelity(space, space.axes))
+        self.names = list(space.without_fidelity(space.axes))
         self._choices = {name: axis for name, axis in space.axes.items() if isinstance(axis, Categorical)}
         self._labels = {name: _labels(axis) for name, axis in self._choices.items()}
 

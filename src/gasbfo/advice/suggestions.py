@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from gasbfo.known.levels import without_fidelity
 from gasbfo.pheromone.emission import Emission
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
@@ -85,7 +84,7 @@ def _checked(space: Space, guess: Guess) -> Suggestion:
     values = space.check_fixed(dict(given)) if hasattr(given, "keys") else space.check(given)
     if not values:
         raise ValueError("it names no parameter")
-    if not (values := _with_parents(space, without_fidelity(space, values))):
+    if not (values := _with_parents(space, space.without_fidelity(values))):
         raise ValueError("it names only the Fidelity, which the search chooses")
     in_full = space.at_full_level(values)
     if len(in_full) == len(space.names) and (broken := space.broken(in_full)):
@@ -119,7 +118,7 @@ def from_draws(space: Space, source: str, draws: Iterable[Emission]) -> Iterator
     """A model's regions. Those made for a space that has since gained a parameter are left out."""
     for region in (region for draw in draws for region in draw.regions if len(region.centre) == len(space.names)):
         radius = min(max(region.lengthscale, NARROWEST), WIDEST)
-        values = without_fidelity(space, space.decode(np.array(region.centre)))
+        values = space.without_fidelity(space.decode(np.array(region.centre)))
         yield Suggestion(source, values, region.weight, radius, region.rationale)
 
 

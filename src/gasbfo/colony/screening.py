@@ -30,19 +30,21 @@ from gasbfo.surrogate.surrogate import Surrogate
 from gasbfo.surrogate.training import TrainingSet
 
 # Its share of the budget. Low rungs teach most at first: later, what is left to learn is where they are wrong.
-ALLOWANCE, TAPER = 2.7, 0.45  # full evaluations' worth before the first full one; it grows by this power of those
+ALLOWANCE, TAPER = 2.7, 0.33  # full evaluations' worth before the first full one; it grows by this power of those
 LEAST_SHARE = 0.3  # of the full trials, so that what it finds on low rungs is followed up
+FIRST_HEDGE, HEDGE = 4, 2
+RED = 1
 DESIGN = 6  # settings on the lowest rung
-WORTHWHILE = 1.0  # what a rung must teach for its cost, where a full evaluation teaches 1
+WORTHWHILE = 2.0  # what a rung must teach for its cost, where a full evaluation teaches 1
 ROUND_OFF = 1e-9  # of a sum of costs
 
 # Its model and its search.
 PRIOR = replace(survey.PRIOR, log_noise=-6.0, firmness=1.0)  # the bias explains what would pass for noise
 MOST_ROWS = 120  # more cost time, and are cheap results far from the best
 OFFSET = 1.0  # of the warp. Ranks would hide how much better one rung's results are than another's
-BOLDNESS, BOLDNESS_IN_FULL = 2.7, 1.2  # a cheap trial that misses costs little
-APART, APART_IN_FULL = 0.08, 0.02  # from earlier trials, as shares of a range
-HOPELESS = 0.3  # a trial is pruned once it promises this share of what it did at its start, for what it still costs
+BOLDNESS, BOLDNESS_IN_FULL = 2.7, 1.6  # a cheap trial that misses costs little
+APART, APART_IN_FULL = 0.08, 0.04  # from earlier trials, as shares of a range
+HOPELESS = 0.15  # a trial is pruned once it promises this share of what it did at its start, for what it still costs
 
 
 class Screened(NamedTuple):
@@ -64,7 +66,9 @@ class Screening:
     @cached_property
     def observations(self) -> Observations:
         results, context = self.ladder.results, self.context
-        return Observations(results, [context.seed, context.number, Stream.WEIGHTS], self.box.excludes(self.settings_of(results.x)))
+        return Observations(
+            results, [context.seed, context.number, Stream.WEIGHTS], self.box.excludes(self.settings_of(results.x))
+        )
 
     def settings_of(self, x: Floats) -> Floats:
         return x[:, : self.box.d]
@@ -72,6 +76,8 @@ class Screening:
     def propose(self) -> Screened | None:
         """The next trial, or None if it is another strain's turn, or no setting is left."""
         cheap, is_forced = self._cheap_rungs(), FULL not in self.ladder.rungs
+        if self.surveyor.name not in self.context.settings.strains and not is_forced:
+            return None
         settings = np.unique(self.settings_of(self.tried), axis=0)
         if cheap and (len(settings) < DESIGN or not self.observations.sd):
             return self._design(settings, cheap[0])
@@ -101,6 +107,9 @@ class Screening:
         if not self.context.observations.sd:
             return True
         if self.context.observations.archive.residuals is not None:  # a model of the residuals knows better
+            return False
+        fulls, has_stalled = len(self.context.tried), self.context.observations.regret[-1] > 0
+        if fulls >= FIRST_HEDGE and fulls % HEDGE == FIRST_HEDGE % HEDGE and has_stalled and self.room >= 1:
             return False
         has_news = self.tried[-1, self.box.d :].any()
         return self.surveyor.takes_over() or bool(has_news and self.surveyor.recent_share < LEAST_SHARE)
@@ -163,7 +172,7 @@ class Screening:
         return float(data.y[counts].min()) if counts.any() else self.leaders[1]
 
     def _search_cheaply(self, rung: Rung) -> Floats | None:
-        gain = ImprovementInSight(self.surrogate.objective, rung, self.leaders[1], BOLDNESS)
+        gain = ImprovementInSight(self.surrogate.objective, rung, self.leaders[1], BOLDNESS, RED)
         return self._search(gain, Spacing(self.box, self._tried_from(rung), APART))
 
     def _search_in_full(self) -> Floats | None:

@@ -47,7 +47,7 @@ class Run:
         self.signals = Interruptions()
         self._flight = Flight(study, backend, self.signals)
         self._orphans = len(study.orphans())
-        self._warned = False
+        self._warned = self._has_rounded_off = False
 
     def finish(self) -> Result[Study]:
         """Evaluate until something stops the run. After a fatal signal, it is for the caller to end the process.
@@ -122,22 +122,31 @@ class Run:
             if is_testing and self._outage.is_undecided:
                 return None
             model = None if is_testing or self._orphans > 0 else self._outage.control()
-            if stop := self._watch.stop(resuming=self._orphans > 0 or model is not None):
+            stop = self._watch.stop(resuming=self._orphans > 0 or model is not None)
+            if stop and not (stop.is_limit and self._owes_a_full_result()):
                 return stop
+            self._has_rounded_off |= stop is not None
             try:
-                trial = self._study.runs.begin_control(model, owner) if model else self._ask(owner, width)
+                trial = self._study.runs.begin_control(model, owner) if model else self._ask(owner, width, bool(stop))
             except StudyFinished as finished:
-                return Stop(finished.reason)
+                return stop or Stop(finished.reason)
             earlier_slot = self._slot_of(trial.number) if self._slot_of else None
             flight.start(self._slots.free(flight.running, earlier_slot), trial)
             if len(flight.running) < width:
                 flight.collect(0)
         return None
 
-    def _ask(self, owner: str, width: int) -> Trial:
+    def _owes_a_full_result(self) -> bool:
+        """Whether only cheap trials have worked. One more is then run in full, on all that those have shown."""
+        if self._has_rounded_off or self._flight.running or not self._study.runs.definition.has_cheap_trials:
+            return False
+        worked = [trial for trial in self._study.trials if trial.state in ("complete", "pruned")]
+        return bool(worked) and all(trial.state == "pruned" or trial.is_cheap for trial in worked)
+
+    def _ask(self, owner: str, width: int, full: bool) -> Trial:
         self._orphans -= 1
         # Only a run that evaluates one trial at a time can wait for the model at no cost to other workers.
-        return self.signals.allow(self._study.ask, owner=owner, wait=width == 1)
+        return self.signals.allow(self._study.ask, owner=owner, wait=width == 1, full=full)
 
     def _see(self, landed: Landed) -> None:
         trial = landed.trial

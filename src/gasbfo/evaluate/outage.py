@@ -75,7 +75,7 @@ class OutageTest:
     def _follow(self, trial: Trial) -> None:
         if trial.state == "failed" and trial.asked_at is not None:
             self._streak.append(trial)
-        elif trial.state == "complete" and self.error is None:  # Later ones had started before the outage.
+        elif trial.state in ("complete", "pruned") and self.error is None:  # Later ones began before the outage.
             self._worked.append(trial)
             self._earlier_failures += len(self._streak)
             self._streak, self._failed_controls = [], 0

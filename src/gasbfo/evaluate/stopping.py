@@ -22,6 +22,7 @@ _HOPELESS_FAILURES = 10
 class Stop(NamedTuple):
     reason: str
     success: bool = True
+    is_limit: bool = False  # of time or patience, which leaves room to round the run off
 
 
 @dataclass(frozen=True)
@@ -98,13 +99,15 @@ class Watch:
         if self._failures >= _HOPELESS_FAILURES and (hopeless := self.all_failed()):
             return hopeless
         if limits.max_time is not None and time.monotonic() - self._start >= limits.max_time:
-            return Stop(f"The time limit was reached (max_time={limits.max_time:g} s).")
+            return Stop(f"The time limit was reached (max_time={limits.max_time:g} s).", is_limit=True)
         if resuming:
             return None
         if limits.target is not None and self._reached(limits.target):
             return Stop(f"The target of {limits.target:g} was reached.")
         if limits.patience is not None and self._stale >= limits.patience:
-            return Stop(f"No progress in the last {self._stale:.0f} evaluations (patience={limits.patience}).")
+            return Stop(
+                f"No progress in the last {self._stale:.0f} evaluations (patience={limits.patience}).", is_limit=True
+            )
         return None
 
     def all_failed(self) -> Stop | None:

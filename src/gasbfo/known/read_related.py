@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.known.levels import without_fidelity
 from gasbfo.known.points import EMPTY, Column, Points
 from gasbfo.known.related import RelatedStudy
 from gasbfo.known.related_results import CHEAP, Results, no_shared_parameter
@@ -79,7 +78,7 @@ def read_one(name: str, source: Any, definition: Definition) -> RelatedStudy:
     kept = _at_dearest_level(columns, definition.space, usable, notes)
     lost = {"without a result": results.complete & ~has_result, CHEAP: usable & ~kept}
     left_out = results.left_out + Counter({why: int(rows.sum()) for why, rows in lost.items()})
-    settings = without_fidelity(definition.space, columns)
+    settings = definition.space.without_fidelity(columns)
     if not settings:
         raise no_shared_parameter(name, [*columns, *results.further], definition.space)
     points = Points({parameter: rows_of(column, kept) for parameter, column in settings.items()})
@@ -269,7 +268,7 @@ def _differences(results: Results, points: Points, space: Space, taken: str | No
     table = results.table
     named = table.frame.headings if results.is_study else ()
     shared = {name for kind, name in table.header.columns if kind == "parameter"} | set(named)
-    if lacking := [name for name in without_fidelity(space, space.axes) if name not in shared]:
+    if lacking := [name for name in space.without_fidelity(space.axes) if name not in shared]:
         yield f"It lacks {listed(lacking)}."
     if further := [name for name in results.further if results.is_study or name != taken]:
         yield f"Its further {'parameters' if results.is_study else 'columns'} are ignored: {listed(further)}."

@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from gasbfo.arrays import Floats
-from gasbfo.known.levels import without_fidelity
 from gasbfo.report import words
 from gasbfo.report.facts import Facts
 from gasbfo.report.magnitude import unit_of
@@ -71,7 +70,7 @@ def agreements(facts: Facts) -> list[Agreement]:
 def _modelled(facts: Facts, level: str, objective: str, trials: list[Trial]) -> Agreement | None:
     """The search often runs a neighbour of a screened setting, rather than that itself. None without a good model."""
     space = facts.space
-    as_full = [replace(t, cost=1.0, point=space.at_full_level(without_fidelity(space, t.point))) for t in trials]
+    as_full = [replace(t, cost=1.0, point=space.at_full_level(space.without_fidelity(t.point))) for t in trials]
     forecaster, k = Forecaster(facts.definition, as_full, objective, ()), facts.goals.names.index(objective)
     unit, sign = unit_of(forecaster.modelled) if forecaster.settings else 1.0, facts.goals.signs[k]
     model, rows = learn(forecaster, facts.box, sign, unit), np.isfinite(facts.loss[:, k])
@@ -85,5 +84,5 @@ def _by_setting(facts: Facts, trials: list[Trial], objective: str) -> dict[str, 
     results = defaultdict(list)
     for trial in trials:
         if trial.state == "complete" and objective in trial.metrics:
-            results[point_key(without_fidelity(facts.space, trial.point))].append(trial.metrics[objective])
+            results[point_key(facts.space.without_fidelity(trial.point))].append(trial.metrics[objective])
     return {setting: median_low(values) for setting, values in results.items()}

@@ -18,8 +18,11 @@ def encode_batch(space: Space, points: Any) -> Floats:
     """(m, d) the positions of one point, a list or an array of them, a data frame, or a dict of columns.
 
     As in `Space.check(outside=True)`, numbers may lie beyond their bounds, and inactive parameters are ignored.
+    A fidelity is at its full level, whatever the points say.
     """
     columns, count = _columns(space, points)
+    if space.fidelity:
+        columns = {**columns, space.fidelity.name: [space.fidelity.full] * count}
     u = np.tile(space.resting, (count, 1))
     active = np.ones(u.shape, dtype=bool)
     for j in space._conditions.order:

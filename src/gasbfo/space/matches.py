@@ -73,6 +73,10 @@ class Measurement:
         pairs = (self.used, other.used), (self.values[self.used], other.values[other.used]), (self.scale, other.scale)
         return self.shape == other.shape and all(np.array_equal(*pair) for pair in pairs)
 
+    def is_elsewhere_than(self, other: Measurement) -> bool:
+        """Whether both say where they were measured, and disagree, so that a curve for one is none for the other."""
+        return self.at is not None and other.at is not None and not np.array_equal(self.at, other.at, equal_nan=True)
+
     def residuals(self, simulated: Floats | float) -> Floats:
         """Simulated less measured, weighted, at the points that count."""
         return (np.ravel(simulated)[self.used] - self.values[self.used]) * self.scale

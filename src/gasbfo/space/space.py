@@ -123,6 +123,9 @@ class Space:
         """A dict of values that leaves out the fidelity, with its full level. Any other point stays as it is."""
         return {self.fidelity.name: self.fidelity.full, **point} if self.fidelity and hasattr(point, "keys") else point
 
+    def without_fidelity[T](self, by_name: Mapping[str, T]) -> dict[str, T]:
+        return {name: each for name, each in by_name.items() if not (self.fidelity and name == self.fidelity.name)}
+
     def _by_name(self, point: Any) -> Mapping[str, Any]:
         if hasattr(point, "keys"):
             point = dict(point)

@@ -60,12 +60,15 @@ def _told(goals: Goals, value: Any) -> dict[str, Any]:
     returned = as_returned(value, goals.matches.curves)
     comparable = {name: curve for name, curve in returned.curves.items() if not goals.matches[name].fault(curve)}
     sums = {sum_of(name): goals.matches[name].sum_of_squares(curve) for name, curve in comparable.items()}
-    return by_name(goals, returned) | returned.notes | returned.curves | sums
+    return {**by_name(goals, returned), **returned.notes, **returned.curves, **sums}
 
 
 def amended(definition: Definition, trial: Trial, value: Any, error: Any) -> TrialResult:
     """A trial's result with a new value, some new metrics, or new standard errors."""
     goals, errors = definition.goals, trial.errors if error is None else error
+    was_pruned = trial.state == "pruned" or (trial.state == "dropped" and trial.reports and not trial.message)
+    if value is None and was_pruned and not trial.metrics:
+        return pruned(trial.message)
     lacking = [name for name in definition.metrics if name not in trial.metrics]
     kept = trial.metrics | dict.fromkeys(lacking if trial.waits_for else ())
     if value is None and lacking and (not trial.waits_for or len(lacking) == len(definition.metrics)):

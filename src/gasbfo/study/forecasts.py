@@ -46,7 +46,10 @@ class Forecasts:
                 space = history.definition.space
                 forecasters = {metric: self._forecaster(metric) for metric in history.definition.goals.predicted}
             placed = [trial for trial in trials if space.encodable(trial.point)]
-            x, numbers = space.encode([trial.point for trial in placed]), [trial.number for trial in placed]
+            x, numbers = (
+                encode_batch(space, [_point_of(trial, space) for trial in placed]),
+                [trial.number for trial in placed],
+            )
             with one_thread():
                 forecasts = {metric: each.predict(x) for metric, each in forecasters.items() if each.varies}
             return {metric: dict(zip(numbers, rounded(each), strict=True)) for metric, each in forecasts.items()}

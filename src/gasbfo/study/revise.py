@@ -109,7 +109,9 @@ def redefine(change: Change, history: History, new: Definition, past: Mapping[st
     old, space, goals = history.definition, new.space, new.goals
     for name in past.keys() - space.axes.keys():
         raise ValueError(f"past names {name!r}, which is not a parameter of the new space")
-    for name in (name for name in space.names if new.candidates and new.candidates == old.candidates):
+    for name in (
+        name for name in space.without_fidelity(space.axes) if new.candidates and new.candidates == old.candidates
+    ):
         was, now = (each.space.parameters.get(name) for each in (old, new))
         if was is None or isinstance(was, Choice) != isinstance(now, Choice):
             raise ValueError(f"The candidates have no column for {name!r} as it is now. Give a table that has one.")
@@ -152,9 +154,10 @@ def _summed_anew(old: Definition, new: Definition, trial: Trial, history: Histor
     metrics = dict(trial.metrics)
     for name in new.goals.matches.curves if trial.state != "failed" else ():
         before, now = old.goals.matches.get(name), new.goals.matches[name]
-        if before is None or not now.is_like(before):
+        has_moved = before is not None and now.is_elsewhere_than(before)
+        if before is None or has_moved or not now.is_like(before):
             metrics.pop(sum_of(name), None)
-            curve = history.curves(trial.number).get(name)
+            curve = None if has_moved else history.curves(trial.number).get(name)
             if curve is not None and curve.size == now.values.size and not now.fault(curve.reshape(now.shape)):
                 metrics[sum_of(name)] = now.sum_of_squares(curve)
     return metrics
@@ -211,8 +214,8 @@ def _difference(stored: Definition, wanted: Definition) -> str:
     if list(stored.goals.objectives.items()) != list(wanted.goals.objectives.items()):
         return f"its objectives are {stored.goals.objectives}, not {wanted.goals.objectives}"
     for name in stored.goals.matches | wanted.goals.matches:
-        measurements = [each.goals.matches.get(name) for each in (stored, wanted)]
-        if not (measurements[0] and measurements[1] and measurements[0].is_like(measurements[1])):
+        earlier, given = (each.goals.matches.get(name) for each in (stored, wanted))
+        if not (earlier and given and given.is_like(earlier)) or given.is_elsewhere_than(earlier):
             return f"its measurements of {name!r}, or their errors or weights, are others"
     if stored.steps != wanted.steps:
         return f"it has steps={stored.steps}, not {wanted.steps}"

@@ -43,7 +43,8 @@ class Rows:
         waiting = [np.append(self._positions[t.number], depths) for t, (_, depths) in zip(pending, plans, strict=True)]
         spent_cheaply = self._spent_cheaply + _cheap_part(cost for cost, _ in plans)
         results = self._all.archive(waiting, pending, related)
-        return Ladder(results, rungs, history.spent, spent_cheaply, self._definition.budget)
+        spent = history.spent - sum(t.cost - cost for t, (cost, _) in zip(pending, plans, strict=True))
+        return Ladder(results, rungs, spent, spent_cheaply, self._definition.budget)
 
     def with_residuals(self, archive: Archive) -> Archive:
         """The latest archive, with the residuals of the study's matches. Only this reads the trials' curves."""

@@ -34,7 +34,7 @@ class Ladder:
 
     results: Archive
     rungs: tuple[Rung, ...]  # that this ask may choose from, cheapest first
-    spent: float  # in full evaluations, pending trials included
+    spent: float  # in full evaluations, with pending trials as they are planned
     spent_cheaply: float  # the part of that which went to trials on low rungs
     budget: int | None
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from gasbfo import wording
-from gasbfo.known.levels import without_fidelity
 from gasbfo.report import words
 from gasbfo.report.blocks import Row, Section, Table
 from gasbfo.report.facts import Facts
@@ -15,7 +14,7 @@ INWARD = 0.15  # the step by which the model is asked whether the bound holds th
 
 
 def section(facts: Facts) -> Section | None:
-    searched = without_fidelity(facts.space, facts.space.parameters)
+    searched = facts.space.without_fidelity(facts.space.parameters)
     ordered = [name for name, p in searched.items() if not isinstance(p, Choice) and p.low < p.high]
     if not (facts.result.pareto and ordered):
         return None
