@@ -22,11 +22,11 @@ lint: $(VENV)/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# has-EXTRA marks that the package is installed with that extra.
+# has-EXTRA marks that the package is installed with that extra. has-A,B installs both at once.
 $(VENV)/has-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing gasbfo[$*] into $(VENV)"
-	$(BIN)/python -m pip install -qq --editable ".[$*]"
-	@touch $@
+	$(BIN)/python -m pip install -qq $(PIP_OPTIONS) --editable ".[$*]"
+	@for extra in $* $$(echo $* | tr , ' '); do touch $(VENV)/has-$$extra; done
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("gasbfo needs Python 3.15 or later. Name one, as in: make PYTHON=python3.15")'

@@ -156,6 +156,7 @@ def test_with_the_real_local_model(method):
     if not (url := os.environ.get("GASBFO_TEST_LLM_URL")):
         pytest.skip("GASBFO_TEST_LLM_URL names no server")
     budget = 12 if method == "opro" else 20
-    cell = run_cell(Key("branin2", f"{method}@local", budget, 0), LLM("local", base_url=url, max_reply_tokens=200))
+    tokens = 200 if method == "funsearch" else 40  # a whole program needs 200, and all evolvers read one alike
+    cell = run_cell(Key("branin2", f"{method}@local", budget, 0), LLM("local", base_url=url, max_reply_tokens=tokens))
     assert (cell.error, len(cell.values)) == (None, budget)
     assert cell.notes["completion_tokens"] > 0
