@@ -1,12 +1,17 @@
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from gasbfo import Fidelity, Float
 from gasbfo.bench import run as ledger
-from gasbfo.bench.cell import Key
+from gasbfo.bench.analysis.scores import scores
+from gasbfo.bench.cell import Key, Results
 from gasbfo.bench.methods.catalogue import METHODS
 from gasbfo.bench.methods.link import Link
 from gasbfo.bench.problems.catalogue import get_problem
-from gasbfo.bench.problems.problem import on_unit_box
+from gasbfo.bench.problems.problem import Problem, on_unit_box
 from gasbfo.bench.run import Run
 from gasbfo.bench.runner import run_cell
 
@@ -90,3 +95,32 @@ def test_the_link_loses_and_delays_results_but_bills_them_all(dropout, latency, 
         link.evaluate(u)
     assert not run.left
     assert len(link.known()[1]) - 10 == pytest.approx(arrived, abs=200 * dropout)
+
+
+def test_a_cheap_level_is_charged_its_share_and_never_scored(tmp_path, monkeypatch):
+    def dial(params):
+        return params["x0"] - 10 * (params["level"] == "coarse")
+
+    def method(run):
+        for x, level in [(0.5, "coarse"), (0.9, "fine"), (0.1, "coarse"), (0.2, "coarse"), (0.1, "coarse")]:
+            assert run.evaluate({"x0": x, "level": level}) == {"value": dial({"x0": x, "level": level})}
+        while True:
+            run.evaluate({"x0": 0.4})
+
+    problem = Problem({"x0": Float(0, 1)}, dial, fidelity=Fidelity({"coarse": 3, "fine": 10}))
+    monkeypatch.setitem(sys.modules, "levels", SimpleNamespace(problem=lambda seed: problem, method=method))
+    done = run_cell(Key("levels:problem", "levels:method", 5, 0))
+    assert (done.error, done.values, done.notes) == (None, [[0.9], [0.4], [0.4]], {"cheap_evaluations": 4})
+    assert done.first(3).values == [[0.9]]
+    Results(tmp_path).save(done)
+    assert scores([done.key], Results(tmp_path)).curve[0].tolist() == [np.inf, 0.9, 0.9, 0.4, 0.4]
+
+
+def test_gasbfo_uses_the_airfoils_small_network_within_its_budget():
+    done = run_cell(Key("airfoil-levels", "with-fidelity", 8, 0))
+    assert done.error is None and done.values
+    assert 7 < len(done.values) + done.notes["cheap_evaluations"] * 22_854 / 78_406 <= 8
+    problem = get_problem("airfoil-levels")
+    centre = dict.fromkeys(problem.space, 0.0)
+    small, large = (problem.function(centre | {"level": level}) for level in ("small", "large"))
+    assert small != large == get_problem("airfoil").function(centre)

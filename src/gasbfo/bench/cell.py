@@ -1,6 +1,7 @@
 """One run of one method on one problem, and the folder that keeps such runs."""
 
 import os
+from bisect import bisect_left
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -38,6 +39,8 @@ class Cell(msgspec.Struct, frozen=True):
     transcript: list[dict[str, Any]] = []
     """Every prompt and reply, if a model took part."""
     error: str | None = None
+    slots: list[int] = []
+    """If some evaluations were cheap, and so are not listed: the budget that each listed one needed, less 1."""
 
     @property
     def key(self) -> Key:
@@ -46,7 +49,10 @@ class Cell(msgspec.Struct, frozen=True):
     def first(self, budget: int) -> Cell:
         """The run as it stood after `budget` evaluations."""
         cut = {name: getattr(self, name)[:budget] for name in ("values", "feasible", "cpu")}
-        share = cut["cpu"][-1] / self.cpu[-1] if self.cpu and self.cpu[-1] else 1.0
+        if self.slots:
+            count = bisect_left(self.slots, budget)
+            cut = {name: getattr(self, name)[:count] for name in (*cut, "slots")}
+        share = cut["cpu"][-1] / self.cpu[-1] if cut["cpu"] and self.cpu[-1] else 1.0
         error = None if budget < self.budget and budget <= len(self.values) else self.error
         return msgspec.structs.replace(self, budget=budget, wall=self.wall * share, error=error, **cut)
 

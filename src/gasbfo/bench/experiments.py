@@ -138,6 +138,14 @@ CHECKS = {
         (*_OPTUNA, "random"),
         (100,),
     ),
+    "fidelity": Experiment(
+        "the airfoil with NeuralFoil's small network as a cheaper level, at equal cost",
+        ("airfoil-levels",),
+        ("with-fidelity", *_OPTUNA),
+        (10, 20, 40),
+        seeds=10,
+        caps={"optuna-gp": 40},  # so that the small form stays short
+    ),
     "parallel": Experiment(
         "8 workers on a simulated clock",
         tuple(PAPER_FUNCTIONS),

@@ -1,5 +1,6 @@
 """The evaluation ledger: what a method is given, and the only way for it to evaluate."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Floats
-from gasbfo.bench.problems.problem import Metrics, Params, Problem
+from gasbfo.bench.problems.problem import LEVEL, Metrics, Params, Problem
 from gasbfo.llm.model import LLM
+from gasbfo.space.fidelity import Levels
 from gasbfo.space.space import Space
 
 DESIGN_SIZE = 10
 SEED_LIMIT = 2**31  # some libraries keep their seed in a 32-bit integer
+ROUNDING = 1e-9  # of a sum of costs
 
 
 class BudgetSpent(BaseException):
@@ -28,6 +31,7 @@ class Run:
         seed = (seed + problem.seed_offset) % SEED_LIMIT
         self.problem, self.budget, self.seed, self.llm = problem, budget, seed, llm
         self.space = Space(dict(problem.space))
+        self.levels = Levels(LEVEL, problem.fidelity) if problem.fidelity else None
         self.d = len(problem.space)
         self.rng = np.random.default_rng([seed, 101])
         self.unit_design = _latin_hypercube(self.d, seed, problem.start_at_centre)[:budget]
@@ -39,26 +43,41 @@ class Run:
         self.seen: list[Metrics | None] = []
         self.truth: list[Metrics | None] = []
         self.cpu: list[float] = []
+        self.spent = 0.0  # in full evaluations
+        self.slots: list[int] = []  # the unit of the budget in which each full evaluation ended
         self._noise = np.random.default_rng([seed, 102])
         self._cpu_origin, self._wall_origin = time.process_time(), time.perf_counter()
 
     @property
     def left(self) -> int:
-        return self.budget - len(self.seen)
+        """How many full evaluations the budget still has room for."""
+        return int(self.budget - self.spent + ROUNDING)
 
     @property
     def wall(self) -> float:
         return time.perf_counter() - self._wall_origin
 
     def evaluate(self, params: Params) -> Metrics | None:
-        """The metrics at a point, by name, or None if the evaluation failed."""
+        """The metrics at a point, by name, or None if the evaluation failed.
+
+        If the problem has a fidelity, the point may name a "level". Below the full one, only its cost is recorded.
+        """
         if not self.left:
             raise BudgetSpent
         with self._off_the_clock():
+            params, level = dict(params), {}
+            if self.levels and LEVEL in params:
+                level = {LEVEL: params.pop(LEVEL)}
             params = self.space.check(params)
-            truth = seen = self.measure(params)
+            truth = seen = self.measure(params | level)
             if truth is not None and self.problem.noise:
                 seen = truth | {"value": truth["value"] + self.problem.noise * self._noise.normal()}
+            cost = self.levels.cost(level[LEVEL]) if self.levels and level else 1.0
+            self.spent += cost
+            if cost < 1:
+                self.notes["cheap_evaluations"] = self.notes.get("cheap_evaluations", 0) + 1
+                return seen
+            self.slots.append(math.ceil(self.spent - ROUNDING) - 1)
             self.points.append(params)
             self.truth.append(truth)
             self.seen.append(seen)
@@ -94,7 +113,7 @@ class Run:
 
     def measure(self, params: Params) -> Metrics | None:
         """The true metrics, free of charge: for scoring, never for a method."""
-        returned = self.problem.function(params)
+        returned = self.problem.function({LEVEL: self.levels.full} | params if self.levels else params)
         named = returned if isinstance(returned, Mapping) else {"value": returned}
         metrics = {name: float(value) for name, value in named.items()}
         return metrics if np.isfinite(list(metrics.values())).all() else None

@@ -98,6 +98,7 @@ def run_cell(key: Key, llm: LLM | None = None) -> Cell:
         notes={name: float(value) for name, value in run.notes.items()},
         transcript=run.transcript,
         error=error,
+        slots=run.slots if run.spent > len(run.slots) else [],
     )
 
 

@@ -74,7 +74,7 @@ def _feasible(cell: Cell) -> Floats:
     """(budget, objectives), infinite where an evaluation failed, broke a constraint or never took place."""
     values = np.full((cell.budget, len(cell.reference) if cell.reference else 1), np.inf)
     for i in np.flatnonzero(cell.feasible):
-        values[i] = cell.values[i]
+        values[cell.slots[i] if cell.slots else i] = cell.values[i]
     return values
 
 

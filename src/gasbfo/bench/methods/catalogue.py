@@ -81,6 +81,16 @@ METHODS = {
     **{name: _colony(settings, "an ablation of default") for name, settings in DEFAULT_ABLATIONS.items()},
     "advised": _own_design("which the model seeds", lambda d: 100 + 25 * d),
     "unadvised": _own_design("never with a model"),
+    "with-fidelity": replace(
+        _method(
+            "ours:colony",
+            "the default strategy, with the problem's cheaper levels",
+            "gasbfo.colony.loop",
+            settings=resolve("default"),
+            fidelity=True,
+        ),
+        anytime=False,
+    ),
     "simulated-right": _simulated("right", "roughly right"),
     "simulated-random": _simulated("random", "random"),
     "simulated-wrong": _simulated("wrong", "confidently wrong"),

@@ -1,18 +1,22 @@
 """gasbfo itself, through ask and tell."""
 
 from gasbfo.bench.methods.conversation import account
-from gasbfo.bench.problems.problem import Metrics, Params
+from gasbfo.bench.problems.problem import LEVEL, Metrics, Params
 from gasbfo.bench.run import Run
 from gasbfo.colony.settings import Settings
 from gasbfo.store.trial import Trial
 from gasbfo.study.study import Study, StudyFinished
 
 
-def colony(run: Run, settings: Settings, workers: int = 1, shared_design: bool = True) -> None:
-    """Without the `shared_design`, the study makes its own, which advice can seed."""
+def colony(run: Run, settings: Settings, workers: int = 1, shared_design: bool = True, fidelity: bool = False) -> None:
+    """Without the `shared_design`, the study makes its own, which advice can seed.
+
+    With `fidelity`, it may use the problem's cheaper levels.
+    """
     problem = run.problem
+    levels = {LEVEL: problem.fidelity} if fidelity and problem.fidelity else {}
     study = Study(
-        dict(problem.space),
+        dict(problem.space) | levels,
         budget=run.budget,
         seed=run.seed,
         strategy=settings,

@@ -1,9 +1,12 @@
 """The paper's airfoil case: the RAE 2822 under eight Hicks-Henne bumps. NeuralFoil is a surrogate, not CFD."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from gasbfo.bench.problems.problem import Params, Problem
+from gasbfo.bench.problems.problem import LEVEL, Params, Problem
 from gasbfo.extras import needs_extra
+from gasbfo.space.fidelity import Fidelity
 from gasbfo.space.parameters import Float
 
 with needs_extra("bench"):
@@ -13,6 +16,8 @@ PEAKS = np.array([0.2, 0.4, 0.6, 0.8])
 LIFT = 0.40
 ANGLES = np.linspace(-3, 2, 21)
 FLOW = {"Re": 6.5e6, "mach": 0.73, "xtr_upper": 0.03, "xtr_lower": 0.03}
+# NeuralFoil's networks cost their number of weights here. Their times hardly differ, as preparing a shape takes longer.
+MODELS = Fidelity({"small": 22_854, "large": 78_406})
 
 
 def airfoil(seed: int) -> Problem:
@@ -31,7 +36,8 @@ def airfoil(seed: int) -> Problem:
 
     def drag_counts(params: Params) -> float:
         shape = aerosandbox.Airfoil("deformed", np.column_stack([x, y + shapes @ [params[name] for name in space]]))
-        polar = shape.scale(scale_y=thickness / shape.max_thickness()).get_aero_from_neuralfoil(alpha=ANGLES, **FLOW)
+        shape = shape.scale(scale_y=thickness / shape.max_thickness())
+        polar = shape.get_aero_from_neuralfoil(alpha=ANGLES, model_size=params.get(LEVEL, "large"), **FLOW)
         rising = slice(int(np.argmax(polar["CL"])) + 1)
         lift, drag = polar["CL"][rising], polar["CD"][rising]
         # A shape whose lift peaks too low pays for the larger wing that it needs.
@@ -42,3 +48,8 @@ def airfoil(seed: int) -> Problem:
         "rescaled to its original thickness; minimise drag counts."
     )
     return Problem(space, drag_counts, optimum=None, description=description)
+
+
+def airfoil_levels(seed: int) -> Problem:
+    """The same, with the small network as a cheaper level. A shared design would be paid for in full."""
+    return replace(airfoil(seed), fidelity=MODELS, shared_design=False)

@@ -39,6 +39,7 @@ NAMED: dict[str, Factory] = {
     **PAPER_FUNCTIONS,
     "xgboost": _lazy("tuning:xgboost"),
     "airfoil": _lazy("airfoil:airfoil"),
+    "airfoil-levels": _lazy("airfoil:airfoil_levels"),
     **{f"{name}-unshifted": partial(_unshifted, f) for name, f in PAPER_FUNCTIONS.items() if f.shift},
     **OTHER_FUNCTIONS,
     "branin2-in-30": lambda seed: padded(OTHER_FUNCTIONS["branin2"](seed), 30, seed),

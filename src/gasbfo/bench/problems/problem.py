@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from gasbfo.arrays import Floats
+from gasbfo.space.fidelity import Fidelity
 from gasbfo.space.parameters import Float
 
 Params = dict[str, Any]
 Metrics = dict[str, float]
 ValueOrMetrics = float | Mapping[str, float]
+LEVEL = "level"  # the name under which a problem's function gets its fidelity's level
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Problem:
     """What a user would tell a language model about the problem."""
     argmin: Floats | None = None
     """Where the optimum lies in the unit box. Only simulated advisers are told."""
+    fidelity: Fidelity | None = None
+    """Cheaper levels, for methods that can use them. Only results at the full level are scored."""
 
 
 def on_unit_box(function: Callable[[Floats], ValueOrMetrics], d: int, **fields: Any) -> Problem:
