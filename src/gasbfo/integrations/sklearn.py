@@ -1,24 +1,34 @@
 """A replacement for scikit-learn's `RandomizedSearchCV`."""
 
 import math
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
+from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar
+from os import PathLike
+from types import SimpleNamespace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from gasbfo.evaluate.stopping import Limits, Watch
 from gasbfo.extras import needs_extra
 from gasbfo.integrations.sklearn_space import Candidates
+from gasbfo.store.trial import Trial
 from gasbfo.study.study import Study, StudyFinished
 
 with needs_extra("sklearn"):
     from joblib import effective_n_jobs
-    from sklearn.exceptions import FitFailedWarning
-    from sklearn.model_selection import RandomizedSearchCV
+    from sklearn.base import BaseEstimator, clone
+    from sklearn.model_selection import RandomizedSearchCV, check_cv
     from sklearn.model_selection._search import BaseSearchCV
-    from sklearn.utils import check_random_state
+    from sklearn.utils import check_random_state, indexable
+
+    from gasbfo.integrations.sklearn_fits import Fit, Fits, keep, kept
+    from gasbfo.integrations.sklearn_storage import open_study
+
+GOAL = frozendict(score="max")
 
 
 class GasbfoSearchCV(BaseSearchCV):
@@ -26,7 +36,9 @@ class GasbfoSearchCV(BaseSearchCV):
 
     The arguments and attributes are those of `RandomizedSearchCV`, except that `n_iter` is 50 by default, and
     `param_distributions` may also hold `gasbfo.Float`, `Int` and `Choice`. With several scores, `refit` names the
-    one to maximise. `strategy`, `description` and `llm` are those of `gasbfo.minimize`.
+    one to maximise. `strategy`, `description`, `llm`, `storage`, `guesses`, `related` and `callback` are those of
+    `gasbfo.minimize`, and `related` also takes fitted searches. If `storage` holds a search of other data, a file
+    beside it is used: `storage_` names it.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = RandomizedSearchCV._parameter_constraints
@@ -49,6 +61,10 @@ class GasbfoSearchCV(BaseSearchCV):
         strategy: Any = "default",
         description: str | None = None,
         llm: Any = None,
+        storage: str | PathLike[str] | None = None,
+        guesses: Any = None,
+        related: Any = None,
+        callback: Callable[[Study, Trial], Any] | None = None,
     ) -> None:
         super().__init__(
             estimator=estimator,
@@ -67,44 +83,133 @@ class GasbfoSearchCV(BaseSearchCV):
         self.strategy = strategy
         self.description = description
         self.llm = llm
+        self.storage = storage
+        self.guesses = guesses
+        self.related = related
+        self.callback = callback
+
+    def __sklearn_clone__(self) -> Self:
+        """`related` is shared, as a clone of a fitted search would have lost its results."""
+        bare = object.__new__(type(self))
+        vars(bare).update(vars(self), related=None)
+        twin = super(GasbfoSearchCV, bare).__sklearn_clone__()
+        twin.related = self.related
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "_fitting" in state:  # scikit-learn sends the search along with every fit to its workers
+            return state | {"_fitting": None, "_fits": None, "callback": None, "related": None}
+        return state | {"related": _each(self.related, _without_file)}
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Search, or go on with the search in `storage`. The arguments are those of `RandomizedSearchCV.fit`."""
+        self._fitting = X, y, params
+        try:
+            return super().fit(X, y, **params)
+        finally:
+            del self._fitting
+            vars(self).pop("_fits", None)
 
     def _run_search(self, evaluate_candidates: Callable[..., Any], *, callback_ctx: Any) -> None:
         if isinstance(self.scoring, list | tuple | set | dict):
             self._score(dict.fromkeys(self.scoring))  # refuses a bad refit before any fit
-        candidates, splits = Candidates(self.param_distributions), _FrozenSplits(self._checked_cv_orig)
+        limits = Limits(callback=self.callback)
+        candidates, splits = Candidates(self.param_distributions), self._splits()
         size = math.ceil(effective_n_jobs(self.n_jobs) / self.n_splits_)  # enough candidates to keep every job busy
-        options = {"strategy": self.strategy, "description": self.description, "llm": self.llm}
         search = callback_ctx.subcontext(task_name="search", max_subtasks=math.ceil(self.n_iter / size))
         search.call_on_fit_task_begin(estimator=self)
-        log = self._log = _Log(self.n_splits_)
-        try:
-            with Study(
-                candidates.spec, budget=self.n_iter, seed=self._seed(), objectives={"score": "max"}, **options
-            ) as study:
-                while trials := _ask(study, size):
-                    batch = search.subcontext(
-                        task_name="batch", max_subtasks=len(trials) * self.n_splits_, sequential_subtasks=False
-                    ).call_on_fit_task_begin(estimator=self)
-                    settings = [candidates.settings(trial.point) for trial in trials]
-                    fits = log.evaluate(evaluate_candidates, settings, cv=splits, callback_ctx=batch)
-                    batch.call_on_fit_task_end(estimator=self)
-                    for trial, folds in zip(trials, fits, strict=True):
-                        study.tell(trial, self._mean_score(folds))
-        finally:
-            del self._log
-        log.results.update(super()._format_results(log.settings, self.n_splits_, log.finish(self.error_score)))
+        fits = self._fits = Fits(evaluate_candidates, self.n_splits_)
+        with self._study(candidates, splits) as study, study.owner() as owner:
+            self.storage_, watch, cv = study.path, Watch(study, limits), check_cv(splits)
+            while not watch.stop(resuming=False) and (trials := _ask(study, size, owner)):
+                batch = search.subcontext(
+                    task_name="batch", max_subtasks=len(trials) * self.n_splits_, sequential_subtasks=False
+                ).call_on_fit_task_begin(estimator=self)
+                settings = [candidates.settings(trial.point) for trial in trials]
+                results = zip(trials, fits.evaluate(settings, cv=cv, callback_ctx=batch), strict=True)
+                told = [self._tell(study, trial, folds) for trial, folds in results]
+                batch.call_on_fit_task_end(estimator=self)
+                for trial in told if self.callback else ():
+                    watch.call_back(trial)
+            self._tabulate(study, candidates)
         search.call_on_fit_task_end(estimator=self)
+
+    def _splits(self) -> list[Any]:
+        """The same folds for every batch, even from a splitter that shuffles without a seed."""
+        (x, y, params), cv = self._fitting, self._checked_cv_orig
+        if self.storage is not None and getattr(cv, "random_state", 0) is None:
+            cv = copy(cv)
+            cv.random_state = 0  # and for every run, or none could be resumed
+        return list(cv.split(*indexable(x, y), **self._get_routed_params_for_fit(params).splitter.split))
+
+    def _study(self, candidates: Candidates, splits: list[Any]) -> Study:
+        create = partial(
+            Study,
+            candidates.spec,
+            budget=self.n_iter,
+            seed=self._seed(),
+            objectives=GOAL,
+            guesses=candidates.guesses(self.guesses),
+            related=_each(self.related, partial(self._as_result, candidates)),
+            strategy=self.strategy,
+            description=self.description,
+            llm=self.llm,
+        )
+        if self.storage is None:
+            return create()
+        is_one_score = self.scoring is None or isinstance(self.scoring, str)
+        problem = {
+            "data": self._fitting,
+            "estimator": clone(self.estimator),
+            "scoring": (self.scoring, self.refit if isinstance(self.refit, str) and not is_one_score else None),
+            "splits": splits,
+            "distributions": candidates.quantiles(),
+        }
+        return open_study(self.storage, problem, lambda path: create(storage=path))
+
+    def _as_result(self, candidates: Candidates, source: Any) -> Any:
+        """A fitted search, ours or another's, as a study's result. Any other source as it is."""
+        if not isinstance(source, BaseEstimator):
+            return source
+        if not hasattr(source, "cv_results_"):
+            raise ValueError(f"related takes only fitted searches, but this {type(source).__name__} has no results.")
+        table = source.cv_results_
+        columns = [f"mean_test_{name}" for name in ("score", self.refit, getattr(source, "refit", None))]
+        if not (column := next((name for name in columns if name in table), None)):
+            raise ValueError("The related search has several scores, and refit names none of them.")
+        trials = [
+            Trial(number, candidates.point(settings), "complete", "user", score, {"score": score}, feasible=True)
+            for number, (settings, score) in enumerate(zip(table["params"], table[column].tolist(), strict=True))
+        ]
+        return SimpleNamespace(study=None, trials=trials, objectives=GOAL)
+
+    def _tell(self, study: Study, trial: Trial, folds: list[Fit]) -> Trial:
+        """A failed fit is a failure to the search, whatever `error_score` puts in the table."""
+        if error := next((fold["fit_error"] for fold in folds if fold["fit_error"]), None):
+            keep(study, trial, folds)
+            return study.fail(trial, error.strip().splitlines()[-1])
+        score = float(np.mean([self._score(fold["test_scores"]) for fold in folds]))
+        keep(study, trial, folds)
+        return study.tell(trial, score)
+
+    def _tabulate(self, study: Study, candidates: Candidates) -> None:
+        finished = kept(study)
+        try:
+            fits = self._fits.whole(
+                [each for _, each in finished], self.error_score, with_train=self.return_train_score
+            )
+        except ValueError:  # all failed, so the fault is hardly theirs: a later run tries them again
+            for trial, _ in finished:
+                study.drop(trial)
+            raise
+        settings = [candidates.settings(trial.point) for trial, _ in finished]
+        self._fits.hand_over(super()._format_results(settings, self.n_splits_, fits), fits)
 
     def _format_results(self, candidate_params: Any, n_splits: int, out: Any, more_results: Any = None) -> Any:
         """scikit-learn calls this on all results after every batch. We fill in its table once, at the end."""
-        self._log.reported = out
-        return self._log.results
-
-    def _mean_score(self, folds: list[dict[str, Any] | None]) -> float:
-        """A failed fit is a failure to the search, whatever `error_score` puts in the table."""
-        if any(fold is None or fold["fit_error"] is not None for fold in folds):
-            return np.nan
-        return float(np.mean([self._score(fold["test_scores"]) for fold in folds if fold]))
+        self._fits.reported = out
+        return {}
 
     def _score(self, scores: Any) -> Any:
         if not isinstance(scores, dict):
@@ -115,73 +220,28 @@ class GasbfoSearchCV(BaseSearchCV):
             raise ValueError(f"With several scores, refit must name the one to maximise: one of {list(scores)}")
         return scores[self.refit]
 
-    def _seed(self) -> int:
+    def _seed(self) -> int | None:
         if isinstance(self.random_state, Integral):
             return int(self.random_state)
+        if self.storage is not None:  # a stored study keeps its own
+            return None
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
 
-def _ask(study: Study, count: int) -> list[Any]:
+def _ask(study: Study, count: int, owner: str) -> list[Trial]:
     trials = []
     with suppress(StudyFinished):
         for _ in range(count):
-            trials.append(study.ask())
+            trials.append(study.ask(owner=owner))
     return trials
 
 
-class _FrozenSplits:
-    """The same folds for every batch, even from a splitter that shuffles without a seed."""
-
-    def __init__(self, cv: Any) -> None:
-        self._cv = cv
-        self._splits: list[Any] | None = None
-
-    def split(self, *args: Any, **kwargs: Any) -> list[Any]:
-        if self._splits is None:
-            self._splits = list(self._cv.split(*args, **kwargs))
-        return self._splits
+def _each(related: Any, convert: Callable[[Any], Any]) -> Any:
+    """One source, a list of them or a dict of them, with each converted."""
+    if type(related) is dict:
+        return {name: convert(source) for name, source in related.items()}
+    return type(related)(map(convert, related)) if type(related) in (list, tuple) else convert(related)
 
 
-class _Log:
-    """Every candidate and its fits. scikit-learn raises at a batch whose fits all fail, and forgets that batch."""
-
-    def __init__(self, n_splits: int) -> None:
-        self.results: dict[str, Any] = {}  # becomes cv_results_
-        self.reported: list[dict[str, Any]] = []  # the fits that scikit-learn has kept
-        self.settings: list[dict[str, Any]] = []
-        self._n_splits = n_splits
-        self._fits: list[dict[str, Any] | None] = []  # None for those that it has not
-        self._first_error: ValueError | None = None
-
-    def evaluate(self, evaluate_candidates: Callable[..., Any], settings: list[Any], **options: Any) -> list[Any]:
-        """Each candidate's fits."""
-        count = len(settings) * self._n_splits
-        fits: list[Any] = [None] * count
-        try:
-            evaluate_candidates(settings, **options)
-            fits = self.reported[-count:]
-        except ValueError as error:
-            if not str(error).startswith(f"\nAll the {count} fits failed"):
-                raise
-            self._first_error = self._first_error or error
-        self.settings += settings
-        self._fits += fits
-        return [fits[start : start + self._n_splits] for start in range(0, count, self._n_splits)]
-
-    def finish(self, error_score: Any) -> list[dict[str, Any]]:
-        """All fits, with `error_score` for the forgotten ones."""
-        if self._first_error is None:
-            return self.reported
-        if not self.reported:
-            raise ValueError(f"All {len(self.settings)} candidates failed. The first:{self._first_error}")
-        warnings.warn(
-            f"Every fit failed for {self._fits.count(None) // self._n_splits} of {len(self.settings)} candidates, "
-            f"whose scores are set to {error_score}. The first:{self._first_error}",
-            FitFailedWarning,
-            stacklevel=2,
-        )
-        scores = self.reported[0]["test_scores"]
-        scores = dict.fromkeys(scores, error_score) if isinstance(scores, dict) else error_score
-        failed = {"fit_time": 0.0, "score_time": 0.0, "test_scores": scores, "train_scores": scores}
-        stand_in = {key: failed.get(key, value) for key, value in self.reported[0].items()}
-        return [fit or stand_in for fit in self._fits]
+def _without_file(source: Any) -> Any:
+    return source.result(estimate=False) if isinstance(source, Study) else source

@@ -1,7 +1,6 @@
 """scikit-learn's `param_distributions` as a space."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from gasbfo.space.axes import MOST_CHOICES
+from gasbfo.advice.suggestions import Guess
+from gasbfo.space.axes import MOST_CHOICES, Categorical, make_axis
 from gasbfo.space.messages import naming, shown
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
 from gasbfo.space.plain import is_data, to_plain
@@ -18,8 +18,8 @@ BRANCH = "branch"  # picks one of a list of dicts
 TAIL = 1e-3  # the probability left out at each end of a distribution that is searched by its quantiles
 DRAWS = 1_000  # from one that has none: these reach about as far into its tails
 
-# The parameter to search, and the function from its values to the estimator's, unless they are the same.
-Searched = tuple[Parameter, Callable[[Any], Any] | None]
+# The parameter to search, and the distribution whose quantile it is, unless its values are the estimator's own.
+Searched = tuple[Parameter, Any]
 
 
 class Candidates:
@@ -30,27 +30,60 @@ class Candidates:
         if not branches or not all(isinstance(branch, Mapping) for branch in branches):
             raise TypeError(f"param_distributions must be a dict or a list of dicts, not {shown(distributions)}")
         several = len(branches) > 1
-        branching = several or not branches[0]  # an empty dict is one candidate: the estimator as it is
+        self._branching = several or not branches[0]  # an empty dict is one candidate: the estimator as it is
         labels = [str(index) for index in range(len(branches))]  # as numbers, they would have an order
-        self.spec: dict[str, Parameter] = {BRANCH: Choice(labels)} if branching else {}
-        self._readers: dict[str, tuple[str, Callable[[Any], Any] | None]] = {}
+        self.spec: dict[str, Parameter] = {BRANCH: Choice(labels)} if self._branching else {}
+        self._branches: list[dict[str, tuple[str, Any]]] = [{} for _ in branches]  # our name and Searched's second
         for index, branch in enumerate(branches):
             prefix = f"{index}." * several
             parents = {name for given in branch.values() for name in getattr(given, "when", None) or ()}
             for name, given in branch.items():
                 with naming(name):
-                    parameter, read = _parameter(given, name in parents)
+                    parameter, distribution = _parameter(given, name in parents)
                 if several:
                     when = {prefix + parent: values for parent, values in (parameter.when or {}).items()}
                     parameter = replace(parameter, when=when | {BRANCH: labels[index]})
-                self.spec[prefix + name], self._readers[prefix + name] = parameter, (name, read)
+                key = prefix + name + " quantile" * (distribution is not None)  # so no table's column is taken for it
+                self.spec[key], self._branches[index][name] = parameter, (key, distribution)
 
     def settings(self, point: Mapping[str, Any]) -> dict[str, Any]:
         return {
-            name: read(point[key]) if read else point[key]
-            for key, (name, read) in self._readers.items()
+            name: point[key] if distribution is None else float(distribution.ppf(point[key]))
+            for name, (key, distribution) in self._branches[int(point[BRANCH]) if self._branching else 0].items()
             if key in point
         }
+
+    def point(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The reverse of `settings`, in the branch that they fit best. Names that it lacks stay as they are."""
+        index = max(range(len(self._branches)), key=lambda index: self._agreement(self._branches[index], settings))
+        point: dict[str, Any] = {BRANCH: str(index)} if self._branching else {}
+        for name, value in settings.items():
+            key, distribution = self._branches[index].get(name, (name, None))
+            is_coded = distribution is not None and isinstance(value, Real)
+            point[key] = float(np.clip(distribution.cdf(value), TAIL, 1 - TAIL)) if is_coded else value
+        return point
+
+    def guesses(self, given: Any) -> Any:
+        """One guess or several, from the estimator's names and values to ours."""
+        if isinstance(given, Guess):
+            return replace(given, values=self.guesses(given.values))
+        if isinstance(given, list | tuple):
+            return [self.guesses(each) for each in given]
+        return self.point(given) if isinstance(given, Mapping) and given else given
+
+    def quantiles(self) -> dict[str, list[str]]:
+        """What the parameters that are quantiles stand for, which `spec` does not say."""
+        coded = (pair for branch in self._branches for pair in branch.values() if pair[1] is not None)
+        return {key: [f"{x:.10g}" for x in each.ppf(np.linspace(TAIL, 1 - TAIL, 9))] for key, each in coded}
+
+    def _agreement(self, branch: Mapping[str, tuple[str, Any]], settings: Mapping[str, Any]) -> tuple[int, int]:
+        """How many of the settings a branch allows, and then how nearly it has the same names."""
+        shared = {name: make_axis(self.spec[key]) for name, (key, _) in branch.items() if name in settings}
+        allowed = [
+            axis.find(settings[name]) is not None if isinstance(axis, Categorical) else isinstance(settings[name], Real)
+            for name, axis in shared.items()
+        ]
+        return sum(allowed), -len(branch.keys() ^ settings.keys())
 
 
 def _parameter(given: Any, is_parent: bool) -> Searched:
@@ -68,19 +101,12 @@ def _listed(given: Iterable[Any], is_parent: bool) -> Searched:
     if isinstance(given, range) and len(given) > MOST_CHOICES and not is_parent:
         return Int(min(given[0], given[-1]), max(given[0], given[-1]), step=abs(given.step)), None
     values = list({_identity(value): value for value in given}.values())
-    if len(values) > 2 and not is_parent and all(map(_is_number, values)):
-        ordered = sorted(values)  # numbers keep their order in the search
-        return Int(0, len(ordered) - 1, note=f"an index into {shown(ordered, 400)}"), ordered.__getitem__
     return Choice(values), None
 
 
 def _identity(value: Any) -> str | int:
     plain = to_plain(value)
     return repr(plain) if is_data(plain) else id(value)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
 
 
 def _distribution(given: Any, is_parent: bool) -> Searched:
@@ -101,7 +127,7 @@ def _distribution(given: Any, is_parent: bool) -> Searched:
     unshifted = low > 0 and np.isclose(given.median() ** 2 / low, high, atol=0)
     if isinstance(family, type(stats.loguniform)) and unshifted:
         return Float(low, high, log=True), None
-    return Float(TAIL, 1 - TAIL, note=f"a quantile of a {family.name} distribution"), lambda q: float(given.ppf(q))
+    return Float(TAIL, 1 - TAIL, note=f"a quantile of a {family.name} distribution"), given
 
 
 def _drawn(sampler: Any, is_parent: bool) -> Searched:
