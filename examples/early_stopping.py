@@ -123,7 +123,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         # A short run shows the result, and loads our libraries before any clock starts, as Optuna's are.
         result = with_gasbfo(Trainer(args.epochs, 600, folder), seed=1000, budget=3)
-        print(f"{result}\nThe best network is in {result.best.notes['checkpoint']}\n")
+        network = pickle.loads(Path(result.best.notes["checkpoint"]).read_bytes())
+        print(f"{result}\nThe network in its checkpoint reads {network.score(x_valid, y_valid):.1%} of the digits.\n")
         trainers = race(args.epochs, args.seconds, args.seeds, folder)
 
     print(f"The best validation log-loss after {args.seconds:g} s")

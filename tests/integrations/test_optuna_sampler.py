@@ -6,7 +6,7 @@ import pytest
 from optuna.testing import pytest_samplers
 
 import gasbfo
-from gasbfo.integrations.optuna import GasbfoSampler
+from gasbfo.integrations.optuna import GasbfoPruner, GasbfoSampler
 from gasbfo.integrations.optuna_space import Layout
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -66,11 +66,106 @@ def test_constraints_and_several_objectives_reach_the_search():
     assert len(x) == 13
 
 
-def test_pruned_and_failed_trials_are_failures_even_if_they_end_early():
+def mirrored(study):
+    """The inner study, at the next trial."""
+    archive(study)
+    return study.sampler._mirror._study
+
+
+def training(steps, sign=1):
+    def objective(trial):
+        final = bowl(trial)
+        for step in steps:
+            trial.report(sign * (final + 1 / (step + 1)), step)
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return sign * final
+
+    return objective
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("minimize", 1), ("maximize", -1)])
+def test_a_pruned_trial_counts_with_the_value_it_was_heading_for_and_never_as_the_best(direction, sign):
+    study = optuna.create_study(sampler=GasbfoSampler(seed=0), direction=direction)
+    curves = [
+        ("COMPLETE", {0: 9, 1: 5, 2: 4}),
+        ("COMPLETE", {0: 7, 1: 3, 2: 2}),
+        ("PRUNED", {0: 20}),
+        ("PRUNED", {0: np.nan, 1: 8}),
+        ("PRUNED", {0: 30, 7: 6}),  # further than any before
+        ("PRUNED", {0: -100}),
+    ]
+    for i, (state, curve) in enumerate(curves):
+        trial = study.ask()
+        trial.suggest_float("x", 0, 1)
+        for step, value in curve.items():
+            trial.report(sign * value, step)
+        if i < 3:
+            trial.set_constraint("size", -1)
+        study.tell(trial, sign * curve[2] if state == "COMPLETE" else None, optuna.trial.TrialState[state])
+    known = archive(study)
+    assert known.y[:, 0].tolist() == [4, 2, 15, 7, 6, 3]
+    assert np.isnan(known.g[:, 0]).tolist() == [False] * 3 + [True] * 3
+
+
+def test_pruned_trials_inform_a_resumed_study_with_threads_and_more_steps():
+    storage, pruner = optuna.storages.InMemoryStorage(), optuna.pruners.MedianPruner(2)
+    run(training(range(4)), 8, storage=storage, study_name="s", pruner=pruner)
+    study = run(training(range(1, 10)), 8, n_jobs=2, seed=1, storage=storage, study_name="s", pruner=pruner)
+    assert any(trial.state.name == "PRUNED" for trial in study.trials)
+    known = archive(study)
+    assert np.isfinite(known.y).sum() == 16 and known.y.min() == study.best_value
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_under_our_pruner_the_search_has_the_steps_and_ends_with_a_full_trial(first):
+    study = optuna.create_study(sampler=GasbfoSampler(seed=0, budget=10), pruner=GasbfoPruner(8))
+    study.optimize(training(range(first, first + 8)), 10)
+    inner = mirrored(study)
+    assert {trial.state for trial in inner.trials} == {"complete", "pruned"} and inner.trials[-1].state == "complete"
+    for ours, theirs in zip(inner.trials, study.trials[:10], strict=True):
+        assert (ours.point, ours.state) == (theirs.params, theirs.state.name.lower())
+        assert ours.reports == dict(enumerate(theirs.intermediate_values.values(), 1))
+        assert ours.cost == len(ours.reports) / 8
+
+
+def test_a_pruned_setting_is_not_tried_again_while_others_are_left():
+    def objective(trial):
+        n = trial.suggest_int("n", 0, 24)
+        trial.report(-n if n % 2 else n, 1)  # the odd ones look best, but never get further
+        if trial.number and n % 2:
+            raise optuna.TrialPruned
+        trial.report(n, 8)
+        return n
+
+    assert distinct(run(objective, 25)) == 25
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("minimize", 1), ("maximize", -1)])
+def test_our_pruner_applies_the_searchs_cutoffs(direction, sign):
+    study = run(training(range(16), sign), 30, pruner=GasbfoPruner(16), direction=direction)
+    states = [trial.state.name for trial in study.trials]
+    assert states.count("PRUNED") >= 5 and states.count("COMPLETE") >= 2
+    assert abs(study.best_value) < 1
+
+    def prunes(value):
+        trial = optuna.trial.create_trial(
+            value=0, intermediate_values={3: sign * value}, system_attrs={"gasbfo:cutoffs": [[2, sign * 5.0]]}
+        )
+        return study.pruner.prune(study, trial)
+
+    assert [prunes(value) for value in (4.0, 6.0, np.nan)] == [False, True, True]
+    with pytest.raises(ValueError, match="Step 16 was reported, but GasbfoPruner has steps=16"):
+        study.pruner.prune(study, optuna.trial.create_trial(value=0, intermediate_values={0: 1.0, 16: 1.0}))
+
+
+@pytest.mark.parametrize("reports", [[], [-100, np.nan], [np.inf]])
+def test_trials_that_are_pruned_without_a_value_are_failures_even_if_they_end_early(reports):
     def objective(trial):
         x = trial.suggest_float("x", 0, 1)
         if trial.number and x > 0.7:
-            trial.report(-100, step=1)
+            for step, value in enumerate(reports):
+                trial.report(value, step)
             raise optuna.TrialPruned
         if trial.number and x < 0.2:
             raise ArithmeticError
@@ -80,6 +175,17 @@ def test_pruned_and_failed_trials_are_failures_even_if_they_end_early():
     known = archive(study)
     assert np.isnan(known.y[:, 0]).tolist() == [trial.state.name != "COMPLETE" for trial in study.trials[:14]]
     assert np.isnan(known.y).sum() >= 4 and not len(known.pending)
+
+
+def test_with_several_objectives_a_pruned_trial_is_a_failure():
+    def objective(trial):
+        x = trial.suggest_float("x", 0, 1)
+        if trial.number == 2:
+            raise optuna.TrialPruned
+        return x, 1 - x
+
+    study = run(objective, 4, directions=["minimize"] * 2, pruner=GasbfoPruner(8))
+    assert [trial.state for trial in mirrored(study).trials] == ["complete", "complete", "failed", "complete"]
 
 
 def test_conditions_are_learned_and_no_setting_is_tried_twice():

@@ -1,5 +1,6 @@
 """A sampler for Optuna."""
 
+import math
 import secrets
 import threading
 import zlib
@@ -21,7 +22,16 @@ with needs_extra("optuna"):
     from optuna.distributions import BaseDistribution
     from optuna.trial import FrozenTrial, TrialState
 
+    from gasbfo.integrations.optuna_pruning import (
+        GasbfoPruner,
+        expected_value,
+        keep_cutoffs,
+        reports_of,
+        was_stopped_early,
+    )
     from gasbfo.integrations.optuna_space import Layout, parameter
+
+__all__ = ["GasbfoPruner", "GasbfoSampler"]
 
 
 class GasbfoSampler(optuna.samplers.BaseSampler):
@@ -76,7 +86,7 @@ class GasbfoSampler(optuna.samplers.BaseSampler):
     def _follow(self, study: optuna.Study, trial: FrozenTrial) -> _Mirror:
         study = getattr(study, "_study", study)  # Hyperband shows a sampler only one bracket's trials
         mirror, self._mirror = self._mirror, None  # not kept if Ctrl-C leaves it half updated
-        if mirror is None or mirror.source is not study:
+        if mirror is None or mirror.source is not study or mirror.pruner is not study.pruner:
             mirror = _Mirror(study, self._options)
         mirror.update(trial.number)
         self._mirror = mirror
@@ -84,14 +94,21 @@ class GasbfoSampler(optuna.samplers.BaseSampler):
 
 
 class _Mirror:
-    """A gasbfo study that follows an Optuna study. It starts afresh when a trial shows a new layout."""
+    """A gasbfo study that follows an Optuna study. It starts afresh when a trial shows a new layout.
+
+    It has steps only under our own pruner. A study with steps runs promising pruned settings again, which another
+    pruner would end again. So under those, a pruned trial is told with the value that it was heading for.
+    """
 
     def __init__(self, source: optuna.Study, options: Mapping[str, Any]) -> None:
-        self.source = source
+        self.source, self.pruner = source, source.pruner
         self.layout = Layout([])
         self._options = options
         self._objectives = {f"objective {i}": each.name.lower() for i, each in enumerate(source.directions)}
         self._study: Study | None = None
+        pruner = source.pruner if len(self._objectives) == 1 else None  # with several, Optuna takes no steps
+        self._steps = pruner.steps if isinstance(pruner, GasbfoPruner) else None
+        self._completed: list[FrozenTrial] = []
         self._updated_for: int | None = None
         self._read = 0  # how many of Optuna's trials have been looked at
         self._unfinished: list[int] = []  # those among them that had not finished
@@ -104,7 +121,9 @@ class _Mirror:
             return
         trials = self.source.get_trials(deepcopy=False)
         news = [*(trials[row] for row in self._unfinished), *trials[self._read :]]
-        if not all(self.layout.explains(trial) for trial in news if trial.state == TrialState.COMPLETE):
+        newly_completed = [trial for trial in news if trial.state == TrialState.COMPLETE]
+        self._completed += newly_completed
+        if not all(map(self.layout.explains, newly_completed)):
             layout = Layout([trial for trial in trials if trial.state == TrialState.COMPLETE])
             if (layout.spec, layout.constraints) != (self.layout.spec, self.layout.constraints):
                 self._restart(layout)
@@ -123,7 +142,9 @@ class _Mirror:
         self._pending = {}
         self._study = None
         if layout.spec:
-            self._study = Study(layout.spec, objectives=self._objectives, constraints=constraints, **self._options)
+            self._study = Study(
+                layout.spec, objectives=self._objectives, constraints=constraints, steps=self._steps, **self._options
+            )
 
     def _take(self, study: Study, trial: FrozenTrial) -> None:
         params = {name: value for name, value in trial.params.items() if name in self.layout.spec}
@@ -134,20 +155,32 @@ class _Mirror:
             return
         self._proposed.pop(trial.number, None)
         ours = self._pending.pop(trial.number, None)
-        if trial.state == TrialState.COMPLETE and len(params) < len(self.layout.spec):
+        has_value = trial.state == TrialState.COMPLETE or was_stopped_early(trial)
+        if has_value and len(params) < len(self.layout.spec):
             # A parameter that was added since counts as having been in the middle of its range.
             params = {name: axis.values(np.array([0.5])).item(0) for name, axis in study.space.axes.items()} | params
         evaluated = params if ours and params != ours.point else None
-        if trial.state == TrialState.COMPLETE:
-            study.tell(ours or params, self._metrics(trial), params=evaluated)
-        else:  # pruned ones too: a value from an early step cannot be compared with final ones
+        if self._steps and trial.intermediate_values:
+            if ours and evaluated:  # `prune` cannot move a trial to another point
+                study.drop(ours)
+                ours = evaluated = None
+            ours = ours or study.begin(params)
+            study.runs.hear(ours, reports_of(trial), {})  # unlike `tell`, this ends no trial
+        if not has_value:
             study.fail(ours or params, trial.state.name, params=evaluated)
+        elif self._steps and trial.state == TrialState.PRUNED:
+            study.prune(ours)
+        else:
+            study.tell(ours or params, self._metrics(trial), params=evaluated)
 
-    def _metrics(self, trial: FrozenTrial) -> dict[str, float]:
-        metrics = dict(zip(self._objectives, trial.values, strict=True))
-        constraints = trial.constraints
+    def _metrics(self, trial: FrozenTrial) -> dict[str, float | None]:
+        """A constraint that a trial did not set is met, unless it was pruned first: then it is not measured."""
+        is_pruned, constraints = trial.state == TrialState.PRUNED, trial.constraints
+        values = [expected_value(trial, self._completed, self.source.direction)] if is_pruned else trial.values
+        metrics: dict[str, float | None] = dict(zip(self._objectives, values, strict=True))
         for i, key in enumerate(self.layout.constraints):
-            metrics[f"constraint {i}"] = max(-1e100, min(constraints.get(key, 0.0), 1e100))
+            excess = max(-1e100, min(constraints.get(key, 0.0), 1e100))
+            metrics[f"constraint {i}"] = None if is_pruned and key not in constraints else excess
         return metrics
 
     def ask(self, trial: FrozenTrial, open_to_us: Container[str]) -> dict[str, Any] | None:
@@ -155,6 +188,9 @@ class _Mirror:
         study = self._study
         if study is None:
             return None
+        if self._steps and study.budget is not None:  # Optuna counts trials, and the study their cost
+            left = self._options["budget"] - trial.number
+            study.budget = math.ceil(study.spent) + left if left > 0 else None
         if study.budget is not None and study.spent >= study.budget:
             study.budget = None
         fixed: dict[str, Any] = {}
@@ -167,5 +203,7 @@ class _Mirror:
             ours = self._pending[trial.number] = study.ask(fixed)
         except StudyFinished:
             return None
+        if ours.cutoffs:
+            keep_cutoffs(self.source, trial, ours.cutoffs)
         self._proposed[trial.number] = ours.point
         return ours.point

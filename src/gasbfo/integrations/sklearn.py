@@ -91,7 +91,7 @@ class GasbfoSearchCV(BaseSearchCV):
     def __sklearn_clone__(self) -> Self:
         """`related` is shared, as a clone of a fitted search would have lost its results."""
         bare = object.__new__(type(self))
-        vars(bare).update(vars(self), related=None)
+        bare.__dict__ = self.__dict__ | {"related": None}
         twin = super(GasbfoSearchCV, bare).__sklearn_clone__()
         twin.related = self.related
         return twin
@@ -109,7 +109,7 @@ class GasbfoSearchCV(BaseSearchCV):
             return super().fit(X, y, **params)
         finally:
             del self._fitting
-            vars(self).pop("_fits", None)
+            self.__dict__.pop("_fits", None)
 
     def _run_search(self, evaluate_candidates: Callable[..., Any], *, callback_ctx: Any) -> None:
         if isinstance(self.scoring, list | tuple | set | dict):
