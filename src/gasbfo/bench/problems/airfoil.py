@@ -16,7 +16,7 @@ PEAKS = np.array([0.2, 0.4, 0.6, 0.8])
 LIFT = 0.40
 ANGLES = np.linspace(-3, 2, 21)
 FLOW = {"Re": 6.5e6, "mach": 0.73, "xtr_upper": 0.03, "xtr_lower": 0.03}
-# NeuralFoil's networks cost their number of weights here. Their times hardly differ, as preparing a shape takes longer.
+# NeuralFoil's networks cost their number of weights here. Their times hardly differ, as most goes to other work.
 MODELS = Fidelity({"small": 22_854, "large": 78_406})
 
 
