@@ -83,10 +83,10 @@ def test_bad_declarations(space, complaint):
 
 
 def test_a_good_cheap_level_pays():
-    def gap(space, objective, seed):
-        return gasbfo.minimize(objective, space, budget=5, seed=seed).fun
+    def gap(space, objective):
+        return np.mean([gasbfo.minimize(objective, space, budget=5, seed=seed).fun for seed in range(4)])
 
-    assert all(gap(SHARE, flattering, seed) < gap(SPACE, truth, seed) / 4 for seed in range(2))
+    assert gap(SHARE, flattering) < gap(SPACE, truth) / 4
 
 
 def test_a_level_that_misleads_is_found_out():

@@ -16,19 +16,15 @@ SURPRISES = np.linspace(0, 4, 41)  # standard deviations by which a cheap result
 
 @dataclass(frozen=True)
 class ImprovementInSight:
-    """Expected improvement of the full result, by only so much uncertainty as a result on the `rung` would remove."""
+    """Expected improvement of the full result, with the uncertainty that a result on the `rung` would remove."""
 
     gp: GP
     rung: Rung
     incumbent: float
     boldness: float
-    red: int
 
     def __call__(self, posterior: Posterior) -> Floats:
-        cheap = Prediction(self.gp, self.rung.place(posterior.x))
-        sd = cheap.sd
-        if self.red:
-            sd = np.maximum(cheap.covariance(posterior.objective).diagonal(), 1e-12 * self.gp.variance) / np.hypot(cheap.sd, self.gp.noise)
+        sd = Prediction(self.gp, self.rung.place(posterior.x)).sd
         return log_expected_improvement(posterior.objective.mean, self.boldness * sd, self.gp.warp(self.incumbent))
 
 

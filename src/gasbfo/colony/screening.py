@@ -30,10 +30,9 @@ from gasbfo.surrogate.surrogate import Surrogate
 from gasbfo.surrogate.training import TrainingSet
 
 # Its share of the budget. Low rungs teach most at first: later, what is left to learn is where they are wrong.
-ALLOWANCE, TAPER = 2.7, 0.33  # full evaluations' worth before the first full one; it grows by this power of those
+ALLOWANCE, TAPER = 2.4, 0.35  # full evaluations' worth before the first full one; it grows by this power of those
 LEAST_SHARE = 0.3  # of the full trials, so that what it finds on low rungs is followed up
-FIRST_HEDGE, HEDGE = 4, 2
-RED = 1
+FIRST_HEDGE = 4  # full results, from which a model of those alone is worth a turn
 DESIGN = 6  # settings on the lowest rung
 WORTHWHILE = 2.0  # what a rung must teach for its cost, where a full evaluation teaches 1
 ROUND_OFF = 1e-9  # of a sum of costs
@@ -42,7 +41,7 @@ ROUND_OFF = 1e-9  # of a sum of costs
 PRIOR = replace(survey.PRIOR, log_noise=-6.0, firmness=1.0)  # the bias explains what would pass for noise
 MOST_ROWS = 120  # more cost time, and are cheap results far from the best
 OFFSET = 1.0  # of the warp. Ranks would hide how much better one rung's results are than another's
-BOLDNESS, BOLDNESS_IN_FULL = 2.7, 1.6  # a cheap trial that misses costs little
+BOLDNESS, BOLDNESS_IN_FULL = 2.7, 1.4  # a cheap trial that misses costs little
 APART, APART_IN_FULL = 0.08, 0.04  # from earlier trials, as shares of a range
 HOPELESS = 0.15  # a trial is pruned once it promises this share of what it did at its start, for what it still costs
 
@@ -66,9 +65,8 @@ class Screening:
     @cached_property
     def observations(self) -> Observations:
         results, context = self.ladder.results, self.context
-        return Observations(
-            results, [context.seed, context.number, Stream.WEIGHTS], self.box.excludes(self.settings_of(results.x))
-        )
+        outside = self.box.excludes(self.settings_of(results.x))
+        return Observations(results, [context.seed, context.number, Stream.WEIGHTS], outside)
 
     def settings_of(self, x: Floats) -> Floats:
         return x[:, : self.box.d]
@@ -104,12 +102,16 @@ class Screening:
         return [rung for rung in ladder.rungs[:-1] if is_due and rung.cost <= self.room + ROUND_OFF]
 
     def _is_due_in_full(self) -> bool:
-        if not self.context.observations.sd:
+        """Whether the next full trial is its own. The other strains go by full results alone.
+
+        After a miss they get every other one, in case the low rungs hide the best region, as they do a slow starter.
+        """
+        in_full, count = self.context.observations, len(self.context.tried)
+        if not in_full.sd:
             return True
-        if self.context.observations.archive.residuals is not None:  # a model of the residuals knows better
+        if in_full.archive.residuals is not None:  # a model of the residuals knows better
             return False
-        fulls, has_stalled = len(self.context.tried), self.context.observations.regret[-1] > 0
-        if fulls >= FIRST_HEDGE and fulls % HEDGE == FIRST_HEDGE % HEDGE and has_stalled and self.room >= 1:
+        if count >= FIRST_HEDGE and count % 2 == 0 and in_full.regret[-1] > 0 and self.room >= 1:
             return False
         has_news = self.tried[-1, self.box.d :].any()
         return self.surveyor.takes_over() or bool(has_news and self.surveyor.recent_share < LEAST_SHARE)
@@ -172,7 +174,7 @@ class Screening:
         return float(data.y[counts].min()) if counts.any() else self.leaders[1]
 
     def _search_cheaply(self, rung: Rung) -> Floats | None:
-        gain = ImprovementInSight(self.surrogate.objective, rung, self.leaders[1], BOLDNESS, RED)
+        gain = ImprovementInSight(self.surrogate.objective, rung, self.leaders[1], BOLDNESS)
         return self._search(gain, Spacing(self.box, self._tried_from(rung), APART))
 
     def _search_in_full(self) -> Floats | None:

@@ -12,7 +12,7 @@ from gasbfo.surrogate.ladder import FULL, Rung
 
 # The rungs on a range and among the steps, as shares of a full evaluation. Below the first, start-up dominates the
 # cost and a model has hardly begun to learn.
-SHARES = (1 / 9, 1 / 3)
+SHARES = (0.1, 0.3)
 
 
 class Rungs:
