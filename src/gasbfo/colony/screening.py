@@ -119,9 +119,9 @@ class Screening:
     def _design(self, settings: Floats, rung: Rung) -> Screened | None:
         """Every other setting is one that did well in a related study, while those last."""
         context, box, row = self.context, self.box, len(settings)
-        if self.ladder.results.related and row % 2 == 0 and row < DESIGN:
-            if (start := warm_start.next_start(replace(context, tried=settings))) is not None:
-                return _screened(start, RELATED, rung)
+        is_start_due = self.ladder.results.related and row % 2 == 0 and row < DESIGN
+        if is_start_due and (start := warm_start.next_start(replace(context, tried=settings))) is not None:
+            return _screened(start, RELATED, rung)
         rng = np.random.default_rng([context.seed, 0, Stream.DESIGN, 0])
         x = box.repair(initial_design(box, DESIGN, rng, centred=True)[row : row + 1])
         if not untried(x, settings).any():

@@ -44,7 +44,7 @@ class Bias(Kernel):
 
 
 def shifted(mean: Mean, x: Floats, d: int) -> Mean:
-    """The mean plus a shift for each depth, as far as results at x (n, d + 2) show it: so none beyond the shallowest."""
+    """The mean plus a shift for each depth, as far as results at x (n, d + 2) show it: none past the shallowest."""
     shallowest = x[:, d:].min(0)
     degrees = [min(len(np.unique(column)) - 1, DEGREE) for column in x[:, d:].T]
     terms = [(j, power) for j, degree in enumerate(degrees) for power in range(1, degree + 1)]

@@ -11,7 +11,7 @@ from gasbfo.store.trial import Point, Trial
 from gasbfo.surrogate.ladder import FULL, Rung
 
 # The rungs on a range and among the steps, as shares of a full evaluation. Below the first, start-up dominates the
-# cost and a model has hardly begun to learn.
+# cost, and a model has learnt too little to be ranked.
 SHARES = (0.1, 0.3)
 
 
