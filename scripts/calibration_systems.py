@@ -232,4 +232,18 @@ def catchment(runoff, split, fast, slow, capacity, loss, stored, base, power):
     return np.array(flows)
 
 
+# Many basins
+
+
+@system((0.5, 2), (10, 35), (0.3, 1.5), (35, 70), log(0.3, 3))
+def beats(a1, w1, a2, w2, decay):
+    t = np.linspace(0, 1, 80)
+    return (a1 * np.sin(w1 * t) + a2 * np.sin(w2 * t)) * np.exp(-decay * t)
+
+
+@system((0.5, 2), (0.1, 0.9), (0.04, 0.12), (30, 70))
+def echo(height, delay, width, pitch):
+    return gaussian(height, delay, width) * np.cos(pitch * (np.linspace(0, 1, 80) - delay))
+
+
 TUNED, HELD_OUT = list(SYSTEMS)[::2], list(SYSTEMS)[1::2]

@@ -82,6 +82,8 @@ class Colony:
                 if ladder and (FULL not in ladder.rungs or not observations.sd or Surveyor(context).takes_over()):
                     if screened := Screening(context, ladder).next():
                         return Proposal(*screened)
+                if planned := self._own_design(context):
+                    return planned
                 if len(tried) < self.settings.design or (archive.related and warm_start.is_design_due(context)):
                     return self._design(archive, tried) or self._fill(tried, number)
                 if observations.sd and (found := self._search(context, plate)):
@@ -95,6 +97,15 @@ class Colony:
         """Take the valid replies to digest `index`. A region needs a majority of the draws that were asked for."""
         missing = [Emission(())] * (self.settings.draws - len(draws))
         channel.absorb(self.state.channel, self.audit, index, [*draws, *missing], self.box.d, "model")
+
+    def _own_design(self, context: Context) -> Proposal | None:
+        """The next point of a strain's own design, if it is new."""
+        for strain in self._strains:
+            if (x := strain(context).design_point()) is not None:
+                point = self.box.repair(x[None])
+                if untried(point, context.tried).any():
+                    return Proposal(point[0], "design")
+        return None
 
     def _design(self, archive: Archive, tried: Floats) -> Proposal | None:
         """The design's next point, if it is new. Trials that advice buys take the place of its last ones."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 # The files in `strains/`. A strain's name is also the `source` of its trials.
 GENERAL_STRAINS = ("local", "coarse", "additive", "scout", "wide")  # they share the budget
-SPECIAL_STRAINS = ("probe", "surveyor", "averager", "front")  # each takes over where it applies, the first one first
+SPECIAL_STRAINS = ("calibrator", "probe", "surveyor", "averager", "front")  # the first that applies takes over
 PAPER_STRAINS = ("forager",)
 STRAINS = PAPER_STRAINS + GENERAL_STRAINS + SPECIAL_STRAINS
 CONDENSERS = ("evidence", "random", "none")

@@ -47,6 +47,10 @@ class Strain:
         """Whether only this strain suits the study as it stands, so that it goes first."""
         return False
 
+    def design_point(self) -> Floats | None:
+        """The next point (d,) of a design of its own, if it wants one in place of the colony's."""
+        return None
+
     def share_once_converged(self) -> float:
         """Its share of the evaluations that are freed when the best point has converged."""
         return 0.0

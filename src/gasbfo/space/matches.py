@@ -128,6 +128,11 @@ class Matches(dict[str, Measurement]):
             for name, each in self.items()
         )
 
+    @property
+    def weighted(self) -> Floats:
+        """The measured values that count, match after match, weighted as their residuals are."""
+        return np.concatenate([each.values[each.used] * each.scale for each in self.values()])
+
     def residuals(self, metrics: Mapping[str, float], curves: Mapping[str, Floats]) -> Floats | None:
         """A trial's weighted residuals, match after match; None unless it has them all."""
         parts = []

@@ -12,7 +12,7 @@ from gasbfo.store.trial import Trial
 from gasbfo.study.ladders import Rungs
 from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.ladder import Ladder, Rung
-from gasbfo.surrogate.residuals import Residuals
+from gasbfo.surrogate.residuals import ResidualTable
 lazy from gasbfo.surrogate.transfer import RelatedModel
 
 
@@ -26,7 +26,7 @@ class Rows:
         d, m, k = len(definition.space.names), len(definition.goals.names), len(definition.goals.constraint_labels)
         self._full, self._all = _Table(d, m, k), _Table(d + 2, m, k)  # the second only if there are rungs
         self.rungs = Rungs(definition) if definition.has_cheap_trials else None
-        self._residuals = Residuals()
+        self._residuals: ResidualTable | None = None
         self._positions: dict[int, Floats] = {}  # of the pending trials
         self._unjudged: list[Trial] = []  # partly measured, with no objective or limited metric yet
         self._seen, self._spent_cheaply = 0, 0.0
@@ -48,11 +48,12 @@ class Rows:
     def with_residuals(self, archive: Archive) -> Archive:
         """The latest archive, with the residuals of the study's matches. Only this reads the trials' curves."""
         history, matches = self._history, self._definition.goals.matches
-        for number in archive.number[len(self._residuals) :].tolist():
+        table = self._residuals = self._residuals or ResidualTable(matches.weighted)
+        for number in archive.number[len(table) :].tolist():
             trial = history.trials[number]
             curves = history.curves(number) if matches.curves and trial.state == "complete" else {}
-            self._residuals.append(matches.residuals(trial.metrics, curves) if trial.state == "complete" else None)
-        return replace(archive, residuals=self._residuals.coordinates)
+            table.append(matches.residuals(trial.metrics, curves) if trial.state == "complete" else None)
+        return replace(archive, residuals=table.residuals)
 
     def _catch_up(self) -> list[Trial]:
         """Take in the trials that have finished since, and return those that count as pending."""

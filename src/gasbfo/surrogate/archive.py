@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.surrogate.residuals import Residuals
 
 if TYPE_CHECKING:  # a dataclass would resolve a lazy import, and so load SciPy
     from gasbfo.surrogate.transfer import RelatedModel
@@ -28,7 +29,7 @@ class Archive:
     pending: Floats  # (p, d)
     pending_source: tuple[str, ...]  # (p,)
     related: tuple[RelatedModel, ...] = ()
-    residuals: Floats | None = None  # (n, r) of the matches, as `Residuals.coordinates`
+    residuals: Residuals | None = None  # of the matches
 
     @property
     def failed(self) -> Bools:

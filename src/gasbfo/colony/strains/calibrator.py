@@ -1,0 +1,160 @@
+"""The strain for matches. It models the residuals, which are far simpler than the sum of their squares."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gasbfo.acquisition.spacing import Spacing
+from gasbfo.acquisition.swarm import Candidates
+from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.colony.context import Stream
+from gasbfo.colony.least_squares import Neighbourhood
+from gasbfo.colony.settings import DEFAULT
+from gasbfo.colony.strain import Strain
+from gasbfo.gp.prior import Prior
+from gasbfo.surrogate.calibration.model import MOST_AXES
+from gasbfo.surrogate.calibration.views import PIECES, correlation
+from gasbfo.surrogate.residuals import Residuals
+
+# The design.
+PROBE, STRIDE = 0.12, 0.08  # shares of a range: along a new direction, and downhill along the known ones
+SEEN = 0.1  # share of such a probe by which the points must differ along a direction, to show its slope
+
+# A descent.
+RADIUS, SHRINK, LEAST_RADIUS = 0.35, 0.7, 0.03  # of the trust region, which shrinks with each miss
+WORTH = 0.03  # share of the sum that a step must promise; the rest is left to the polish
+PATIENCE, SLOW = 4, 0.8  # it ends once d and so many trials have not brought the sum down to this share
+DOUBT = 3  # every so many misses, it goes by the plain residuals, in case the other views mislead
+
+# After the first descent.
+ROUND = 4  # of so many trials, one goes to the other strains, one to the polish, and the rest to other basins
+SETTLED = 0.02  # in variances of a residual: a smaller gain moves no parameter by a sixth of its standard error
+APART = 0.1  # share of the diagonal around the end of a descent, within which another would only repeat it
+REMEMBERED = 100  # ends, to bound the time and the state
+
+
+class Calibrator(Strain):
+    """Fits the measurements by Gauss-Newton steps on a model of the residuals, in one basin after another."""
+
+    prior = Prior()  # of the sum, which only carries the constraints
+
+    @cached_property
+    def _usable(self) -> Bools:
+        """(n,) the rows with residuals."""
+        return np.isfinite(self._residuals.coordinates[:, 0]) & ~self.observations.failed
+
+    @cached_property
+    def _ranked(self) -> Ints:
+        return self.observations.best_first(self._usable)
+
+    @property
+    def _residuals(self) -> Residuals:
+        assert self.archive.residuals
+        return self.archive.residuals
+
+    @property
+    def _applies(self) -> bool:
+        return self.archive.residuals is not None and self.archive.y.shape[1] == 1 and self.box.d <= MOST_AXES
+
+    def _around(self, row: int, among: Ints | None = None) -> Neighbourhood:
+        return Neighbourhood(self, self._residuals, row, self._ranked if among is None else among)
+
+    def design_point(self) -> Floats | None:
+        """The centre, then short steps in new directions until all slopes show, each from the best point so far."""
+        box, tried, pending = self.box, self.context.tried, self.archive.pending
+        if not self._applies or len(tried) > 2 * box.d + DEFAULT.design:
+            return None
+        wants_spread = (box.categorical & box.free).any() or self.context.settings.design > DEFAULT.design
+        if wants_spread and len(tried) < self.context.settings.design:
+            return None
+        if not len(tried):
+            return np.full(box.d, 0.5)
+        known = np.vstack([self.archive.x[self._ranked], pending])
+        if not len(known):
+            return None
+        start = box.snap(known[0])
+        axes = box.free & box.active(start) & ~box.categorical
+        reach = np.maximum(PROBE, axes.sum() ** 0.5 / box.resolution[axes])  # or rounding would undo the step
+        _, lengths, directions = np.linalg.svd((known - known[0])[:, axes] / reach)
+        if not len(unseen := directions[(lengths > SEEN).sum() :]):
+            return None
+        if len(self._ranked) > 1 and not len(pending):
+            start = self._around(self._ranked[0]).downhill(STRIDE)
+        step = np.zeros(box.d)
+        direction = self.context.rng(Stream.DESIGN).standard_normal(len(unseen)) @ unseen
+        step[axes] = reach * direction / np.linalg.norm(direction)
+        return min(start + step, start - step, key=lambda x: np.abs(x - x.clip(0, 1)).sum())
+
+    def takes_over(self) -> bool:
+        if not self._applies or len(self._ranked) < 2 or self.observations.infeasible[self._ranked[0]]:
+            return False
+        return self._is_descending or self.context.number % ROUND > 0
+
+    @property
+    def _ends(self) -> Ints:
+        """The rows at which descents have ended."""
+        return np.flatnonzero(np.isin(self.archive.number, self.context.state.calibration.left))
+
+    @property
+    def _is_descending(self) -> bool:
+        """Whether the best fit is clearly better than the end of any descent."""
+        sums = self.archive.y[:, 0]
+        ends = self._ends[~self.observations.outside[self._ends]]
+        return self._ranked[0] not in self._ends and sums[self._ranked[0]] < SLOW * sums[ends].min(initial=np.inf)
+
+    def propose(self, rng: np.random.Generator) -> Candidates:
+        if not self.takes_over():
+            return Candidates.of(self.archive.x[:0])
+        best = self._ranked[0]
+        if self._is_descending:
+            if found := self._descend(best, self._ranked, rng):
+                return found
+            self._leave(best)
+        is_noise = not correlation(self._residuals.views[best, :PIECES].ravel())  # so that no basin fits much better
+        if (is_noise or self.context.closing or self.context.number % ROUND == 1) and (found := self._polish(rng)):
+            return found
+        return self._elsewhere(rng) or Candidates.of(self.archive.x[:0])
+
+    def _misses(self, row: int) -> int:
+        return self.archive.source[row + 1 :].count(self.name)
+
+    def _radius(self, row: int) -> float:
+        return max(RADIUS * SHRINK ** self._misses(row), LEAST_RADIUS)
+
+    def _descend(self, row: int, path: Ints, rng: np.random.Generator) -> Candidates | None:
+        """The next step from the best row of a descent's `path`, or None if it is over."""
+        sums, own = self.archive.y[:, 0], np.flatnonzero(np.array(self.archive.source) == self.name)
+        patience = self.box.d + PATIENCE + len(self.archive.pending)
+        if len(own) > patience and sums[row] > SLOW * sums[path[path <= own[-patience - 1]]].min(initial=np.inf):
+            return None
+        around, radius = self._around(row), self._radius(row)
+        by_views = self._misses(row) % DOUBT < DOUBT - 1 and around.by_views(radius, rng)
+        return by_views or around.by_residuals(radius, WORTH, rng)
+
+    def _leave(self, row: int) -> None:
+        descent = self.context.state.calibration
+        descent.start, descent.left = -1, [*descent.left[-REMEMBERED:], int(self.archive.number[row])]
+
+    def _polish(self, rng: np.random.Generator) -> Candidates | None:
+        """Settle the best fit, and then the slopes that its intervals rest on."""
+        best, points = self._ranked[0], self._residuals.points
+        around = self._around(best)
+        return around.by_residuals(self._radius(best), SETTLED / points, rng) or around.for_slopes(rng)
+
+    def _elsewhere(self, rng: np.random.Generator) -> Candidates | None:
+        """A step of the descent into another basin, or the start of one."""
+        descent, archive, ranked = self.context.state.calibration, self.archive, self._ranked
+        radius = APART * self.box.free.sum() ** 0.5
+        known = Spacing(self.box, archive.x[np.append(self._ends, ranked[0])], radius)
+        if descent.start >= 0:
+            is_own = np.array(archive.source)[ranked] == self.name
+            path = ranked[is_own & (archive.number[ranked] >= descent.start) & ~known.crowded(archive.x[ranked])]
+            if len(path) and not self.observations.infeasible[path[0]]:
+                found = self._descend(path[0], path, rng)
+                if found and not known.crowded(found.x)[0]:
+                    return found
+                self._leave(path[0])
+        descent.start = self.context.number
+        spread = self.thinned(radius / 2).rows
+        among = np.union1d(spread[self._usable[spread]], ranked[:2])
+        return self._around(ranked[0], among).far_from(Spacing(self.box, self.context.tried, radius), rng)

@@ -1,0 +1,1 @@
+"""Models of the residuals of matches, and what they say of the parameters."""
