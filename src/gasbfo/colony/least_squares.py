@@ -16,7 +16,7 @@ from gasbfo.surrogate.residuals import Residuals
 from gasbfo.surrogate.surrogate import Posterior, Surrogate
 
 TOLERANCE = 0.01  # share of the best sum that counts as a residual's noise, so that the model's errors matter far off
-LEADERS, SHARPNESS = 3, 2.0  # a view counts by its errors in so many best results, to minus this power
+LEADERS, SHARPNESS = 5, 1.2  # a view counts by its errors in so many best results, to minus this power
 PROMISE = 0.15  # share of their misfit that the views must promise, as their optimum is not quite that of the sum
 AGENTS, STARTS = 64, 2  # random points; and how many of the best are descended from, beside the centre
 FINEST = 1e-3  # the shortest random step, as a share of the trust region
@@ -48,7 +48,7 @@ class Neighbourhood:
         sums = same_view @ np.vecdot(parts, parts) + TINY**0.5  # (parts, n) of each part's whole view
         best = np.argsort(np.vecdot(self._plain, self._plain))[:LEADERS]
         errors = (same_view @ model.left_out[:, best]) / (sums[:, best] + sums[:, best].mean(1, keepdims=True))
-        log_errors = np.log(errors + TINY).mean(1)
+        log_errors = np.log(np.where(errors > 0, errors, 1e10)).mean(1)
         return Misfit(model, TOLERANCE * sums[:, 0], np.exp(SHARPNESS * (log_errors.min() - log_errors)))
 
     @cached_property

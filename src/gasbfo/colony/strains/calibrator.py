@@ -17,14 +17,14 @@ from gasbfo.surrogate.calibration.views import PIECES, correlation
 from gasbfo.surrogate.residuals import Residuals
 
 # The design.
-PROBE, STRIDE = 0.12, 0.08  # shares of a range: along a new direction, and downhill along the known ones
+PROBE, STRIDE = 0.15, 0.08  # shares of a range: along a new direction, and downhill along the known ones
 SEEN = 0.1  # share of such a probe by which the points must differ along a direction, to show its slope
 
 # A descent.
-RADIUS, SHRINK, LEAST_RADIUS = 0.35, 0.7, 0.03  # of the trust region, which shrinks with each miss
+RADIUS, SHRINK, LEAST_RADIUS = 0.5, 0.7, 0.03  # of the trust region, which shrinks with each miss
 WORTH = 0.03  # share of the sum that a step must promise; the rest is left to the polish
 PATIENCE, SLOW = 4, 0.8  # it ends once d and so many trials have not brought the sum down to this share
-DOUBT = 3  # every so many misses, it goes by the plain residuals, in case the other views mislead
+DOUBT = 5  # every so many misses, it goes by the plain residuals, in case the other views mislead
 
 # After the first descent.
 ROUND = 4  # of so many trials, one goes to the other strains, one to the polish, and the rest to other basins
@@ -79,7 +79,9 @@ class Calibrator(Strain):
         if not len(unseen := directions[(lengths > SEEN).sum() :]):
             return None
         if len(self._ranked) > 1 and not len(pending):
-            start = self._around(self._ranked[0]).downhill(STRIDE)
+            stride = (self._around(self._ranked[0]).downhill(STRIDE) - start)[axes]
+            stride -= unseen @ stride @ unseen
+            start[axes] += stride / max(1, np.linalg.norm(stride) / STRIDE)
         step = np.zeros(box.d)
         direction = self.context.rng(Stream.DESIGN).standard_normal(len(unseen)) @ unseen
         step[axes] = reach * direction / np.linalg.norm(direction)

@@ -21,10 +21,10 @@ ZOOM = 3.0  # lengths count in so many times the results' spread, once that is l
 LENGTHSCALE, LINEAR = np.log(1.5), -2.0  # simulators are nearly linear over a good part of a range
 PRECISION, LINEAR_PRECISION = 1.0, 0.3
 NUGGETS = np.array([1e-10, 1e-7, 1e-5, 1e-3, 1e-1])  # the first is for round-off, the others for noise and kinks
-NUGGET_ODDS = 1.5  # log odds against each next one
-OUTPUTS = 3.0  # a vector tells as much about the kernel as so many independent numbers, as its entries move together
-STEPS, STRIDE = 4, 1.4  # of Fisher scoring, and about the most that one changes a hyperparameter
-EFFORT = 1e8  # multiplications for all those steps: a few milliseconds
+NUGGET_ODDS = 8.0  # log odds against each next one
+OUTPUTS = 6.0  # a vector tells as much about the kernel as so many independent numbers, as its entries move together
+STEPS, REACH = 8, 1.4  # of Fisher scoring, and about the most that one changes a hyperparameter
+EFFORT = 2e8  # multiplications for all those steps: a few milliseconds
 TINY = 1e-300
 
 
@@ -124,7 +124,7 @@ class VectorModel:
         gradient = OUTPUTS / 2 * (traces - np.matvec(white, scatter.reshape(parts, -1)))
         gradient += (theta - self._centre) * self._precision
         information = OUTPUTS / 2 * (white @ white.mT - traces[:, :, None] * traces[:, None] / max(n - 1, 1))
-        damping = (self._precision + np.abs(gradient) / STRIDE)[:, None] * np.eye(size)
+        damping = (self._precision + np.abs(gradient) / REACH)[:, None] * np.eye(size)
         return np.linalg.solve(information + damping, gradient[..., None])[..., 0]
 
     @property

@@ -11,7 +11,8 @@ PIECES, WIDTH = 3, 64  # a curve is cut in pieces, as each may depend on other p
 KNEE = 0.1  # share of the measurements' size, below which their logarithm turns linear, as noise would rule it
 QUANTILES = (np.arange(24) + 0.5) / 24  # enough to place a few peaks
 SIZE_WEIGHT = 0.25  # of the log of a curve's sum of squares, beside its quantiles as shares of its length
-VIEW_OF_PART = np.array([0] * PIECES + [1] * PIECES + [2])  # plain, logarithmic, and where the curve's weight lies
+VIEW_OF_PART = np.array([0] * PIECES + [1] * PIECES + [2, 3])  # plain, logarithmic, outline, outline of the spectrum
+CYCLES = 1.5  # in a curve, from which its spectrum says more than noise does
 FEWEST = 12  # points that make a curve
 
 
@@ -23,6 +24,7 @@ class Views:
         self._counts = np.diff(self._starts, append=len(measured))
         self._size = np.hypot.reduce(measured) / len(measured) ** 0.5 or 1.0
         self._measured = self._averaged(measured)
+        self._oscillates = _spectrum(self._measured).argmax() >= 2 * CYCLES
 
     def _averaged(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self._starts) / self._counts / self._size
@@ -33,7 +35,8 @@ class Views:
         simulated = measured + plain
         logarithmic = (np.arcsinh(simulated / KNEE) - np.arcsinh(measured / KNEE)) * np.hypot(KNEE, measured)
         moved = _outline(simulated) - _outline(measured)
-        parts = [*np.array_split(plain, PIECES), *np.array_split(logarithmic, PIECES), moved]
+        retuned = (_outline(_spectrum(simulated)) - _outline(_spectrum(measured))) * self._oscillates
+        parts = [*np.array_split(plain, PIECES), *np.array_split(logarithmic, PIECES), moved, retuned]
         return np.array([np.append(part, np.zeros(WIDTH - len(part))) for part in parts])
 
 
@@ -42,6 +45,11 @@ def _outline(curve: Floats) -> Floats:
     squares = curve**2 + np.finfo(float).eps
     places = np.interp(QUANTILES * squares.sum(), np.append(0, squares.cumsum()), np.linspace(0, 1, len(curve) + 1))
     return np.append(places, SIZE_WEIGHT * np.log(squares.sum()))
+
+
+def _spectrum(curve: Floats) -> Floats:
+    """In which an oscillation is a peak. Padding makes that move smoothly."""
+    return np.abs(np.fft.rfft(curve - curve.mean(), 2 * len(curve)))
 
 
 def correlation(residuals: Floats) -> float:
