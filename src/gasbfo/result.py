@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 lazy import pandas as pd
 
+from gasbfo.arrays import Floats
 from gasbfo.store.sheets import plain_text
 from gasbfo.store.trial import MODEL, Event, Point, Trial, describe_waiting, partly_measured
 lazy from gasbfo.advice.accounts import Account
@@ -31,6 +32,27 @@ class Readable(Protocol):
     def to_frame(self) -> pd.DataFrame: ...
 
 
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What the measurements of a study's matches say of its parameters."""
+
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)  # 95%, for each Float and Int
+    undetermined: list[str] = field(default_factory=list)  # those that the data cannot pin down
+    noise: dict[str, float] = field(default_factory=dict)  # each curve's scatter about the fit, in its own units
+    note: str = ""  # why intervals are missing, or in doubt
+    fitted: dict[str, Floats] = field(default_factory=dict, repr=False)  # what the recommended trial simulated
+
+    def summary(self) -> list[tuple[str, str]]:
+        pinned = {name: ends for name, ends in self.intervals.items() if name not in self.undetermined}
+        lines = [
+            ("95% intervals", ", ".join(f"{name} {low:.6g} to {high:.6g}" for name, (low, high) in pinned.items())),
+            ("undetermined", ", ".join(self.undetermined)),
+            ("noise", describe(self.noise)),
+            ("calibration", self.note),
+        ]
+        return [line for line in lines if line[1]]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Result[S: Readable = Any]:
     """A snapshot of a study. `x` and `fun` are None if nothing is feasible or there are several objectives."""
@@ -51,6 +73,7 @@ class Result[S: Readable = Any]:
     guards: dict[str, int] = field(default_factory=dict)  # how often each guard acted
     advice: list[Account] = field(default_factory=list)  # for each model or person: advice, gain and cost
     related: list[RelatedAccount] = field(default_factory=list)  # how far each related study is trusted
+    calibration: Calibration | None = None  # None without a `Match`, or with `estimate=False`
     study: S | None = None  # the study as it is now; None in a pickled copy
 
     def __getstate__(self) -> dict[str, Any]:
@@ -102,6 +125,7 @@ class Result[S: Readable = Any]:
                 lines.append(("metrics", describe(self.recommended.metrics)))
             if self.recommended.notes:
                 lines.append(("notes", describe(self.recommended.notes)))
+            lines += self.calibration.summary() if self.calibration else []
         elif self.pareto:
             lines.append(("pareto", f"{len(self.pareto)} points"))
             for trial in self.pareto[:SHOWN]:

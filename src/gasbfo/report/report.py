@@ -24,6 +24,7 @@ from gasbfo.report.sections import (
     colony,
     failures,
     field,
+    fit,
     goals,
     influence,
     known,
@@ -36,6 +37,7 @@ from gasbfo.store.sheets import plain_text
 
 QUESTIONS = (
     best.section,
+    fit.section,
     progress.section,
     predictions.section,
     known.section,

@@ -68,6 +68,11 @@ class Measurement:
     def is_curve(self) -> bool:
         return bool(self.shape)
 
+    @property
+    def weighted(self) -> Floats:
+        """The values that count, weighted as their residuals are."""
+        return self.values[self.used] * self.scale
+
     def is_like(self, other: Measurement) -> bool:
         """Whether both give every curve the same residuals."""
         pairs = (self.used, other.used), (self.values[self.used], other.values[other.used]), (self.scale, other.scale)
@@ -130,8 +135,8 @@ class Matches(dict[str, Measurement]):
 
     @property
     def weighted(self) -> Floats:
-        """The measured values that count, match after match, weighted as their residuals are."""
-        return np.concatenate([each.values[each.used] * each.scale for each in self.values()])
+        """Match after match."""
+        return np.concatenate([each.weighted for each in self.values()])
 
     def residuals(self, metrics: Mapping[str, float], curves: Mapping[str, Floats]) -> Floats | None:
         """A trial's weighted residuals, match after match; None unless it has them all."""

@@ -15,7 +15,7 @@ from gasbfo.colony.settings import Settings, resolve
 from gasbfo.counts import whole
 from gasbfo.extras import needs_extra
 from gasbfo.pheromone.digest import Digest
-from gasbfo.result import Result, Snapshot
+from gasbfo.result import Calibration, Result, Snapshot
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.space import Space
 from gasbfo.store.definition import Definition
@@ -37,6 +37,7 @@ lazy from gasbfo.pheromone.prompt import anonymous_prompt
 lazy from gasbfo.pheromone.reply import Form, unit_form
 lazy from gasbfo.report import Report
 lazy from gasbfo.store.table_out import Expected, columns_of, write_table
+lazy from gasbfo.study.calibration import calibration
 lazy from gasbfo.study.consult import Consultant
 lazy from gasbfo.surrogate.estimate import estimate_best
 lazy from gasbfo.surrogate.forecast import Forecast
@@ -200,7 +201,7 @@ class StudyView:
         return Report(self).write(path)
 
     def result(self, message: str = "", *, success: bool | None = None, estimate: bool = True) -> Result[Self]:
-        """What the study has found so far. `message` is why a run stopped; `estimate=False` ignores noise."""
+        """What the study has found so far. `message` is why a run stopped; `estimate=False` fits no model."""
         with self._history.reading() as history:
             definition, trials, best, pareto = history.definition, self.trials, history.best, self.pareto
             finished, cost, sentences = list(history.finished), history.finished_cost, [message or self.progress]
@@ -239,6 +240,7 @@ class StudyView:
             guards=dict(+guards),
             advice=advice,
             related=related,
+            calibration=self._calibration(recommended) if estimate and definition.goals.matches else None,
             study=self,
         )
 
@@ -278,6 +280,10 @@ class StudyView:
             return None
         mean, *ends = (definition.goals.signs[0] * np.array(found[1:])).tolist()
         return trials[found.row], mean, (min(ends), max(ends))
+
+    def _calibration(self, fit: Trial | None) -> Calibration:
+        with self._history.reading() as history:
+            return calibration(history, self._search.archive(residuals=True), fit)
 
     def _question(self, digest: Digest) -> tuple[str, Form]:
         """The prompt for a model, and how its reply gives positions. An anonymous one shows only the digest."""
