@@ -34,5 +34,5 @@ def test_alone_it_keeps_to_a_mixed_space_under_noise_limits_failures_and_batches
             study.tell(trial, {"f": f, "g": p["a"] + p["b"] / 2}, error={"f": 0.05})
     result = study.result()
     assert "numerical fault" not in result.guards
-    idle = name in ("probe", "front" if len(objectives) == 1 else "averager")
+    idle = name in ("calibrator", "probe", "front" if len(objectives) == 1 else "averager")
     assert (name in {trial.source for trial in result.trials}) != idle

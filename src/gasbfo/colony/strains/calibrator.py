@@ -76,9 +76,11 @@ class Calibrator(Strain):
         axes = box.free & box.active(start) & ~box.categorical
         reach = np.maximum(PROBE, axes.sum() ** 0.5 / box.resolution[axes])  # or rounding would undo the step
         _, lengths, directions = np.linalg.svd((known - known[0])[:, axes] / reach)
-        if not len(unseen := directions[(lengths > SEEN).sum() :]):
-            return None
-        if len(self._ranked) > 1 and not len(pending):
+        can_step = len(self._ranked) > 1 and not len(pending)
+        if not len(unseen := directions[(lengths > SEEN).sum() :]):  # with few axes, steps replace the colony's design
+            is_early = can_step and len(tried) < self.context.settings.design
+            return self._around(self._ranked[0]).downhill(RADIUS) if is_early else None
+        if can_step:
             stride = (self._around(self._ranked[0]).downhill(STRIDE) - start)[axes]
             stride -= unseen @ stride @ unseen
             start[axes] += stride / max(1, np.linalg.norm(stride) / STRIDE)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import lsq_linear
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.space.matches import Matches
@@ -20,8 +20,18 @@ SPACING, POOL = 1e-3, 300  # results that are closer show rounding, not slopes; 
 SUSPICION = 2.0  # times the expected square of a slope's error, which is taken off what the data seem to tell
 BOUNDED, UNBOUNDED = 0.5, 5.0  # standard deviations of a prior, in ranges: like the bounds, and like none
 WIDEST = 0.5  # an interval that would reach this share of the range to each side says nothing
-FAINT = 1e-4  # the share of the steepest slope below which another counts as none, where the noise is not known
+FAINT = 3e-4  # the share of the steepest slope below which another counts as none
+EXACT = 1e-6  # residuals below this share of the slopes are round-off, and no noise
+FIXED = 1e-6  # where all trials lie within so little along a direction, an equality holds them
 SETTLED = 4.0  # variances; a fit that is expected to gain more lies two standard errors from the best one
+
+
+class Slopes(NamedTuple):
+    """Of N residuals along k axes."""
+
+    values: Floats  # (k, N)
+    errors: Floats  # (k, k) their covariance, summed over the residuals
+    fixed: Floats  # (f, k) orthonormal directions in which constraints allow no move
 
 
 class Intervals(NamedTuple):
@@ -41,31 +51,30 @@ def intervals(
 ) -> Intervals | None:
     """For the fit in this row, or None if there are too few results. `residuals_of` gives all those (N,) of a row."""
     assert archive.residuals
-    coordinates, centre, domain = archive.residuals.coordinates, archive.x[row], space.domain
-    axes = np.flatnonzero(_numbers(space, centre))
+    x, sums, coordinates, domain = archive.x, archive.y[:, 0], archive.residuals.coordinates, space.domain
+    if not len(axes := np.flatnonzero(_numbers(space, x[row]))):
+        return Intervals(axes, x[row, axes], x[row, axes], axes > 0, is_settled=True, is_systematic=False, fitted=0)
     usable = np.flatnonzero(np.isfinite(coordinates[:, 0]))
-    usable = usable[np.lexsort((archive.y[usable, 0], usable != row))]
-    if row not in usable or domain.d > MOST_AXES:
-        return None
-    distinct = usable[TrainingSet.of(archive.x[usable], archive.y[usable, 0]).thinned(SPACING, POOL, domain.stretch).rows]
-    rows = neighbours(domain, archive.x, coordinates, row, distinct)
-    if len(rows) < len(axes) + 2:
+    usable = usable[np.lexsort((sums[usable], usable != row))]
+    distinct = usable[TrainingSet.of(x[usable], sums[usable]).thinned(SPACING, POOL, domain.stretch).rows]
+    rows = neighbours(domain, x, coordinates, row, distinct)
+    if len(rows) < len(axes) + 2 or domain.d > MOST_AXES:
         return None
 
-    unit = np.abs(coordinates[rows]).max() or 1.0
-    weights, errors = VectorModel(domain, archive.x[rows], coordinates[None, rows] / unit).slopes_at(centre)
-    residuals = residuals_of(row)
-    slopes = np.zeros((len(axes), len(residuals)))
-    for other, weight in zip(rows[1:].tolist(), weights[axes].T[1:], strict=True):  # one by one, as they may be long
-        slopes += np.outer(weight, residuals_of(other) - residuals)
-    errors = errors[np.ix_(axes, axes)] * unit**2
+    unit, residuals = np.abs(coordinates[rows]).max() or 1.0, residuals_of(row)
+    weights, errors = VectorModel(domain, x[rows], coordinates[None, rows] / unit).slopes_at(x[row])
+    _, spreads, directions = np.linalg.svd(x[np.ix_(rows, axes)] - x[row, axes])
+    fixed = directions[(spreads < FIXED) & bool(space.constraints)]
+    allowed = np.eye(len(axes)) - fixed.T @ fixed
+    values = np.zeros((len(axes), len(residuals)))
+    for other, weight in zip(rows.tolist(), weights[axes].T @ allowed, strict=True):  # one by one, as they may be long
+        values += np.outer(weight, residuals_of(other) - residuals)
+    slopes = Slopes(values, allowed @ errors[np.ix_(axes, axes)] @ allowed * unit**2, fixed)
 
-    found = _linearised(matches, centre[axes], residuals, slopes, errors)
-    low, high, undetermined, variance = found[:4]
-    as_good = usable[archive.y[usable, 0] <= archive.y[row, 0] + variance]  # as in another basin that fits as well
-    low = np.minimum(low, archive.x[np.ix_(as_good, axes)].min(0, initial=np.inf))
-    high = np.maximum(high, archive.x[np.ix_(as_good, axes)].max(0, initial=-np.inf))
-    return Intervals(axes, np.where(undetermined, 0, low), np.where(undetermined, 1, high), undetermined, *found[4:])
+    found, variance = _linearised(matches, axes, x[row, axes], residuals, slopes)
+    as_good = x[np.ix_(usable[sums[usable] <= sums[row] + variance], axes)]  # as in another basin that fits as well
+    low, high = np.minimum(found.low, as_good.min(0)), np.maximum(found.high, as_good.max(0))
+    return found._replace(low=np.where(found.undetermined, 0, low), high=np.where(found.undetermined, 1, high))
 
 
 def _numbers(space: Space, x: Floats) -> Bools:
@@ -75,45 +84,40 @@ def _numbers(space: Space, x: Floats) -> Bools:
     return box.free & box.active(x) & (np.array(space.domain.labels) == 0) & ~is_fidelity
 
 
-def _linearised(
-    matches: Matches, x: Floats, residuals: Floats, slopes: Floats, errors: Floats
-) -> tuple[Floats, Floats, Bools, float, bool, bool, float]:
-    """By the sandwich formula, since the weights need not suit the noise. The slopes are (k, N), their errors (k, k)."""
-    seeming, identity = slopes @ slopes.T, np.eye(len(x))
-    faint = FAINT**2 * np.trace(seeming) + TINY
-    variance = max(np.mean(residuals**2), FAINT**4 * faint)
-    fitting = np.linalg.solve(seeming + min(variance / BOUNDED**2, faint) * identity + FAINT * faint * identity, slopes)
-    leverages = np.vecdot(fitting, slopes, axis=0)
-    step = _bounded_step(seeming + variance / BOUNDED**2 * identity, slopes @ residuals, x)
-    left = residuals + step @ slopes
-    noise = scatter(list(matches.values()), left, leverages)
-    is_known = not np.isnan(noise.variances).any()
-    variance = max(noise.variances.mean(), FAINT**4 * faint) if is_known else faint
+def _linearised(matches: Matches, axes: Ints, x: Floats, residuals: Floats, slopes: Slopes) -> tuple[Intervals, float]:
+    """By the sandwich formula, since the weights need not suit the noise. Also a low one of the residuals' variances."""
+    information = slopes.values @ slopes.values.T
+    steepest = np.trace(information) + TINY**0.5
+    curvatures, directions = np.linalg.eigh(information + steepest * slopes.fixed.T @ slopes.fixed)
+    curvatures = np.maximum(curvatures, EXACT**2 * steepest)
+    turned = directions.T @ slopes.values
+    # The slopes' own errors would seem to pin every direction, so they are taken off.
+    doubts = np.vecdot(directions, slopes.errors @ directions, axis=0).clip(0)
+    trusted = (curvatures - SUSPICION * doubts - FAINT**2 * steepest).clip(0)
 
-    # What is left of the information once the slopes' own errors are taken off, which alone would seem to pin all.
-    curvatures, directions = np.linalg.eigh(seeming)
-    doubts = np.vecdot(directions, errors @ directions, axis=0).clip(0)
-    trusted = (curvatures - SUSPICION * doubts).clip(0)
-    loose = directions**2 @ (variance / (trusted + variance / UNBOUNDED**2))
-    if not is_known:
-        unknown = np.full(len(x), np.nan)
-        return unknown, unknown, 2 * loose**0.5 > WIDEST, 0.0, True, False, leverages.sum()
+    round_off = EXACT**2 * steepest / len(residuals)
+    stiffness = curvatures + max(np.mean(residuals**2) / BOUNDED**2, FAINT**2 * steepest)
+    root = np.sqrt(stiffness / steepest)
+    target = -(turned @ residuals) / steepest / root
+    step = lsq_linear(root[:, None] * directions.T, target, bounds=(-x, 1 - x), method="bvls").x  # Gauss-Newton's
+    left, leverages = residuals + step @ slopes.values, 1 / stiffness @ turned**2
+    noise = scatter(list(matches.values()), left, leverages)
+    variances = np.maximum(noise.variances, round_off)
+    variance = round_off if np.isnan(variances).any() else variances.mean()
+    unbounded = np.sqrt(directions**2 @ (variance / (trusted + variance / UNBOUNDED**2)))
 
     precisions = trusted + variance / BOUNDED**2
-    shrunk = np.sqrt(trusted / np.maximum(curvatures, TINY)) / precisions
-    shares = ((directions * shrunk) @ directions.T @ slopes) ** 2 * noise.variances  # (k, N) of each one's variance
+    shares = ((directions * np.sqrt(trusted / curvatures) / precisions) @ turned) ** 2 * variances  # (k, N)
     spread = shares.sum(1) + directions**2 @ (variance / precisions / BOUNDED) ** 2
-    freedom = 1 / (shares @ (1 / noise.freedom) / spread + TINY)
-    quantile = stdtrit(freedom.clip(1, 1e6), LEVEL)
+    quantile = stdtrit((spread / (shares @ (1 / noise.freedom) + TINY)).clip(1, 1e6), LEVEL)
     reach = quantile * spread**0.5
-    low, high = np.minimum(x + step - reach, x), np.maximum(x + step + reach, x)
-    is_settled = residuals @ residuals - left @ left < SETTLED * variance
-    as_good = np.quantile(noise.variances, 0.1)
-    return low, high, quantile * loose**0.5 > WIDEST, as_good, is_settled, noise.is_systematic, leverages.sum()
-
-
-def _bounded_step(hessian: Floats, gradient: Floats, x: Floats) -> Floats:
-    """The Gauss-Newton step from x (k,) within the box."""
-    root = np.linalg.cholesky(hessian / hessian.max() + 1e-14 * np.eye(len(x))).T
-    target = -np.linalg.solve(root.T, gradient / hessian.max())
-    return lsq_linear(root, target, bounds=(-x, 1 - x), method="bvls", tol=1e-14).x
+    found = Intervals(
+        axes,
+        low=np.minimum(x + step - reach, x),
+        high=np.maximum(x + step + reach, x),
+        undetermined=ndtri(LEVEL) * unbounded > WIDEST,
+        is_settled=residuals @ residuals - left @ left < SETTLED * variance,
+        is_systematic=noise.is_systematic and bool(np.mean(left**2) > round_off),
+        fitted=leverages.sum(),
+    )
+    return found, float(np.nan_to_num(np.quantile(variances, 0.1)))
