@@ -8,7 +8,7 @@ from gasbfo.acquisition.improvement import log_expected_improvement
 from gasbfo.arrays import Floats
 from gasbfo.surrogate.calibration.model import TINY, Expected, VectorModel
 
-CAUTION = 0.8  # the weight of the likelihood's log determinant; below 1, it leans towards the unknown
+CAUTION = 1.3  # the weight of the likelihood's log determinant; above 1, it keeps nearer to the results
 DAMPINGS = np.array([2e-3, 0.06, 1.0, 10.0, 100.0])  # Levenberg-Marquardt's, over the gradient's length in the box
 ITERATIONS = 5  # each tries all dampings, so few are needed
 

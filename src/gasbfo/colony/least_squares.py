@@ -20,7 +20,9 @@ LEADERS, SHARPNESS = 5, 1.2  # a view counts by its errors in so many best resul
 PROMISE = 0.15  # share of their misfit that the views must promise, as their optimum is not quite that of the sum
 AGENTS, STARTS = 64, 2  # random points; and how many of the best are descended from, beside the centre
 FINEST = 1e-3  # the shortest random step, as a share of the trust region
-ERRORS, WIDEST = 2.0, 0.1  # slopes are measured so many standard errors from the fit, and within this share of a range
+ERRORS = 2.0  # slopes are measured so many standard errors from the fit
+NEAREST, WIDEST = 0.005, 0.1  # but between these shares of a range
+STIFFNESS = 1e3  # where the noise is slight, they need be no surer than this says of the steepest
 SURE = 0.02  # the model's error there, in variances of a residual, that changes no interval
 
 
@@ -82,8 +84,9 @@ class Neighbourhood:
         curvatures, axes = np.linalg.eigh(slopes @ slopes.T / variance)
         directions = rng.standard_normal((AGENTS, self._box.d))
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        steps = directions / np.sqrt(curvatures.clip(0) / ERRORS**2 + WIDEST**-2) @ axes.T
-        points = self._centre + steps * ~self._box.categorical
+        reach = (ERRORS / np.sqrt(curvatures.clip(TINY))).clip(NEAREST, WIDEST)
+        variance *= max(1.0, curvatures[-1] * (NEAREST / ERRORS) ** 2 / STIFFNESS)
+        points = self._centre + directions * reach @ axes.T * ~self._box.categorical
         found = self._best(points, lambda x: np.log(sum_of_squares(model, x)[1] / variance + TINY))
         return found if found and found.log_acquisition[0] > np.log(SURE) else None
 

@@ -12,7 +12,7 @@ from gasbfo.colony.least_squares import Neighbourhood
 from gasbfo.colony.settings import DEFAULT
 from gasbfo.colony.strain import Strain
 from gasbfo.gp.prior import Prior
-from gasbfo.surrogate.calibration.model import MOST_AXES
+from gasbfo.surrogate.calibration.model import MOST_AXES, distinct
 from gasbfo.surrogate.calibration.views import PIECES, correlation
 from gasbfo.surrogate.residuals import Residuals
 
@@ -29,6 +29,7 @@ DOUBT = 5  # every so many misses, it goes by the plain residuals, in case the o
 # After the first descent.
 ROUND = 4  # of so many trials, one goes to the other strains, one to the polish, and the rest to other basins
 SETTLED = 0.02  # in variances of a residual: a smaller gain moves no parameter by a sixth of its standard error
+EXACT = 1e-9  # share of a poor fit's sum, below which no measurement has noise
 APART = 0.1  # share of the diagonal around the end of a descent, within which another would only repeat it
 REMEMBERED = 100  # ends, to bound the time and the state
 
@@ -114,25 +115,32 @@ class Calibrator(Strain):
             if found := self._descend(best, self._ranked, rng):
                 return found
             self._leave(best)
-        is_noise = not correlation(self._residuals.views[best, :PIECES].ravel())  # so that no basin fits much better
-        if (is_noise or self.context.closing or self.context.number % ROUND == 1) and (found := self._polish(rng)):
-            return found
-        return self._elsewhere(rng) or Candidates.of(self.archive.x[:0])
+        is_due = self._is_unbeatable(best) or self.context.closing or self.context.number % ROUND == 1
+        return (is_due and self._polish(rng)) or self._elsewhere(rng) or Candidates.of(self.archive.x[:0])
 
-    def _misses(self, row: int) -> int:
-        return self.archive.source[row + 1 :].count(self.name)
+    def _is_unbeatable(self, row: int) -> bool:
+        """Whether only noise or round-off is left, so that no other basin could fit much better."""
+        sums = self.archive.y[self._ranked, 0]
+        is_exact = self.archive.y[row, 0] < EXACT * np.quantile(sums, 0.9)
+        return bool(is_exact or not correlation(self._residuals.views[row, :PIECES].ravel()))
+
+    @cached_property
+    def _own(self) -> Ints:
+        """The rows that it proposed."""
+        return np.flatnonzero(np.array(self.archive.source) == self.name)
 
     def _radius(self, row: int) -> float:
-        return max(RADIUS * SHRINK ** self._misses(row), LEAST_RADIUS)
+        """Of the trust region around a row, after the steps that have missed since."""
+        return max(RADIUS * SHRINK ** int((self._own > row).sum()), LEAST_RADIUS)
 
     def _descend(self, row: int, path: Ints, rng: np.random.Generator) -> Candidates | None:
         """The next step from the best row of a descent's `path`, or None if it is over."""
-        sums, own = self.archive.y[:, 0], np.flatnonzero(np.array(self.archive.source) == self.name)
+        sums, own = self.archive.y[:, 0], self._own
         patience = self.box.d + PATIENCE + len(self.archive.pending)
         if len(own) > patience and sums[row] > SLOW * sums[path[path <= own[-patience - 1]]].min(initial=np.inf):
             return None
         around, radius = self._around(row), self._radius(row)
-        by_views = self._misses(row) % DOUBT < DOUBT - 1 and around.by_views(radius, rng)
+        by_views = (own > row).sum() % DOUBT < DOUBT - 1 and around.by_views(radius, rng)
         return by_views or around.by_residuals(radius, WORTH, rng)
 
     def _leave(self, row: int) -> None:
@@ -140,10 +148,13 @@ class Calibrator(Strain):
         descent.start, descent.left = -1, [*descent.left[-REMEMBERED:], int(self.archive.number[row])]
 
     def _polish(self, rng: np.random.Generator) -> Candidates | None:
-        """Settle the best fit, and then the slopes that its intervals rest on."""
-        best, points = self._ranked[0], self._residuals.points
-        around = self._around(best)
-        return around.by_residuals(self._radius(best), SETTLED / points, rng) or around.for_slopes(rng)
+        """Settle the best fit, and the slopes that its intervals rest on. Each goes first in turn."""
+        best, worth = self._ranked[0], SETTLED / self._residuals.points
+        moves = [
+            lambda: self._around(best).by_residuals(self._radius(best), worth, rng),
+            lambda: self._around(best, distinct(self.box.domain, self.archive.x, self._ranked)).for_slopes(rng),
+        ]
+        return moves[self.turns % 2]() or moves[1 - self.turns % 2]()
 
     def _elsewhere(self, rng: np.random.Generator) -> Candidates | None:
         """A step of the descent into another basin, or the start of one."""
@@ -151,7 +162,7 @@ class Calibrator(Strain):
         radius = APART * self.box.free.sum() ** 0.5
         known = Spacing(self.box, archive.x[np.append(self._ends, ranked[0])], radius)
         if descent.start >= 0:
-            is_own = np.array(archive.source)[ranked] == self.name
+            is_own = np.isin(ranked, self._own)
             path = ranked[is_own & (archive.number[ranked] >= descent.start) & ~known.crowded(archive.x[ranked])]
             if len(path) and not self.observations.infeasible[path[0]]:
                 found = self._descend(path[0], path, rng)

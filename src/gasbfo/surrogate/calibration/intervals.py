@@ -11,12 +11,10 @@ from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.space.matches import Matches
 from gasbfo.space.space import Space
 from gasbfo.surrogate.archive import Archive
-from gasbfo.surrogate.calibration.model import MOST_AXES, TINY, VectorModel, neighbours
+from gasbfo.surrogate.calibration.model import MOST_AXES, TINY, VectorModel, distinct, neighbours
 from gasbfo.surrogate.calibration.scatter import scatter
-from gasbfo.surrogate.training import TrainingSet
 
 LEVEL = 0.975  # of each end
-SPACING, POOL = 1e-3, 300  # results that are closer show rounding, not slopes; so many of the best are looked at
 SUSPICION = 2.0  # times the expected square of a slope's error, which is taken off what the data seem to tell
 BOUNDED, UNBOUNDED = 0.5, 5.0  # standard deviations of a prior, in ranges: like the bounds, and like none
 WIDEST = 0.5  # an interval that would reach this share of the range to each side says nothing
@@ -56,8 +54,7 @@ def intervals(
         return Intervals(axes, x[row, axes], x[row, axes], axes > 0, is_settled=True, is_systematic=False, fitted=0)
     usable = np.flatnonzero(np.isfinite(coordinates[:, 0]))
     usable = usable[np.lexsort((sums[usable], usable != row))]
-    distinct = usable[TrainingSet.of(x[usable], sums[usable]).thinned(SPACING, POOL, domain.stretch).rows]
-    rows = neighbours(domain, x, coordinates, row, distinct)
+    rows = neighbours(domain, x, coordinates, row, distinct(domain, x, usable))
     if len(rows) < len(axes) + 2 or domain.d > MOST_AXES:
         return None
 

@@ -12,18 +12,21 @@ from scipy.spatial.distance import cdist
 from gasbfo.arrays import Floats, Ints
 from gasbfo.domain import Domain
 from gasbfo.gp.metric import Metric
+from gasbfo.surrogate.training import TrainingSet
 
 MOST_AXES = 100  # a model needs more results than axes, and its time grows with their cube
 ROWS, ROWS_PER_AXIS = 20, 2  # in a model: enough for slopes and their changes along a descent
+SPACING, POOL = 1e-3, 300  # for slopes, results must lie this share of a range apart; so many are looked at
 WILD = 1e3  # times the median length; such a vector is a blow-up, which would drown the others
 ZOOM = 3.0  # lengths count in so many times the results' spread, once that is less than the box
 # The priors of the hyperparameters, which are logarithms.
 LENGTHSCALE, LINEAR = np.log(1.5), -2.0  # simulators are nearly linear over a good part of a range
 PRECISION, LINEAR_PRECISION = 1.0, 0.3
 NUGGETS = np.array([1e-10, 1e-7, 1e-5, 1e-3, 1e-1])  # the first is for round-off, the others for noise and kinks
-NUGGET_ODDS = 8.0  # log odds against each next one
-OUTPUTS = 6.0  # a vector tells as much about the kernel as so many independent numbers, as its entries move together
-STEPS, REACH = 8, 1.4  # of Fisher scoring, and about the most that one changes a hyperparameter
+NUGGET_ODDS = 12.0  # log odds against each next one
+OUTPUTS = 12.0  # a vector tells as much about the kernel as so many independent numbers, as its entries move together
+SHORTENINGS = (1.5, 3.0)  # of all log lengthscales at once, as other starts for the fit: oscillations need them
+STEPS, REACH = 6, 1.4  # of Fisher scoring, and about the most that one changes a hyperparameter
 EFFORT = 2e8  # multiplications for all those steps: a few milliseconds
 TINY = 1e-300
 
@@ -36,6 +39,8 @@ class Expected(NamedTuple):
 
 
 class _Solved(NamedTuple):
+    theta: Floats  # (g, d + 1) the log lengthscales, and the linear term's log variance
+    nugget: Ints  # (g,) which of `NUGGETS`
     loss: Floats  # (g,) the negative log posterior of the hyperparameters
     smooth: Floats  # (g, n, n) the squared-exponential term of the covariance K
     root: Floats  # (g, n, n) `root.mT @ root` is K⁻¹
@@ -55,7 +60,8 @@ class VectorModel:
         self._gram /= np.trace(self._gram, axis1=1, axis2=2)[:, None, None] + TINY
         self._centre = np.append(np.full(d, LENGTHSCALE), LINEAR)
         self._precision = np.append(np.full(d, PRECISION), LINEAR_PRECISION)
-        self._theta, solved = self._fitted(min(STEPS, int(EFFORT / (parts * d * n**3))))
+        solved = self._fitted(min(STEPS, int(EFFORT / (parts * d * n**3))))
+        self._theta = solved.theta
 
         _, spread, self.directions = np.linalg.svd(solved.contrasts @ changes, full_matrices=False)  # (g, k, w)
         self.variances = spread**2 / max(n - 1, 1)  # (g, k)
@@ -79,9 +85,9 @@ class VectorModel:
         exponent = a @ b.mT - 0.5 * (np.vecdot(a, a)[:, :, None] + np.vecdot(b, b)[:, None])
         return np.exp(exponent), np.exp(theta[:, -1, None, None]) * (z @ self._z.T)
 
-    def _solved(self, theta: Floats, nuggets: Floats) -> _Solved:
+    def _solved(self, theta: Floats, nugget: Ints) -> _Solved:
         n, (smooth, linear) = len(self._z), self._covariances(theta, self._z)
-        covariance = (smooth + linear) * (1 + nuggets[:, None, None] * np.eye(n))
+        covariance = (smooth + linear) * (1 + NUGGETS[nugget, None, None] * np.eye(n))
         factor = np.linalg.cholesky(covariance)
         root = np.linalg.inv(factor)
         ones = root.sum(2, keepdims=True)
@@ -90,30 +96,29 @@ class VectorModel:
         misfit = (contrasts @ self._gram * contrasts).sum((1, 2))
         log_determinant = 2 * np.log(factor.diagonal(0, 1, 2)).sum(1) + np.log(mass[:, 0, 0])
         evidence = OUTPUTS * (log_determinant + (n - 1) * np.log(np.maximum(misfit, TINY)))
-        return _Solved(0.5 * (evidence + (theta - self._centre) ** 2 @ self._precision), smooth, root, contrasts)
+        loss = 0.5 * (evidence + (theta - self._centre) ** 2 @ self._precision) + NUGGET_ODDS * nugget
+        return _Solved(theta, nugget, loss, smooth, root, contrasts)
 
-    def _fitted(self, steps: int) -> tuple[Floats, _Solved]:
-        """The hyperparameters (g, d + 1). The nugget is chosen halfway, or it would stand in for short lengthscales."""
-        theta, nuggets = np.tile(self._centre, (len(self._gram), 1)), np.full(len(self._gram), NUGGETS[0])
-        solved, reach = self._solved(theta, nuggets), np.ones((len(theta), 1))
-        for step in range(max(steps, 1)):
-            if step == steps // 2:
-                for nugget in NUGGETS[1:]:
-                    noisier = self._solved(theta, np.full(len(theta), nugget))
-                    better = noisier.loss + NUGGET_ODDS * np.searchsorted(NUGGETS, nugget) < (
-                        solved.loss + NUGGET_ODDS * np.searchsorted(NUGGETS, nuggets)
-                    )
-                    nuggets, solved = np.where(better, nugget, nuggets), _either(better, noisier, solved)
-            if steps:
-                moved = theta - reach * self._scoring_step(theta, solved)
-                tried = self._solved(moved, nuggets)
-                better = tried.loss < solved.loss
-                theta, solved = np.where(better[:, None], moved, theta), _either(better, tried, solved)
-                reach[~better] /= 3
-        return theta, solved
+    def _fitted(self, steps: int) -> _Solved:
+        """The hyperparameters (g, d + 1). The nugget is chosen late, or it would stand in for short lengthscales."""
+        parts, size = len(self._gram), len(self._centre)
+        best = self._solved(np.tile(self._centre, (parts, 1)), np.zeros(parts, dtype=np.intp))
+        for shortening in SHORTENINGS:
+            shorter = np.tile(self._centre - shortening * (np.arange(size) < size - 1), (parts, 1))
+            best = _better(best, self._solved(shorter, best.nugget))
+        reach = np.ones((parts, 1))
+        for step in range(steps, -1, -1):
+            if step == steps // 4:
+                for nugget in range(1, len(NUGGETS)):
+                    best = _better(best, self._solved(best.theta, np.full(parts, nugget)))
+            if step:
+                moved = self._solved(best.theta - reach * self._scoring_step(best), best.nugget)
+                reach[moved.loss >= best.loss] /= 3
+                best = _better(best, moved)
+        return best
 
-    def _scoring_step(self, theta: Floats, solved: _Solved) -> Floats:
-        (parts, size), z, n = theta.shape, self._z, len(self._z)
+    def _scoring_step(self, solved: _Solved) -> Floats:
+        theta, (parts, size), z, n = solved.theta, solved.theta.shape, self._z, len(self._z)
         squares = np.add.reduceat((z.T[:, :, None] - z.T[:, None]) ** 2, self._metric.first)  # (d, n, n)
         by_lengthscales = solved.smooth[:, None] * squares * np.exp(-2 * theta[:, :-1, None, None])
         slopes = np.concatenate([by_lengthscales, np.exp(theta[:, -1:, None, None]) * (z @ z.T)], axis=1)
@@ -171,9 +176,15 @@ class VectorModel:
         return slopes @ self._projection[0], doubt * self.variances[0].sum()
 
 
-def _either(chosen: np.ndarray, first: _Solved, second: _Solved) -> _Solved:
-    """Part by part, the first where it is `chosen` (g,)."""
-    return _Solved(*(np.where(chosen, a.T, b.T).T for a, b in zip(first, second, strict=True)))
+def _better(first: _Solved, second: _Solved) -> _Solved:
+    """Part by part."""
+    wins = second.loss < first.loss
+    return _Solved._make(np.where(wins, b.T, a.T).T for a, b in zip(first, second, strict=True))
+
+
+def distinct(domain: Domain, x: Floats, ranked: Ints) -> Ints:
+    """The `ranked` rows without those next to a better one, which would show rounding rather than slopes."""
+    return ranked[TrainingSet.of(x[ranked], x[ranked, 0]).thinned(SPACING, POOL, domain.stretch).rows]
 
 
 def neighbours(domain: Domain, x: Floats, residuals: Floats, centre: int, among: Ints) -> Ints:
