@@ -107,7 +107,9 @@ def intervals(seeds):
                 truth, total = dict(zip(case.space, case.truth, strict=True)), total + len(case.space)
                 pinned = {k: ends for k, ends in found.intervals.items() if k not in found.undetermined}
                 covered += [low <= truth[k] <= high for k, (low, high) in pinned.items()]
-        print(f"{noise}, budget {budget}: {len(covered)} of {total} determined, {np.mean(covered):.1%} of those covered")
+        print(
+            f"{noise}, budget {budget}: {len(covered)} of {total} determined, {np.mean(covered):.1%} of those covered"
+        )
 
 
 def own_time(_):

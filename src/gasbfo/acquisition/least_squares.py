@@ -43,7 +43,9 @@ class Misfit:
             precisions = 1 / self._variances(expected)
             pulls = expected.mean * precisions
             by_doubt = np.matvec(CAUTION * precisions - pulls**2, self.model.variances)
-            gradient = np.tensordot(self.weights, np.matvec(slopes, pulls) + 0.5 * doubt_slopes * by_doubt[..., None], 1)
+            gradient = np.tensordot(
+                self.weights, np.matvec(slopes, pulls) + 0.5 * doubt_slopes * by_doubt[..., None], 1
+            )
             hessian = np.tensordot(self.weights, (slopes * precisions[:, :, None]) @ slopes.mT, 1)
             free = ~((x <= low) & (gradient >= 0)) & ~((x >= high) & (gradient <= 0))
             gradient *= free

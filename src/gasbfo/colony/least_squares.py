@@ -8,7 +8,7 @@ import numpy as np
 from gasbfo.acquisition.least_squares import Misfit, log_improvement, sum_of_squares
 from gasbfo.acquisition.spacing import Spacing
 from gasbfo.acquisition.swarm import Candidates, log_uniform, mutated, untried
-from gasbfo.arrays import Floats, Ints
+from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.colony.strain import Strain
 from gasbfo.surrogate.calibration.model import TINY, VectorModel, neighbours
 from gasbfo.surrogate.calibration.views import FEWEST, VIEW_OF_PART
@@ -29,7 +29,8 @@ SURE = 0.02  # the model's error there, in variances of a residual, that changes
 class Neighbourhood:
     """Around a row of the strain's archive, with models of the nearest `among` the rows."""
 
-    def __init__(self, strain: Strain, residuals: Residuals, row: int, among: Ints) -> None:
+    def __init__(self, strain: Strain, residuals: Residuals, row: int, among: Ints, *, views: bool) -> None:
+        self._has_views = views and residuals.points >= FEWEST
         self._strain, self._box, x = strain, strain.box, strain.archive.x
         self._rows = neighbours(self._box.domain, x, residuals.coordinates, row, among)
         self._x, self._residuals, self._centre = x[self._rows], residuals[self._rows], self._box.snap(x[row])
@@ -44,13 +45,13 @@ class Neighbourhood:
     def _viewed(self) -> Misfit:
         """Of all views, each trusted as far as it predicts the best results from the others."""
         parts = self._residuals.views.transpose(1, 0, 2)
-        if self._residuals.points < FEWEST or not np.isfinite(np.square(parts).sum()):
+        if not self._has_views or not np.isfinite(np.square(parts).sum()):
             return self._exact
         model, same_view = VectorModel(self._box.domain, self._x, parts), VIEW_OF_PART[:, None] == VIEW_OF_PART
         sums = same_view @ np.vecdot(parts, parts) + TINY**0.5  # (parts, n) of each part's whole view
         best = np.argsort(np.vecdot(self._plain, self._plain))[:LEADERS]
         errors = (same_view @ model.left_out[:, best]) / (sums[:, best] + sums[:, best].mean(1, keepdims=True))
-        log_errors = np.log(np.where(errors > 0, errors, 1e10)).mean(1)
+        log_errors = np.log(np.where(errors > 0, errors, 1 / TINY)).mean(1)  # a view that is all zeros says nothing
         return Misfit(model, TOLERANCE * sums[:, 0], np.exp(SHARPNESS * (log_errors.min() - log_errors)))
 
     @cached_property
@@ -112,7 +113,7 @@ class Neighbourhood:
         strain, box = self._strain, self._box
         return bool(len(strain.archive.pending) or box.constrained or box.levels.any() or self._surrogate.constraints)
 
-    def _descended(self, misfit: Misfit, x: Floats, radius: float, axes: np.ndarray | bool = True) -> Floats:
+    def _descended(self, misfit: Misfit, x: Floats, radius: float, axes: Bools | bool = True) -> Floats:
         box = self._box
         moving = axes & box.free & box.active(x) & ~box.categorical
         low, high = (self._centre - radius).clip(0), (self._centre + radius).clip(max=1)

@@ -82,6 +82,7 @@ class ColonyState(Struct):
     fits: dict[str, Fit] = {}  # by the model's name
     descent: Descent = msgspec.field(default_factory=Descent)
     calibration: Descent = msgspec.field(default_factory=Descent)
+    polished: int = -1  # the latest trial whose fit had nothing left to polish
     agents: Agents | None = msgspec.field(default=None, name="swarm")
     pending_moves: dict[int, Move] = {}  # by trial number
     contingency: list[int] = msgspec.field(default_factory=lambda: [0] * 4, name="outcomes")  # Eq. 11's counts

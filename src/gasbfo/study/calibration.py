@@ -12,6 +12,7 @@ from gasbfo.surrogate.calibration.model import MOST_AXES
 from gasbfo.threads import one_thread
 
 NO_FIT = "There is no best fit yet."
+SEVERAL = "With several objectives, no one fit is the best."
 NO_CURVE = "The best trial has no curve to compare."
 TOO_FEW = "There are too few trials to measure slopes at the best fit."
 TOO_MANY = f"Intervals are for spaces of at most {MOST_AXES} parameters."
@@ -27,7 +28,7 @@ def calibration(history: History, archive: Archive, fit: Trial | None) -> Calibr
     """Call it while reading the history, with an archive that has residuals."""
     space, matches = history.definition.space, history.definition.goals.matches
     if fit is None:
-        return Calibration(note=NO_FIT)
+        return Calibration(note=NO_FIT if len(history.definition.goals.names) == 1 else SEVERAL)
 
     def residuals_of(row: int) -> Floats:
         number = int(archive.number[row])
@@ -39,9 +40,11 @@ def calibration(history: History, archive: Archive, fit: Trial | None) -> Calibr
     if matches.residuals(fit.metrics, curves) is None:
         return Calibration(note=NO_CURVE)
     fitted = {k: curves[k].reshape(m.shape) if m.is_curve else np.array(fit.metrics[k]) for k, m in matches.items()}
+    assert archive.residuals
+    row = archive.number.tolist().index(fit.number)
     with one_thread(), np.errstate(all="ignore"):
         try:
-            found = intervals(space, matches, archive, archive.number.tolist().index(fit.number), residuals_of)
+            found = intervals(space, matches, archive.x, archive.residuals.coordinates, row, residuals_of)
         except np.linalg.LinAlgError:
             found = None
     points = sum(len(each.scale) for each in matches.values())

@@ -58,7 +58,9 @@ class Calibrator(Strain):
         return self.archive.residuals is not None and self.archive.y.shape[1] == 1 and self.box.d <= MOST_AXES
 
     def _around(self, row: int, among: Ints | None = None) -> Neighbourhood:
-        return Neighbourhood(self, self._residuals, row, self._ranked if among is None else among)
+        """The views treble a model's time, which is wasted once the fit is as good as can be."""
+        among, views = self._ranked if among is None else among, self._is_descending or not self._is_unbeatable
+        return Neighbourhood(self, self._residuals, row, among, views=views)
 
     def design_point(self) -> Floats | None:
         """The centre, then short steps in new directions until all slopes show, each from the best point so far."""
@@ -112,17 +114,21 @@ class Calibrator(Strain):
             return Candidates.of(self.archive.x[:0])
         best = self._ranked[0]
         if self._is_descending:
-            if found := self._descend(best, self._ranked, rng):
+            if not self._is_exact and (found := self._descend(best, self._ranked, rng)):
                 return found
             self._leave(best)
-        is_due = self._is_unbeatable(best) or self.context.closing or self.context.number % ROUND == 1
+        is_due = self._is_unbeatable or self.context.closing or self.context.number % ROUND == 1
         return (is_due and self._polish(rng)) or self._elsewhere(rng) or Candidates.of(self.archive.x[:0])
 
-    def _is_unbeatable(self, row: int) -> bool:
-        """Whether only noise or round-off is left, so that no other basin could fit much better."""
+    @property
+    def _is_exact(self) -> bool:
         sums = self.archive.y[self._ranked, 0]
-        is_exact = self.archive.y[row, 0] < EXACT * np.quantile(sums, 0.9)
-        return bool(is_exact or not correlation(self._residuals.views[row, :PIECES].ravel()))
+        return bool(sums[0] < EXACT * np.quantile(sums, 0.9))
+
+    @property
+    def _is_unbeatable(self) -> bool:
+        """Whether the best fit leaves only noise or round-off, so that no other basin could fit much better."""
+        return self._is_exact or not correlation(self._residuals.views[self._ranked[0], :PIECES].ravel())
 
     @cached_property
     def _own(self) -> Ints:
@@ -150,11 +156,16 @@ class Calibrator(Strain):
     def _polish(self, rng: np.random.Generator) -> Candidates | None:
         """Settle the best fit, and the slopes that its intervals rest on. Each goes first in turn."""
         best, worth = self._ranked[0], SETTLED / self._residuals.points
+        if self.context.state.polished == self.archive.number[best]:
+            return None
         moves = [
             lambda: self._around(best).by_residuals(self._radius(best), worth, rng),
             lambda: self._around(best, distinct(self.box.domain, self.archive.x, self._ranked)).for_slopes(rng),
         ]
-        return moves[self.turns % 2]() or moves[1 - self.turns % 2]()
+        found = moves[self.turns % 2]() or moves[1 - self.turns % 2]()
+        if not found and not len(self.archive.pending):
+            self.context.state.polished = int(self.archive.number[best])
+        return found
 
     def _elsewhere(self, rng: np.random.Generator) -> Candidates | None:
         """A step of the descent into another basin, or the start of one."""

@@ -10,12 +10,10 @@ from scipy.special import ndtri, stdtrit
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.space.matches import Matches
 from gasbfo.space.space import Space
-from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.calibration.model import MOST_AXES, TINY, VectorModel, distinct, neighbours
 from gasbfo.surrogate.calibration.scatter import scatter
 
 LEVEL = 0.975  # of each end
-SUSPICION = 2.0  # times the expected square of a slope's error, which is taken off what the data seem to tell
 BOUNDED, UNBOUNDED = 0.5, 5.0  # standard deviations of a prior, in ranges: like the bounds, and like none
 WIDEST = 0.5  # an interval that would reach this share of the range to each side says nothing
 FAINT = 3e-4  # the share of the steepest slope below which another counts as none
@@ -45,11 +43,13 @@ class Intervals(NamedTuple):
 
 
 def intervals(
-    space: Space, matches: Matches, archive: Archive, row: int, residuals_of: Callable[[int], Floats]
+    space: Space, matches: Matches, x: Floats, coordinates: Floats, row: int, residuals_of: Callable[[int], Floats]
 ) -> Intervals | None:
-    """For the fit in this row, or None if there are too few results. `residuals_of` gives all those (N,) of a row."""
-    assert archive.residuals
-    x, sums, coordinates, domain = archive.x, archive.y[:, 0], archive.residuals.coordinates, space.domain
+    """For the fit in this row of the points x (n, d), or None if there are too few results.
+
+    The residuals' `coordinates` are (n, r), and `residuals_of` gives all those (N,) of a row.
+    """
+    sums, domain = np.vecdot(coordinates, coordinates), space.domain
     if not len(axes := np.flatnonzero(_numbers(space, x[row]))):
         return Intervals(axes, x[row, axes], x[row, axes], axes > 0, is_settled=True, is_systematic=False, fitted=0)
     usable = np.flatnonzero(np.isfinite(coordinates[:, 0]))
@@ -82,7 +82,7 @@ def _numbers(space: Space, x: Floats) -> Bools:
 
 
 def _linearised(matches: Matches, axes: Ints, x: Floats, residuals: Floats, slopes: Slopes) -> tuple[Intervals, float]:
-    """By the sandwich formula, since the weights need not suit the noise. Also a low one of the residuals' variances."""
+    """By the sandwich formula, since the weights need not suit the noise. Also a low variance of a residual."""
     information = slopes.values @ slopes.values.T
     steepest = np.trace(information) + TINY**0.5
     curvatures, directions = np.linalg.eigh(information + steepest * slopes.fixed.T @ slopes.fixed)
@@ -90,7 +90,7 @@ def _linearised(matches: Matches, axes: Ints, x: Floats, residuals: Floats, slop
     turned = directions.T @ slopes.values
     # The slopes' own errors would seem to pin every direction, so they are taken off.
     doubts = np.vecdot(directions, slopes.errors @ directions, axis=0).clip(0)
-    trusted = (curvatures - SUSPICION * doubts - FAINT**2 * steepest).clip(0)
+    trusted = (curvatures - doubts - FAINT**2 * steepest).clip(0)
 
     round_off = EXACT**2 * steepest / len(residuals)
     stiffness = curvatures + max(np.mean(residuals**2) / BOUNDED**2, FAINT**2 * steepest)
