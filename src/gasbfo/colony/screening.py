@@ -74,7 +74,7 @@ class Screening:
     def propose(self) -> Screened | None:
         """The next trial, or None if it is another strain's turn, or no setting is left."""
         cheap, is_forced = self._cheap_rungs(), FULL not in self.ladder.rungs
-        if self.surveyor.name not in self.context.settings.strains and not is_forced:
+        if self._stands_aside and not is_forced:
             return None
         settings = np.unique(self.settings_of(self.tried), axis=0)
         if cheap and (len(settings) < DESIGN or not self.observations.sd):
@@ -91,6 +91,13 @@ class Screening:
         if not self._is_due_in_full() or (x := self._search_in_full()) is None:
             return None
         return Screened(x, self.surveyor.name, FULL, self._cutoffs(x))
+
+    @property
+    def _stands_aside(self) -> bool:
+        """In a calibration it only finds the start, as a model of the residuals then needs few trials."""
+        context = self.context
+        is_calibrating = context.observations.archive.residuals is not None and len(context.tried) > 0
+        return is_calibrating or self.surveyor.name not in context.settings.strains
 
     def _cheap_rungs(self) -> list[Rung]:
         """Those that may be used now: within the allowance, or for the odd part of the budget before its last trial."""
@@ -109,8 +116,6 @@ class Screening:
         in_full, count = self.context.observations, len(self.context.tried)
         if not in_full.sd:
             return True
-        if in_full.archive.residuals is not None:  # a model of the residuals knows better
-            return False
         if count >= FIRST_HEDGE and count % 2 == 0 and in_full.regret[-1] > 0 and self.room >= 1:
             return False
         has_news = self.tried[-1, self.box.d :].any()

@@ -25,6 +25,7 @@ from gasbfo.report.sections import (
     colony,
     failures,
     field,
+    fit,
     goals,
     influence,
     known,
@@ -37,6 +38,7 @@ from gasbfo.store.sheets import plain_text
 
 QUESTIONS = (
     best.section,
+    fit.section,
     progress.section,
     cheaper.section,
     predictions.section,
