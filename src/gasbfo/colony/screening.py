@@ -41,7 +41,7 @@ ROUND_OFF = 1e-9  # of a sum of costs
 PRIOR = replace(survey.PRIOR, log_noise=-6.0, firmness=1.0)  # the bias explains what would pass for noise
 MOST_ROWS = 120  # more cost time, and are cheap results far from the best
 OFFSET = 1.0  # of the warp. Ranks would hide how much better one rung's results are than another's
-BOLDNESS, BOLDNESS_IN_FULL = 2.7, 1.4  # a cheap trial that misses costs little
+BOLDNESS, BOLDNESS_IN_FULL = 2.7, 2.0  # a cheap trial that misses costs little
 APART, APART_IN_FULL = 0.08, 0.04  # from earlier trials, as shares of a range
 HOPELESS = 0.15  # a trial is pruned once it promises this share of what it did at its start, for what it still costs
 

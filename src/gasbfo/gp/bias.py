@@ -13,7 +13,7 @@ from gasbfo.gp.kernel import Kernel
 from gasbfo.gp.kernels import Matern
 from gasbfo.gp.mean import Mean
 
-TREND = 0.3  # the variance of the bias's linear part, over the rest's: a short run favours high learning rates, say
+TREND = 0.6  # the variance of the bias's linear part, over the rest's: a short run favours high learning rates, say
 DEGREE = 2  # of the polynomial in each depth that shifts all results
 SHIFT_PRECISION = 1e-4  # next to flat, as a coarse level may be off by far more than its results vary
 
