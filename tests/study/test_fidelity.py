@@ -134,14 +134,16 @@ def test_a_small_space_is_exhausted_at_the_full_level():
     assert len({tuple(trial.point.values()) for trial in result.trials}) == result.nfev <= 8
 
 
-def test_a_level_can_be_held_and_a_point_without_one_is_full():
+def test_a_level_can_be_held_and_only_a_start_may_leave_it_out():
     study = gasbfo.Study(SHARE, budget=20, seed=0, x0={"a": 0.1, "b": 0.1})
-    assert study.tell(study.ask(), 1.0).feasible and study.tell({"a": 0.9, "b": 0.9}, 2.0).feasible
+    assert study.tell(study.ask(), 1.0).feasible
+    with pytest.raises(ValueError, match="'level' has no value"):  # it may be a cheap result
+        study.tell({"a": 0.9, "b": 0.9}, 2.0)
     for level in (0.5, 1.0):
         trials = [study.tell(trial := study.ask({"level": level}), truth(trial.point)) for _ in range(7)]
         assert {trial.point["level"] for trial in trials} == {level}
         assert len({trial.point["a"] for trial in trials}) > 3
-    assert study.spent == 12.5
+    assert study.spent == 11.5
 
 
 def test_predictions_are_of_the_full_level():

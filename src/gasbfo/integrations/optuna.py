@@ -33,6 +33,8 @@ with needs_extra("optuna"):
 
 __all__ = ["GasbfoPruner", "GasbfoSampler"]
 
+LAST_IN_FULL = 2  # trials of a budget, so that what the pruned ones have shown is used
+
 
 class GasbfoSampler(optuna.samplers.BaseSampler):
     """Use as `optuna.create_study(sampler=GasbfoSampler())`.
@@ -188,8 +190,8 @@ class _Mirror:
         study = self._study
         if study is None:
             return None
+        left = (self._options["budget"] or 0) - trial.number
         if self._steps and study.budget is not None:  # Optuna counts trials, and the study their cost
-            left = self._options["budget"] - trial.number
             study.budget = math.ceil(study.spent) + left if left > 0 else None
         if study.budget is not None and study.spent >= study.budget:
             study.budget = None
@@ -200,7 +202,7 @@ class _Mirror:
             with suppress(ValueError, TypeError):
                 fixed |= study.space.check_fixed({name: value})
         try:
-            ours = self._pending[trial.number] = study.ask(fixed)
+            ours = self._pending[trial.number] = study.ask(fixed, full=0 < left <= LAST_IN_FULL)
         except StudyFinished:
             return None
         if ours.cutoffs:

@@ -128,7 +128,7 @@ class Definition:
 
     def told(self, params: Any) -> Point:
         """A point that was evaluated. It may lie outside the bounds or off the steps."""
-        return self.space.check(self.space.at_full_level(params), outside=True)
+        return self.space.check(params, outside=True)
 
     def amend(self, point: Point, params: Any) -> Point:
         """`point` with the values that `params` names, or else all of `params`."""

@@ -215,8 +215,10 @@ def _difference(stored: Definition, wanted: Definition) -> str:
         return f"its objectives are {stored.goals.objectives}, not {wanted.goals.objectives}"
     for name in stored.goals.matches | wanted.goals.matches:
         earlier, given = (each.goals.matches.get(name) for each in (stored, wanted))
-        if not (earlier and given and given.is_like(earlier)) or given.is_elsewhere_than(earlier):
+        if not (earlier and given and given.is_like(earlier)):
             return f"its measurements of {name!r}, or their errors or weights, are others"
+        if given.is_elsewhere_than(earlier):
+            return f"its measurements of {name!r} were taken at other places"
     if stored.steps != wanted.steps:
         return f"it has steps={stored.steps}, not {wanted.steps}"
     for name in stored.goals.formulas | wanted.goals.formulas:
