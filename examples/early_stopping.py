@@ -26,11 +26,12 @@ SPACE = {
     "learning_rate_init": gasbfo.Float(1e-5, 1, log=True),
     "alpha": gasbfo.Float(1e-6, 10, log=True),
     "beta_1": gasbfo.Float(0, 0.99),
-    "batch_size": gasbfo.Int(16, 256, log=True),
-    "width": gasbfo.Int(16, 256, log=True),
-    "depth": gasbfo.Int(1, 3),
+    "beta_2": gasbfo.Float(0.5, 0.9999),
+    "pixel_noise": gasbfo.Float(0, 0.6, note="added to the training images"),
+    "pixel_dropout": gasbfo.Float(0, 0.6),
     "activation": gasbfo.Choice(["relu", "tanh", "logistic"]),
 }
+NETWORK = {"hidden_layer_sizes": (128, 128), "batch_size": 64}  # fixed, so that every epoch takes about as long
 SMALLEST_CHANCE = 1e-7  # keeps the log-loss finite
 
 images, digits = load_digits(return_X_y=True)
@@ -48,11 +49,13 @@ class Trainer:
     def train(self, params, report):
         """The validation log-loss and the saved model. `report(loss, epoch)` raises to stop the training."""
         self.started += 1
-        options = dict(params)
-        layers = [options.pop("width")] * options.pop("depth")
-        model = MLPClassifier(layers, random_state=np.random.RandomState(0), **options)
+        options, rng = dict(params), np.random.default_rng(0)
+        noise, dropout = options.pop("pixel_noise"), options.pop("pixel_dropout")
+        model = MLPClassifier(random_state=np.random.RandomState(0), **NETWORK, **options)
         for epoch in range(1, self.epochs + 1):
-            model.partial_fit(x_train, y_train, classes=range(10))
+            kept = rng.random(x_train.shape) >= dropout
+            noisy = kept * x_train / (1 - dropout) + noise * rng.standard_normal(x_train.shape)
+            model.partial_fit(np.float32(noisy), y_train, classes=range(10))
             chances = model.predict_proba(x_valid)[np.arange(len(y_valid)), y_valid]
             loss = float(-np.log(chances.clip(SMALLEST_CHANCE)).mean())
             if epoch < self.epochs:
@@ -80,8 +83,7 @@ def with_optuna(pruner, trainer, seed):
     def suggest(trial, name, parameter):
         if isinstance(parameter, gasbfo.Choice):
             return trial.suggest_categorical(name, parameter.choices)
-        draw = trial.suggest_int if isinstance(parameter, gasbfo.Int) else trial.suggest_float
-        return draw(name, parameter.low, parameter.high, log=parameter.log)
+        return trial.suggest_float(name, parameter.low, parameter.high, log=parameter.log)
 
     def objective(trial):
         def report(loss, epoch):
@@ -115,7 +117,7 @@ def race(epochs, seconds, seeds, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=8, help="for each method and seed")
+    parser.add_argument("--seconds", type=float, default=10, help="for each method and seed")
     parser.add_argument("--epochs", type=int, default=32, help="of a full training")
     args = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)

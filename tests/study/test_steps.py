@@ -1,6 +1,7 @@
 """Early stopping: what is reported, pruned, charged and learnt."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -215,3 +216,10 @@ def test_notes_reach_the_result_without_secrets(monkeypatch):
     notes = study.result().best.notes
     assert (notes["checkpoint"], notes["epoch"]) == ("run/best.pt", 3) and "0123456789" not in notes["url"]
     assert "run/best.pt" in str(study.result())
+
+
+def test_the_last_of_a_time_limit_goes_to_full_trials(monkeypatch):
+    train = training(learning)
+    monkeypatch.setattr("gasbfo.evaluate.stopping.time", SimpleNamespace(monotonic=lambda: train.steps_run / STEPS))
+    result = gasbfo.minimize(train, SPACE, seed=0, steps=STEPS, max_time=3.5)
+    assert [trial.state for trial in result.trials[-4:]] == ["pruned", *["complete"] * 3]

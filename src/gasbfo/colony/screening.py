@@ -43,6 +43,7 @@ MOST_ROWS = 120  # more cost time, and are cheap results far from the best
 OFFSET = 1.0  # of the warp. Ranks would hide how much better one rung's results are than another's
 BOLDNESS, BOLDNESS_IN_FULL = 2.7, 2.0  # a cheap trial that misses costs little
 APART, APART_IN_FULL = 0.08, 0.04  # from earlier trials, as shares of a range
+GENERATIONS = 3  # of its swarm: half the surveyor's, as there are several trials for each full one
 HOPELESS = 0.15  # a trial is pruned once it promises this share of what it did at its start, for what it still costs
 
 
@@ -193,7 +194,7 @@ class Screening:
         feasibility = [Feasibility(surrogate.constraints)] if surrogate.constraints else []
         swarm = Swarm(self.box, Acquisition(surrogate, [*factors, *feasibility]), leaders[0], repeats=True)
         swarm.visit(leaders)
-        self.surveyor.roam(swarm, leaders, self.context.rng(Stream.STRAIN))
+        self.surveyor.roam(swarm, leaders, self.context.rng(Stream.STRAIN), GENERATIONS)
         return swarm.leaders(1)[0] if (swarm.candidates.log_acquisition > -np.inf).any() else None
 
     def _cutoffs(self, x: Floats) -> Cutoffs:

@@ -126,8 +126,9 @@ class Run:
             if stop and not (stop.is_limit and self._owes_a_full_result()):
                 return stop
             self._has_rounded_off |= stop is not None
+            full = stop is not None or self._watch.is_closing(width)
             try:
-                trial = self._study.runs.begin_control(model, owner) if model else self._ask(owner, width, bool(stop))
+                trial = self._study.runs.begin_control(model, owner) if model else self._ask(owner, width, full)
             except StudyFinished as finished:
                 return stop or Stop(finished.reason)
             earlier_slot = self._slot_of(trial.number) if self._slot_of else None

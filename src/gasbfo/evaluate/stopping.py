@@ -17,6 +17,8 @@ lazy from gasbfo.study.study import Study
 
 # If a third of the space fails, this many independent points all fail in one run of 59,000.
 _HOPELESS_FAILURES = 10
+_CLOSING_ROUNDS = 2.5  # full evaluations' time before `max_time`, which is spent in full: their times vary by setting
+_TIMED_COST = 0.5  # in full evaluations, from which a run's pace is more than its start-up
 
 
 class Stop(NamedTuple):
@@ -58,7 +60,7 @@ class Watch:
         self._front: list[np.ndarray] = []
         self._stale = 0.0  # in full evaluations
         self._first_error = ""
-        self._failures = 0
+        self._failures, self._cost = 0, 0.0  # of this run
         self._refused: set[tuple[float, ...]] = set()
         self._any_complete = self._any_pruned = False
         finished = (trial for trial in study.trials if trial.state in ("complete", "pruned", "failed"))
@@ -68,6 +70,7 @@ class Watch:
     def see(self, trial: Trial) -> None:
         """Take in a trial that this run finished."""
         self._follow(trial)
+        self._cost += trial.cost
         if trial.state == "failed":
             self._failures += 1
             self._first_error = self._first_error or trial.message
@@ -109,6 +112,13 @@ class Watch:
                 f"No progress in the last {self._stale:.0f} evaluations (patience={limits.patience}).", is_limit=True
             )
         return None
+
+    def is_closing(self, workers: int) -> bool:
+        """Whether, at the pace so far, too little time is left to follow up a cheap trial."""
+        if self._limits.max_time is None or self._cost < _TIMED_COST:
+            return False
+        elapsed = time.monotonic() - self._start
+        return self._limits.max_time - elapsed < _CLOSING_ROUNDS * elapsed * workers / self._cost
 
     def all_failed(self) -> Stop | None:
         if self._any_complete or self._any_pruned or not self._failures:

@@ -94,13 +94,13 @@ class Surveyor(Strain):
         self.roam(swarm, data.x, rng)
         return swarm
 
-    def roam(self, swarm: Swarm, ranked: Floats, rng: np.random.Generator) -> None:
+    def roam(self, swarm: Swarm, ranked: Floats, rng: np.random.Generator, generations: int = GENERATIONS) -> None:
         """Send the swarm over the whole box, mostly from the first of the `ranked` points (n, d)."""
         box = self.box
         elite = ranked[np.minimum(rng.geometric(ELITISM, AGENTS * 3 // 2), len(ranked)) - 1]
         swarm.visit(np.vstack([self._varied(elite, rng), rng.random((AGENTS // 2, box.d))]))
         swarm.visit_rows()
-        for _ in range(GENERATIONS):
+        for _ in range(generations):
             swarm.visit(self._varied(np.resize(swarm.leaders(PARENTS), (AGENTS, box.d)), rng))
 
     def _varied(self, x: Floats, rng: np.random.Generator) -> Floats:
