@@ -117,6 +117,8 @@ def test_limits_on_metrics_are_learnt_on_cheap_levels_and_met_in_full():
 def test_a_constraint_may_name_the_level():
     result = gasbfo.minimize(truth, SHARE, budget=5, seed=0, constraints="level >= a / 2")
     assert all(trial.point["level"] >= trial.point["a"] / 2 for trial in result.trials)
+    with pytest.raises(ValueError, match="at that level"):
+        gasbfo.Study(SHARE, constraints="level >= a / 2").ask({"level": 0.1})
 
 
 def test_a_front_has_only_full_results():

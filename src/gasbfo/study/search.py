@@ -151,15 +151,17 @@ class Search:
         if self._history.file:
             change.search = states.dump(colony.state)
         if catalogue and len(at := rows[(colony.box.rows == found.x).all(1)]):
-            return self._plan(catalogue.point(at[0]), found)
-        return self._plan(self._decode(found.x, ladder.results if ladder else archive, fixed), found)
+            return self._plan(catalogue.point(at[0]), found, request)
+        return self._plan(self._decode(found.x, ladder.results if ladder else archive, fixed), found, request)
 
-    def _plan(self, point: Point, proposal: Proposal) -> Plan:
+    def _plan(self, point: Point, proposal: Proposal, request: Request) -> Plan:
         """At the proposal's level, unless a constraint rules that out, and with its cutoffs in the user's sign."""
         space, sign = self._history.definition.space, float(self._history.definition.goals.signs[0])
         if space.fidelity and proposal.rung.level is not None:
             cheaper = point | {space.fidelity.name: proposal.rung.level}
-            point = point if space.broken(cheaper) else cheaper
+            if (broken := space.broken(cheaper)) and space.fidelity.name in request.held:
+                raise ValueError(f"The next setting breaks {broken[0]!r} at that level. Hold its other parameters too.")
+            point = point if broken else cheaper
         cutoffs = {step: None if loss is None else sign * loss for step, loss in proposal.cutoffs.items()}
         return Plan(point, proposal.source, cutoffs)
 
