@@ -223,3 +223,13 @@ def test_the_last_of_a_time_limit_goes_to_full_trials(monkeypatch):
     monkeypatch.setattr("gasbfo.evaluate.stopping.time", SimpleNamespace(monotonic=lambda: train.steps_run / STEPS))
     result = gasbfo.minimize(train, SPACE, seed=0, steps=STEPS, max_time=3.5)
     assert [trial.state for trial in result.trials[-4:]] == ["pruned", *["complete"] * 3]
+
+
+def test_how_far_a_run_diverges_changes_nothing():
+    def points(blow_up):
+        study = gasbfo.Study(SPACE, budget=6, seed=0, steps=STEPS)
+        drive(study, lambda p, step: blow_up if p["a"] > 0.9 else learning(p, step), trials=12)
+        return [list(trial.point.values()) for trial in study.trials]
+
+    mild = np.array(points(30.0))
+    assert (mild[:, 0] > 0.9).any() and mild == pytest.approx(np.array(points(300.0)), abs=1e-6)

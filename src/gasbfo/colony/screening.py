@@ -15,7 +15,7 @@ from gasbfo.acquisition.improvement import ExpectedImprovement
 from gasbfo.acquisition.rungs import Foresight, ImprovementInSight
 from gasbfo.acquisition.spacing import Spacing
 from gasbfo.acquisition.swarm import Swarm, untried
-from gasbfo.arrays import Floats
+from gasbfo.arrays import Floats, Ints
 from gasbfo.colony import warm_start
 from gasbfo.colony.context import Context, Stream
 from gasbfo.colony.design import initial_design, spread
@@ -25,7 +25,7 @@ from gasbfo.store.steps import Cutoffs
 from gasbfo.store.trial import RELATED
 from gasbfo.surrogate import survey, transfer
 from gasbfo.surrogate.ladder import FULL, Ladder, Rung
-from gasbfo.surrogate.observations import Observations
+from gasbfo.surrogate.observations import FEWEST, Observations
 from gasbfo.surrogate.surrogate import Surrogate
 from gasbfo.surrogate.training import TrainingSet
 
@@ -38,8 +38,9 @@ WORTHWHILE = 2.0  # what a rung must teach for its cost, where a full evaluation
 ROUND_OFF = 1e-9  # of a sum of costs
 
 # Its model and its search.
-PRIOR = replace(survey.PRIOR, log_noise=-6.0, firmness=1.0)  # the bias explains what would pass for noise
+PRIOR = replace(survey.PRIOR, log_noise=-6.0, firmness=3.0)  # few full results cannot move the variances far
 MOST_ROWS = 120  # more cost time, and are cheap results far from the best
+CAP = 2.0  # times a rung's typical excess: how much worse a diverged run is says nothing, and would swamp the rest
 OFFSET = 1.0  # of the warp. Ranks would hide how much better one rung's results are than another's
 BOLDNESS, BOLDNESS_IN_FULL = 2.7, 2.0  # a cheap trial that misses costs little
 APART, APART_IN_FULL = 0.08, 0.04  # from earlier trials, as shares of a range
@@ -148,7 +149,7 @@ class Screening:
         comparable = data[rung == counts.argmax()]  # related studies are judged by how they rank one rung's results
         comparable = replace(comparable, x=self.settings_of(comparable.x))
         mean = transfer.informed(comparable, self.ladder.results.related, box.domain).mean
-        return replace(data, y=self.warp(data.y), mean=mean)
+        return replace(data, y=self.warp(_capped(data.y, rung)), mean=mean)
 
     @cached_property
     def warp(self) -> Warp:
@@ -205,6 +206,15 @@ class Screening:
         limits = Foresight(self.surrogate.objective, x, rungs).limits(self.incumbent, HOPELESS)
         losses = self.observations.loss(self.warp.inverse(limits)) * self.observations.units[0]
         return {rung.step or 0: loss for rung, loss in zip(rungs, losses.tolist(), strict=True) if np.isfinite(loss)}
+
+
+def _capped(y: Floats, rung: Ints) -> Floats:
+    """The results (n,), each within `CAP` of its rung's best. A rung with few takes the commonest one's scale."""
+    groups = [y[rung == each] for each in range(rung.max() + 1)]
+    least_scale = Warp.of(max(groups, key=len)).typical
+    scales = [max(Warp.of(group).typical * (len(group) >= FEWEST), least_scale) for group in groups]
+    caps = np.array([group.min() for group in groups]) + CAP * np.array(scales)
+    return np.minimum(y, caps[rung])
 
 
 def _screened(x: Floats, source: str, rung: Rung) -> Screened:
