@@ -85,7 +85,7 @@ def _search(progress: Progress, focus: Focus, box: Box, budget: int | None) -> P
     archive, low, width = progress.archive, focus.low, focus.high - focus.low
     rows, waiting = np.flatnonzero(_inside(focus, archive.x)), np.flatnonzero(_inside(focus, archive.pending))
     rescaled = replace(
-        progress.subset(rows),
+        archive.subset(rows),
         related=(),  # their models are of the whole box
         x=(archive.x[rows] - low) / width,
         pending=(archive.pending[waiting] - low) / width,

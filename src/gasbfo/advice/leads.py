@@ -30,7 +30,7 @@ def follow_lead(progress: Progress, source: str) -> Floats | None:
         if y[distance < NEAR].min() == y[row] and a_window_ago - y[row] > HEADWAY * y[row]:
             # A colony that knows only the lead's side of the space takes the lead for the best point.
             side = (y >= y[row]) & (distance <= distances(box, archive.x, progress.incumbent))
-            known = progress.subset(np.flatnonzero(side))
+            known = progress.archive.subset(np.flatnonzero(side))
             refining = [name for name in STRAINS if strain_named(name).refines]
             found = progress.inner(known, box, strains=refining, condenser="none", design=2).propose(None)
             return found.x if found else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gasbfo.arrays import Floats, Ints
+from gasbfo.arrays import Floats
 from gasbfo.colony.context import Audit
 from gasbfo.colony.loop import Colony, Proposal
 from gasbfo.colony.state import ColonyState
@@ -70,9 +70,3 @@ class Progress:
                 if event.kind == "guard":
                     self._outer_audit.guard(event.data["guard"], event.data["count"], event.data.get("checks", 0))
         return found if isinstance(found, Proposal) else None
-
-    def subset(self, rows: Ints) -> Archive:
-        """The archive with only these of its finished trials."""
-        columns = {name: getattr(self.archive, name)[rows] for name in ("x", "y", "g", "error", "number")}
-        columns["residuals"] = None if self.archive.residuals is None else self.archive.residuals[rows]
-        return replace(self.archive, **columns, source=tuple(self.archive.source[row] for row in rows))

@@ -10,7 +10,7 @@ import numpy as np
 from gasbfo.evaluate.jobs import Listener, current_listener
 from gasbfo.evaluate.signals import came_from_handler, interruptible, uninterrupted
 from gasbfo.store import steps as stepping
-from gasbfo.store.results import MOST_NOTES, Misfit, Returned, as_returned, read_notes
+from gasbfo.store.results import Misfit, Returned, as_returned, joined_notes
 from gasbfo.store.trial import Note
 
 
@@ -77,9 +77,7 @@ class RunningTrial:
 
     def note(self, /, **notes: Any) -> None:
         """Keep notes of your own with the trial, such as checkpoint="run7/best.pt"."""
-        if len(joined := self._news.notes | read_notes(notes)) > MOST_NOTES:
-            raise ValueError(f"A trial takes at most {MOST_NOTES} notes.")
-        self._send(self._news._replace(notes=joined))
+        self._send(self._news._replace(notes=joined_notes(self._news.notes, notes)))
 
     def start_over(self) -> None:
         """Another attempt at the trial begins, whose steps count from the start and replace those so far."""

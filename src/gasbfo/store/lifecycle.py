@@ -15,7 +15,16 @@ from gasbfo.space.messages import listed
 from gasbfo.store import steps
 from gasbfo.store.definition import Definition
 from gasbfo.store.history import Change
-from gasbfo.store.results import MOST_NOTES, Precedent, as_returned, by_name, numbers_in, read_metrics, summed, unnamed
+from gasbfo.store.results import (
+    Precedent,
+    as_returned,
+    by_name,
+    joined_notes,
+    numbers_in,
+    read_metrics,
+    summed,
+    unnamed,
+)
 from gasbfo.store.trial import Note, Point, State, Trial
 
 
@@ -131,10 +140,8 @@ def begin(change: Change, definition: Definition, point: Point, source: str, **f
     return change.put(Trial(change.next_number, point, "pending", source, is_array=is_array, cost=cost, **fields))
 
 
-def noted(trial: Trial, notes: Mapping[str, Note]) -> Trial:
-    if len(joined := trial.notes | dict(notes)) > MOST_NOTES:
-        raise ValueError(f"A trial takes at most {MOST_NOTES} notes.")
-    return replace(trial, notes=joined)
+def noted(trial: Trial, notes: Mapping[str, Any]) -> Trial:
+    return replace(trial, notes=joined_notes(trial.notes, notes))
 
 
 def reported(definition: Definition, trial: Trial, reports: Mapping[int, float]) -> Trial:

@@ -103,6 +103,13 @@ def read_notes(notes: Mapping[str, Any]) -> dict[str, Note]:
     return {name: note if _is_plain_number(note) else str(note) for name, note in scalars.items()}
 
 
+def joined_notes(earlier: Mapping[str, Note], given: Mapping[str, Any]) -> dict[str, Note]:
+    """A trial's notes with further ones, as a user gives them."""
+    if len(joined := {**earlier, **read_notes(given)}) > MOST_NOTES:
+        raise ValueError(f"A trial takes at most {MOST_NOTES} notes.")
+    return joined
+
+
 def _is_plain_number(note: Any) -> bool:
     """Whether JSON can hold it."""
     return type(note) in (bool, int, float) and abs(note) < 2**63

@@ -20,7 +20,7 @@ from gasbfo.store.definition import Unstorable
 from gasbfo.store.file import DAMAGED, Database, StorageError
 from gasbfo.store.history import Change, History, stored_definition
 from gasbfo.store.owners import RELEASED
-from gasbfo.store.results import as_returned, read_notes
+from gasbfo.store.results import as_returned
 from gasbfo.store.targets import awaiting, holds, stored, to_fill
 from gasbfo.store.trial import Point, Trial
 from gasbfo.study import revise, setup
@@ -290,7 +290,7 @@ class Study(StudyView):
     def note(self, trial: Trial | int, /, **notes: Any) -> Trial:
         """Keep notes of your own with a trial, such as checkpoint="run7/best.pt"."""
         with self._history.writing() as change:
-            return change.put(lifecycle.noted(stored(change, trial), read_notes(notes)))
+            return change.put(lifecycle.noted(stored(change, trial), notes))
 
     def correct(self, trial: Trial | int, value: Any = None, *, error: Any = None, params: Any = None) -> Trial:
         """Mend a trial's value, some of its metrics, its standard error or its point. This also undoes `drop`."""
