@@ -2,6 +2,7 @@
 
 # Names load on first use, so that the command answers without importing SciPy.
 lazy from gasbfo.advice.suggestions import Guess
+lazy from gasbfo.advice.trends import Avoid, Trend
 lazy from gasbfo.colony.settings import Settings
 lazy from gasbfo.evaluate.context import Pruned, current_trial
 lazy from gasbfo.evaluate.minimize import minimize
@@ -19,6 +20,7 @@ lazy from gasbfo.surrogate.forecast import Forecast
 __version__ = "0.1.0"
 __all__ = [
     "LLM",
+    "Avoid",
     "Choice",
     "Digest",
     "Emission",
@@ -34,6 +36,7 @@ __all__ = [
     "Settings",
     "Study",
     "StudyFinished",
+    "Trend",
     "Trial",
     "current_trial",
     "minimize",

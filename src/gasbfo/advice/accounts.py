@@ -1,14 +1,16 @@
 """What each source advised, what that gained, and what it cost."""
 
-from collections import defaultdict
 from collections.abc import Callable
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gasbfo.advice.suggestions import Suggestion, followed, stored
+from gasbfo.advice.suggestions import Suggestion, followed, opinions, stored
+from gasbfo.advice.trends import Opinion
 from gasbfo.advice.trust import trust
 from gasbfo.advice.usage import spend, summarise
+from gasbfo.advice.verdicts import judged
 from gasbfo.llm.ledger import Ledger
 from gasbfo.store.history import History
 from gasbfo.store.trial import MODEL
@@ -27,6 +29,7 @@ class Account(Struct, frozen=True):
     allowance: int  # trials that it may buy now
     tokens: int = 0
     cost: float | None = 0.0  # dollars; None if the price is unknown
+    trends: list[Opinion] = []  # those that stand, and regions to avoid, each with its verdict
 
     def __str__(self) -> str:
         gained = f", gaining {self.gain:.4g}" if self.gain else ""
@@ -40,19 +43,22 @@ class Account(Struct, frozen=True):
 
 def accounts(history: History, archive: Callable[[], Archive]) -> list[Account]:
     """An account for each source, in the order in which they first spoke. Call it while reading the history."""
-    advice = stored(history)
-    if not advice:
+    advice, standing = stored(history), opinions(history)
+    if not (advice or standing):
         return []
     tried = followed(history)
-    by_source = defaultdict(list)
+    speakers = [each.source for each in sorted([*advice, *standing], key=attrgetter("since"))]
+    by_source: dict[str, list[Suggestion]] = {source: [] for source in speakers}
     for number, each in enumerate(advice):
         by_source[each.source].append(replace(each, trial=tried.get(number)))
     entries, rows, found = Ledger(history).entries, archive(), []
+    standing = judged(history.definition.space, standing, rows)
     for source, suggestions in by_source.items():
         earned = trust(rows, source, (each.since for each in suggestions), history.finished)
         own_requests = [entry for entry in entries if MODEL + entry.model.partition(" at ")[0] == source]
         used = summarise(own_requests, ())
         gain = earned.gain if rows.y.shape[1] == 1 else None
         account = Account(source, suggestions, earned.evaluations, earned.wins, gain, earned.allowance)
-        found.append(replace(account, tokens=used.tokens, cost=used.cost))
+        trends = [each for each in standing if each.source == source]
+        found.append(replace(account, tokens=used.tokens, cost=used.cost, trends=trends))
     return found

@@ -1,4 +1,4 @@
-"""Advice as a study keeps it: people's guesses and a model's suggestions, as events in natural units."""
+"""Advice as a study keeps it: people's and models' suggestions and opinions, as events in natural units."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -8,7 +8,10 @@ from typing import Any
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
+from gasbfo.advice import trends
+from gasbfo.advice.trends import Avoid, Opinion, Trend
 from gasbfo.pheromone.emission import Emission
 from gasbfo.space.messages import shown
 from gasbfo.space.space import Space
@@ -55,32 +58,40 @@ class Suggestion(Struct, frozen=True):
         return self.source, point_key(self.values)
 
 
-def from_guesses(space: Space, guesses: Any) -> list[Suggestion]:
-    """One guess or several, checked. A bare dict or point counts as a `Guess` of it."""
+type Advice = Suggestion | Opinion
+
+
+def from_guesses(space: Space, guesses: Any) -> list[Advice]:
+    """One `Guess`, `Trend` or `Avoid`, or several, checked. A bare dict or point counts as a `Guess` of it."""
     if guesses is None:
         return []
-    if isinstance(guesses, Guess | Mapping | str) or not isinstance(guesses, Iterable):
+    if isinstance(guesses, Mapping | str) or not isinstance(guesses, Iterable):
         guesses = [guesses]
     guesses = list(guesses)
     if len(guesses) == len(space.names) and all(isinstance(each, Real) for each in guesses):
         guesses = [guesses]
     _check_count(len(guesses))
-    suggestions = []
-    for i, guess in enumerate(guesses, 1):
+    advice = []
+    for i, given in enumerate(guesses, 1):
+        said = given if isinstance(given, Guess | Trend | Avoid) else Guess(given)
         try:
-            suggestions.append(_checked(space, guess if isinstance(guess, Guess) else Guess(guess)))
+            advice.append(checked(space, said))
         except (TypeError, ValueError) as error:
-            which = f"Guess {i}" if len(guesses) > 1 else "The guess"
+            kind = {Trend: "trend", Avoid: "region to avoid"}.get(type(said), "guess")
+            which = f"Guess {i}" if len(guesses) > 1 else f"The {kind}"
             raise type(error)(f"{which}: {error}") from None
-    return suggestions
+    return advice
 
 
-def _checked(space: Space, guess: Guess) -> Suggestion:
-    confidence, given = guess.confidence, guess.values
-    if isinstance(confidence, bool) or not isinstance(confidence, Real) or not 0 <= float(confidence) <= 1:
-        raise ValueError(f"confidence must be a number from 0 to 1, not {shown(confidence)}")
-    if not isinstance(guess.by, str) or not isinstance(guess.note, str):
+def checked(space: Space, said: Guess | Trend | Avoid, source: str = "") -> Advice:
+    """What is to be stored of it. By default its source is the person that it names."""
+    if not isinstance(said.by, str) or not isinstance(said.note, str):
         raise TypeError("by and note must be text")
+    name, note = one_line(said.by, LONGEST_NAME), one_line(said.note, LONGEST_NOTE)
+    source = source or (f"{GUESS}:{name}" if name else GUESS)
+    if not isinstance(said, Guess):
+        return trends.checked(space, said, source, note)
+    confidence, given = trends.between("confidence", said.confidence, 0, 1), said.values
     values = space.check_fixed(dict(given)) if hasattr(given, "keys") else space.check(given)
     if not values:
         raise ValueError("it names no parameter")
@@ -89,10 +100,7 @@ def _checked(space: Space, guess: Guess) -> Suggestion:
     in_full = space.at_full_level(values)
     if len(in_full) == len(space.names) and (broken := space.broken(in_full)):
         raise ValueError(f"{shown(values)} breaks the constraint {broken[0]!r}")
-    name = one_line(guess.by, LONGEST_NAME)
-    radius = WIDEST * (NARROWEST / WIDEST) ** float(confidence)
-    source = f"{GUESS}:{name}" if name else GUESS
-    return Suggestion(source, values, float(confidence), radius, one_line(guess.note, LONGEST_NOTE))
+    return Suggestion(source, values, confidence, WIDEST * (NARROWEST / WIDEST) ** confidence, note)
 
 
 def _with_parents(space: Space, values: Point) -> Point:
@@ -126,7 +134,21 @@ def stored(history: History) -> list[Suggestion]:
     """All of a study's advice, oldest first. A suggestion's place in this list is its id."""
     revive = history.definition.space.params_from_plain
     read = (msgspec.convert(event.data, Suggestion) for event in history.events("advice"))
-    return [msgspec.structs.replace(each, values=revive(each.values)) for each in read]
+    return [replace(each, values=revive(each.values)) for each in read]
+
+
+def opinions(history: History) -> list[Opinion]:
+    """The opinions that stand, oldest first."""
+    return [each for each in _latest(_all_opinions(history)).values() if each.importance]
+
+
+def _all_opinions(history: History) -> list[Opinion]:
+    space = history.definition.space
+    return [msgspec.convert(event.data, Opinion).from_plain(space) for event in history.events("opinion")]
+
+
+def _latest(said: Iterable[Opinion]) -> dict[tuple[str, str, str], Opinion]:
+    return {each.key: each for each in said}
 
 
 def followed(history: History) -> dict[int, int]:
@@ -139,22 +161,35 @@ def followed(history: History) -> dict[int, int]:
     return first_tries
 
 
-def add_guesses(change: Change, history: History, guesses: Sequence[Suggestion]) -> None:
-    """Record the guesses that are news, so that the same call again changes nothing."""
+def add_guesses(change: Change, history: History, guesses: Sequence[Advice], *, declared: bool = False) -> None:
+    """Record what is news, so that the same call again changes nothing.
+
+    An opinion that is `declared` with the study is news only if the declaration has changed, so that opening the study
+    does not undo what was said since.
+    """
     if not guesses:
         return
     earlier = stored(history) if history.defined else []
     known = {each.key: each.confidence for each in earlier if not each.source.startswith(MODEL)}
-    given = {each.key: each for each in guesses}
-    _check_count(len(known.keys() | given.keys()))
-    record(change, history, [each for each in given.values() if known.get(each.key) != each.confidence])
+    points = {each.key: each for each in guesses if isinstance(each, Suggestion)}
+    held = _all_opinions(history) if history.defined else []
+    given = _latest(replace(each, declared=declared) for each in guesses if isinstance(each, Opinion))
+    _check_count(len(known.keys() | points.keys()) + len(_latest(held).keys() | given.keys()))
+    said = _latest(replace(each, since=0, declared=declared) for each in held if each.declared or not declared)
+    record(change, history, [each for each in points.values() if known.get(each.key) != each.confidence])
+    record(change, history, [each for each in given.values() if said.get(each.key) != each])
 
 
-def record(change: Change, history: History, suggestions: Iterable[Suggestion]) -> None:
+def record(change: Change, history: History, advice: Iterable[Advice]) -> None:
     """Add advice to the audit log, from where it applies to the next trial."""
-    for each in suggestions:
+    for each in advice:
         # Storing the definition again starts a new epoch, so every process that has the study open sees the advice.
         change.definition = change.definition or history.definition
-        data = msgspec.structs.asdict(each) | {"values": change.definition.space.params_to_plain(each.values)}
-        del data["trial"]
-        change.record("advice", data | {"since": change.next_number}, change.next_number)
+        space = change.definition.space
+        if isinstance(each, Opinion):
+            kind, data = "opinion", asdict(each.to_plain(space))
+            del data["observed"], data["verdict"]
+        else:
+            kind, data = "advice", asdict(each) | {"values": space.params_to_plain(each.values)}
+            del data["trial"]
+        change.record(kind, data | {"since": change.next_number}, change.next_number)

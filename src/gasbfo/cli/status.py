@@ -6,7 +6,7 @@ from typing import Any
 lazy from dataclasses import asdict
 
 from gasbfo.cli import lab
-from gasbfo.cli.advice import plain_account
+from gasbfo.cli.advice.people import plain_account
 lazy from gasbfo.result import aligned
 
 SHOWN = 20  # pending trials

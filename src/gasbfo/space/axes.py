@@ -51,7 +51,7 @@ class Continuous:
         return np.where(u >= 1, high, np.minimum(np.maximum(x, low), high))
 
     def check(self, value: Any, outside: bool) -> float:
-        return _bounded(float(_number(value)), self.parameter, outside)
+        return _bounded(float(finite_number(value)), self.parameter, outside)
 
 
 class Stepped:
@@ -110,7 +110,7 @@ class Stepped:
         return np.array([low + min(int(each), self.levels - 1) * self.step for each in level], dtype=object)
 
     def check(self, value: Any, outside: bool) -> float:
-        parameter, number = self.parameter, _number(value)
+        parameter, number = self.parameter, finite_number(value)
         if isinstance(parameter, Int):
             number = _bounded(_whole(number), parameter, outside)
             if outside or (number - parameter.low) % self.step == 0:
@@ -234,8 +234,8 @@ def make_axis(parameter: Parameter) -> Axis:
     if isinstance(parameter, Choice):
         return Categorical(replace(parameter, choices=_choices(parameter.choices)))
     convert: Any = _whole if isinstance(parameter, Int) else float
-    low, high = convert(_number(parameter.low, "low ")), convert(_number(parameter.high, "high "))
-    step = None if parameter.step is None and convert is float else convert(_number(parameter.step, "step "))
+    low, high = convert(finite_number(parameter.low, "low ")), convert(finite_number(parameter.high, "high "))
+    step = None if parameter.step is None and convert is float else convert(finite_number(parameter.step, "step "))
     if low > high:
         raise ValueError(f"low {low} is above high {high}")
     if not isinstance(parameter.log, bool | np.bool_):
@@ -261,7 +261,7 @@ def _choices(choices: Any) -> tuple[Any, ...]:
     return tuple(choices.tolist()) if isinstance(choices, np.ndarray) and choices.ndim == 1 else first
 
 
-def _number(value: Any, role: str = "") -> float:
+def finite_number(value: Any, role: str = "") -> float:
     if type(value) not in (float, int):
         if isinstance(value, bool) or not isinstance(value, Real | Decimal):
             raise TypeError(f"{role}{shown(value)} is not a number")

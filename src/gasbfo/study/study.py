@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from gasbfo.advice.suggestions import Guess, Suggestion, add_guesses, from_guesses
+from gasbfo.advice.suggestions import Advice, Guess, add_guesses, from_guesses
+from gasbfo.advice.trends import Avoid, Trend
 from gasbfo.colony.settings import Settings
 from gasbfo.counts import whole
 from gasbfo.pheromone.digest import Digest
@@ -60,7 +61,7 @@ class Study(StudyView):
         constraints: On parameters or metrics, such as "a + b <= 1"; also functions and SciPy's constraint objects.
         formulas: Metrics that are worked out from parameters and other metrics, such as {"rate": "made / hours"}.
         x0: One point or several, asked first, unless the study has them already.
-        guesses: One `Guess` or several: where you expect good results. Unlike `x0`, they may name only some parameters.
+        guesses: What you expect: one or several of `Guess`, `Trend` and `Avoid`.
         related: Earlier studies to learn from: studies, their files, tables, data frames or Optuna studies.
         candidates: A table of the only points that can be run.
         steps: How many steps, such as epochs, a full evaluation reports. A trial that cannot win is then pruned.
@@ -102,13 +103,13 @@ class Study(StudyView):
             description=description,
             steps=steps,
         )
-        suggestions = from_guesses(wanted.space, guesses)
+        advice = from_guesses(wanted.space, guesses)
         attaching = Attaching(wanted, before, related, candidates)
         file = file or (None if storage is None else Database(storage, create=True))
         self._start(History(file, revise.unstorable(wanted.space)), llm)
         with self._history.writing() as change:
             revise.establish(change, self._history, wanted, attaching, seed_given=seed is not None)
-            add_guesses(change, self._history, suggestions)
+            add_guesses(change, self._history, advice, declared=True)
             if self._objective:
                 self.runs.declare(change, *self._objective)
 
@@ -227,13 +228,13 @@ class Study(StudyView):
             self._consultant.submit(found, *self._question(found), wait=True)
         return found
 
-    def guess(self, values: Any, confidence: float = 0.5, *, by: str = "", note: str = "") -> Suggestion:
-        """Say where you expect good results. It applies from the next ask, in every process. See `Guess`."""
+    def guess(self, values: Any, confidence: float = 0.5, *, by: str = "", note: str = "") -> Advice:
+        """Give a `Guess` or its arguments, a `Trend` or an `Avoid`. It applies from the next ask, in every process."""
         with self._history.writing() as change:
-            guess = values if isinstance(values, Guess) else Guess(values, confidence, by=by, note=note)
-            (suggestion,) = from_guesses(self._history.definition.space, guess)
-            add_guesses(change, self._history, [suggestion])
-            return replace(suggestion, since=change.next_number)
+            said = values if isinstance(values, Guess | Trend | Avoid) else Guess(values, confidence, by=by, note=note)
+            (advice,) = from_guesses(self._history.definition.space, [said])
+            add_guesses(change, self._history, [advice])
+            return replace(advice, since=change.next_number)
 
     def begin(self, params: Any) -> Trial:
         """Record a point of your own as pending, so that asks avoid it. It is charged, even past the budget."""

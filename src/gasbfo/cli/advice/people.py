@@ -1,4 +1,4 @@
-"""gasbfo guess and prompt: give advice of your own, and read what a model would be told."""
+"""gasbfo guess: give advice of your own."""
 
 import argparse
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 from gasbfo.cli import lab
 lazy from gasbfo.advice.accounts import Account
 lazy from gasbfo.advice.suggestions import Suggestion
-lazy from gasbfo.cli.study_file import open_study
 lazy from gasbfo.result import describe
 lazy from gasbfo.space.space import Space
 
@@ -19,7 +18,6 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--confidence", type=float, default=0.5, metavar="C", help="from 0 to 1 (default: 0.5)")
     parser.add_argument("--by", default="", metavar="NAME", help="whose guess it is; each name earns its own trust")
     parser.add_argument("--note", default="", metavar="TEXT", help="the reason, for the record")
-    lab.add_command(subparsers, "prompt", "print what a language model would be sent now, and send nothing", prompt)
 
 
 def guess(args: argparse.Namespace) -> None:
@@ -30,15 +28,6 @@ def guess(args: argparse.Namespace) -> None:
             lab.print_json(_plain_suggestion(study.space, noted))
         else:
             lab.say(f"Noted as {noted.source}: {describe(noted.values)}. {study.progress}")
-
-
-def prompt(args: argparse.Namespace) -> None:
-    with open_study(args.study) as study:
-        text = study.prompt()
-    if args.json:
-        lab.print_json({"prompt": text})
-    else:
-        lab.say(text)
 
 
 def plain_account(space: Space, account: Account) -> dict[str, Any]:
