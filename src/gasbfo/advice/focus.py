@@ -86,7 +86,8 @@ def _search(progress: Progress, focus: Focus, box: Box, budget: int | None) -> P
     rows, waiting = np.flatnonzero(_inside(focus, archive.x)), np.flatnonzero(_inside(focus, archive.pending))
     rescaled = replace(
         archive.subset(rows),
-        related=(),  # their models are of the whole box
+        related=(),  # these two are of the whole box
+        outlooks=(),
         x=(archive.x[rows] - low) / width,
         pending=(archive.pending[waiting] - low) / width,
         pending_source=tuple(archive.pending_source[row] for row in waiting),

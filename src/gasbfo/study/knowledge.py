@@ -1,11 +1,15 @@
 """What a study knows beforehand, from its file to the arrays of the search."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from gasbfo.advice.curves import outlooks
+from gasbfo.advice.suggestions import opinions
 from gasbfo.store.history import History
+from gasbfo.surrogate.effects import Outlook
 lazy from gasbfo.known.catalogue import Catalogue
 lazy from gasbfo.known.points import EMPTY, Points
 lazy from gasbfo.known.related import RelatedAccount, RelatedStudy
@@ -24,6 +28,17 @@ class Knowledge:
 
     def __init__(self, history: History) -> None:
         self._history, self.definition = history, history.definition
+        self._outlooks: tuple[int, tuple[Outlook, ...]] = -1, ()  # with the epoch in which they were read
+
+    @property
+    def outlooks(self) -> tuple[Outlook, ...]:
+        """New advice keeps the definition, but starts an epoch."""
+        if self._outlooks[0] != self._history.epoch:
+            self._outlooks = self._history.epoch, outlooks(self.definition.space, opinions(self._history))
+        return self._outlooks[1]
+
+    def added_to(self, archive: Archive) -> Archive:
+        return replace(archive, related=self.models, outlooks=self.outlooks)
 
     @cached_property
     def catalogue(self) -> Catalogue | None:

@@ -13,7 +13,6 @@ from gasbfo.study.ladders import Rungs
 from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.ladder import LEAST_COUNTED, Ladder, Rung
 from gasbfo.surrogate.residuals import ResidualTable
-lazy from gasbfo.surrogate.transfer import RelatedModel
 
 
 class Rows:
@@ -31,18 +30,18 @@ class Rows:
         self._unjudged: list[Trial] = []  # partly measured, with no objective or limited metric yet
         self._seen, self._spent_cheaply = 0, 0.0
 
-    def archive(self, related: tuple[RelatedModel, ...]) -> Archive:
+    def archive(self) -> Archive:
         """Of the trials at the full level that were not pruned, nor are planned to be."""
         pending = [trial for trial in self._catch_up() if not self.rungs or self.rungs.planned(trial)[0] == 1]
-        return self._full.archive([self._positions[trial.number] for trial in pending], pending, related)
+        return self._full.archive([self._positions[trial.number] for trial in pending], pending)
 
-    def ladder(self, rungs: tuple[Rung, ...], related: tuple[RelatedModel, ...]) -> Ladder:
+    def ladder(self, rungs: tuple[Rung, ...]) -> Ladder:
         assert self.rungs
         pending, history = self._catch_up(), self._history
         plans = [self.rungs.planned(trial) for trial in pending]
         waiting = [np.append(self._positions[t.number], depths) for t, (_, depths) in zip(pending, plans, strict=True)]
         spent_cheaply = self._spent_cheaply + _cheap_part(cost for cost, _ in plans)
-        results = self._all.archive(waiting, pending, related)
+        results = self._all.archive(waiting, pending)
         spent = history.spent - sum(t.cost - cost for t, (cost, _) in zip(pending, plans, strict=True))
         return Ladder(results, rungs, spent, spent_cheaply, self._definition.budget)
 
@@ -110,11 +109,9 @@ class _Table:
             column[row] = value
         self._sources.append(trial.source)
 
-    def archive(self, waiting: list[Floats], pending: list[Trial], related: tuple[RelatedModel, ...]) -> Archive:
+    def archive(self, waiting: list[Floats], pending: list[Trial]) -> Archive:
         x, y, g, error, number = views = [column[: len(self._sources)] for column in self._columns]
         for view in views:
             view.flags.writeable = False
         positions = np.array(waiting).reshape(len(pending), x.shape[1])
-        return Archive(
-            x, y, g, error, number, tuple(self._sources), positions, tuple(t.source for t in pending), related
-        )
+        return Archive(x, y, g, error, number, tuple(self._sources), positions, tuple(t.source for t in pending))

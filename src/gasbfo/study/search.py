@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
 
@@ -74,13 +75,14 @@ class Search:
     def archive(self, *, residuals: bool = False) -> Archive:
         """`residuals` adds those of the study's matches, if it has any."""
         with self._updating() as rows:
-            archive = rows.archive(self.knowledge.models)
+            archive = self.knowledge.added_to(rows.archive())
             return rows.with_residuals(archive) if residuals and self._history.definition.goals.matches else archive
 
     def _ladder(self, request: Request) -> Ladder | None:
         with self._updating() as rows:
             offered = rows.rungs and rows.rungs.offered(request.held, full=request.full)
-            return rows.ladder(offered, self.knowledge.models) if offered else None
+            ladder = rows.ladder(offered) if offered else None
+            return ladder and replace(ladder, results=self.knowledge.added_to(ladder.results))
 
     @contextmanager
     def _updating(self) -> Iterator[Rows]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats, Ints
+from gasbfo.surrogate.effects import Outlook
 from gasbfo.surrogate.residuals import Residuals
 
 if TYPE_CHECKING:  # a dataclass would resolve a lazy import, and so load SciPy
@@ -29,6 +30,7 @@ class Archive:
     pending: Floats  # (p, d)
     pending_source: tuple[str, ...]  # (p,)
     related: tuple[RelatedModel, ...] = ()
+    outlooks: tuple[Outlook, ...] = ()
     residuals: Residuals | None = None  # of the matches
 
     def subset(self, rows: Ints) -> Archive:
