@@ -10,7 +10,8 @@ lazy import pandas as pd
 
 from gasbfo.arrays import Floats
 from gasbfo.store.sheets import plain_text
-from gasbfo.store.trial import MODEL, Event, Point, Trial, describe_waiting, partly_measured
+from gasbfo.store.trial import Event, Point, Trial, describe_waiting, partly_measured
+lazy from gasbfo.advice import phrases
 lazy from gasbfo.advice.accounts import Account
 lazy from gasbfo.advice.usage import Usage
 lazy from gasbfo.known.related import RelatedAccount
@@ -19,6 +20,8 @@ lazy from gasbfo.surrogate.archive import Archive
 
 SHOWN = 5  # Pareto points in a summary
 SUGGESTIONS = 3  # of each source in a summary
+TRENDS = 20  # of each source in a summary: one for each parameter of most studies
+SCORES = 6  # of each trend in a summary
 
 
 @runtime_checkable
@@ -154,10 +157,10 @@ class Result[S: Readable = Any]:
         return [(label, " ".join(plain_text(text).split())) for label, text in lines]
 
     def _advice_lines(self, account: Account) -> list[tuple[str, str]]:
-        """The account, then the latest suggestions: of a model's many, those that were tried."""
+        """The account, then the latest suggestions: of a model's many, those that were tried. Then the trends."""
         tried = [each for each in account.suggestions if each.trial is not None]
         lines = [("advice", str(account))]
-        for each in (tried if account.source.startswith(MODEL) and tried else account.suggestions)[-SUGGESTIONS:]:
+        for each in (tried if account.is_model and tried else account.suggestions)[-SUGGESTIONS:]:
             trial = None if each.trial is None else self.trials[each.trial]
             outcome = "not tried"
             if trial:
@@ -165,6 +168,13 @@ class Result[S: Readable = Any]:
                 told = describe(reached or trial.metrics) if trial.state == "complete" else trial.state
                 outcome = f"trial {trial.number}, {told}"
             lines.append(("suggested", f"{describe(each.values)} ({outcome}) {each.note[:100]}"))
+        for opinion in phrases.most_important(account.trends, TRENDS):
+            about, scores = phrases.subject(opinion, phrases.brief), phrases.comparison(opinion, phrases.brief, SCORES)
+            lines.append(
+                ("avoid" if opinion.region else "trend", f"{about}: {opinion.verdict}. Said (observed) {scores}")
+            )
+        if len(account.trends) > TRENDS:
+            lines.append(("trend", f"{len(account.trends) - TRENDS:,} more, of less importance"))
         return lines
 
     def __repr__(self) -> str:

@@ -6,6 +6,7 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gasbfo.advice.phrases import tally
 from gasbfo.advice.suggestions import Suggestion, followed, opinions, stored
 from gasbfo.advice.trends import Opinion
 from gasbfo.advice.trust import trust
@@ -31,14 +32,27 @@ class Account(Struct, frozen=True):
     cost: float | None = 0.0  # dollars; None if the price is unknown
     trends: list[Opinion] = []  # those that stand, and regions to avoid, each with its verdict
 
+    @property
+    def is_model(self) -> bool:
+        return self.source.startswith(MODEL)
+
+    @property
+    def named_points(self) -> bool:
+        """False for a source that gave only trends: it bought no trial, and so could not win one."""
+        return bool(self.suggestions or self.evaluations)
+
     def __str__(self) -> str:
         gained = f", gaining {self.gain:.4g}" if self.gain else ""
-        unpriced = ", price unknown" if self.cost is None else ""
-        cost = f"; {spend(self.tokens, self.cost)}{unpriced}" if self.tokens else ""
-        return (
-            f"{self.source}: {count(len(self.suggestions), 'suggestion')}, {count(self.evaluations, 'evaluation')}, "
-            f"{count(self.wins, 'new best')}{gained}; allowance {self.allowance}{cost}"
+        points = (
+            f"{count(len(self.suggestions), 'suggestion')}, {count(self.evaluations, 'evaluation')}, "
+            f"{count(self.wins, 'new best')}{gained}; allowance {self.allowance}"
         )
+        parts = [points] if self.named_points else []
+        if self.trends:
+            parts.append(tally(self.trends) + ", model-labelled" * self.is_model)
+        if self.tokens:
+            parts.append(spend(self.tokens, self.cost) + ", price unknown" * (self.cost is None))
+        return f"{self.source}: {'; '.join(parts)}"
 
 
 def accounts(history: History, archive: Callable[[], Archive]) -> list[Account]:

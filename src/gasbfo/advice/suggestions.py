@@ -1,5 +1,6 @@
 """Advice as a study keeps it: people's and models' suggestions and opinions, as events in natural units."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
@@ -71,14 +72,15 @@ def from_guesses(space: Space, guesses: Any) -> list[Advice]:
     if len(guesses) == len(space.names) and all(isinstance(each, Real) for each in guesses):
         guesses = [guesses]
     _check_count(len(guesses))
-    advice = []
-    for i, given in enumerate(guesses, 1):
+    advice, seen = [], Counter[str]()
+    for given in guesses:
         said = given if isinstance(given, Guess | Trend | Avoid) else Guess(given)
+        kind = {Trend: "trend", Avoid: "region to avoid"}.get(type(said), "guess")
+        seen[kind] += 1
         try:
             advice.append(checked(space, said))
         except (TypeError, ValueError) as error:
-            kind = {Trend: "trend", Avoid: "region to avoid"}.get(type(said), "guess")
-            which = f"Guess {i}" if len(guesses) > 1 else f"The {kind}"
+            which = f"{kind.capitalize()} {seen[kind]}" if len(guesses) > 1 else f"The {kind}"
             raise type(error)(f"{which}: {error}") from None
     return advice
 
@@ -139,12 +141,13 @@ def stored(history: History) -> list[Suggestion]:
 
 def opinions(history: History) -> list[Opinion]:
     """The opinions that stand, oldest first."""
-    return [each for each in _latest(_all_opinions(history)).values() if each.importance]
-
-
-def _all_opinions(history: History) -> list[Opinion]:
     space = history.definition.space
-    return [msgspec.convert(event.data, Opinion).from_plain(space) for event in history.events("opinion")]
+    return [each.from_plain(space) for each in _latest(_plain_opinions(history)).values() if each.importance]
+
+
+def _plain_opinions(history: History) -> list[Opinion]:
+    """All that were ever given, as they are stored. Only in that form can any two labels be compared."""
+    return [msgspec.convert(event.data, Opinion) for event in history.events("opinion")]
 
 
 def _latest(said: Iterable[Opinion]) -> dict[tuple[str, str, str], Opinion]:
@@ -165,19 +168,30 @@ def add_guesses(change: Change, history: History, guesses: Sequence[Advice], *, 
     """Record what is news, so that the same call again changes nothing.
 
     An opinion that is `declared` with the study is news only if the declaration has changed, so that opening the study
-    does not undo what was said since.
+    does not undo what was said since. One that is no longer declared is taken back.
     """
     if not guesses:
         return
     earlier = stored(history) if history.defined else []
     known = {each.key: each.confidence for each in earlier if not each.source.startswith(MODEL)}
     points = {each.key: each for each in guesses if isinstance(each, Suggestion)}
-    held = _all_opinions(history) if history.defined else []
-    given = _latest(replace(each, declared=declared) for each in guesses if isinstance(each, Opinion))
-    _check_count(len(known.keys() | points.keys()) + len(_latest(held).keys() | given.keys()))
-    said = _latest(replace(each, since=0, declared=declared) for each in held if each.declared or not declared)
+    space = (change.definition or history.definition).space
+    held = _plain_opinions(history) if history.defined else []
+    given = [replace(each.to_plain(space), declared=declared) for each in guesses if isinstance(each, Opinion)]
+    news = _new_opinions(held, _latest(given), declared)
+    standing = [each for each in _latest(held + news).values() if each.importance and not each.source.startswith(MODEL)]
+    _check_count(len(known.keys() | points.keys()) + len(standing))
     record(change, history, [each for each in points.values() if known.get(each.key) != each.confidence])
-    record(change, history, [each for each in given.values() if said.get(each.key) != each])
+    record(change, history, [each.from_plain(space) for each in news])
+
+
+def _new_opinions(held: list[Opinion], given: dict[tuple[str, str, str], Opinion], declared: bool) -> list[Opinion]:
+    said = _latest(replace(each, since=0, declared=declared) for each in held if each.declared or not declared)
+    news = [each for key, each in given.items() if said.get(key) != each]
+    if declared:
+        left_out = (each for key, each in _latest(held).items() if each.declared and key not in given)
+        news += [replace(each, scores=[], importance=0.0) for each in left_out if each.importance]
+    return news
 
 
 def record(change: Change, history: History, advice: Iterable[Advice]) -> None:

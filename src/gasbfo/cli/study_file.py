@@ -10,7 +10,9 @@ from typing import Any, Self
 import msgspec
 
 from gasbfo.advice.suggestions import Guess
+from gasbfo.advice.trends import Avoid, Trend
 from gasbfo.cli.matches import MatchTable, match_table, read_match
+from gasbfo.cli.opinions import avoid_table, trend_table
 from gasbfo.cli.renamed import refuse_if_renamed
 from gasbfo.cli.toml_tables import convert, load
 from gasbfo.counts import check_count
@@ -37,6 +39,8 @@ class TopTable(msgspec.Struct, frozen=True):
     formulas: dict[str, Any] = {}
     x0: dict[str, Any] | list[dict[str, Any]] | None = None
     guesses: dict[str, Any] | list[Any] = []
+    trends: dict[str, Any] | list[Any] = []
+    avoid: dict[str, Any] | list[Any] = []
     related: str | list[str] | dict[str, str] | None = None
     candidates: str | None = None
     steps: int | None = None
@@ -99,7 +103,7 @@ class StudyFile:
     parameters: dict[str, Any]
     limits: Limits
     llm: LLM | None
-    guesses: list[Guess]
+    guesses: list[Guess | Trend | Avoid]
     aims: dict[str, str | MatchTable] | None  # the objectives, with no measured file read yet
 
     @classmethod
@@ -125,8 +129,12 @@ class StudyFile:
             if name in _HOMES and not isinstance(text, str):
                 raise ValueError(f"{name} is under [formulas], but it belongs {_HOMES[name]}")
         limits = Limits(top.max_time, top.target, top.patience)
-        tables = top.guesses if isinstance(top.guesses, list) else [top.guesses]
-        guesses = [_guess(table, parameters) for table in tables]
+        searched = {name: each for name, each in parameters.items() if not isinstance(each, Fidelity)}
+        guesses: list[Guess | Trend | Avoid] = [
+            *(_guess(table, parameters) for table in _tables(top.guesses)),
+            *(trend_table(table, searched, _HOMES) for table in _tables(top.trends)),
+            *(avoid_table(table, searched, _HOMES) for table in _tables(top.avoid)),
+        ]
         return cls(path, top, run, parameters, limits, _llm(top.llm), guesses, aims)
 
     @cached_property
@@ -250,6 +258,11 @@ def _parameter(name: str, table: ParameterTable, home: Path) -> Any:
         return parameter
     except (TypeError, ValueError) as error:
         raise ValueError(f"parameter {name}: {error}") from error
+
+
+def _tables(given: dict[str, Any] | list[Any]) -> list[Any]:
+    """Those of `[[name]]`, or the one of `[name]`."""
+    return given if isinstance(given, list) else [given]
 
 
 def _guess(table: Any, parameters: dict[str, Any]) -> Guess:

@@ -65,7 +65,10 @@ def _hint(text: str, message: str) -> str:
     if "\\" in message or "hex" in message:
         return "; put text with backslashes in single quotes"
     place = re.search(r"line (\d+), column (\d+)", message)
-    char = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    if re.search(r"(?:^|[{,])\s*(?:-?\d+\.\d[\w.-]*|[\w.-]*\+[\w.+-]*)\s*=", line):  # as in { 0 = 1, 0.5 = 1 }
+        return '; put a key that has a point or a plus in quotes, as in "0.5" = 1'
+    char = line[int(place[2]) - 1 :][:1] if place else ""
     return "" if char.isascii() else f"; there is a {unicodedata.name(char, 'special character').lower()} there"
 
 

@@ -57,7 +57,7 @@ class Picture(Figure):
     _height: float
     _left: float
     _below: float
-    _shared: bool
+    _alike: bool
 
     @classmethod
     def of(
@@ -71,8 +71,12 @@ class Picture(Figure):
         gap: float = LEFT,
         below: float = 0.0,
         shared: bool = False,
+        alike: bool = False,
     ) -> tuple[Self, list[Axes]]:
-        """Panels of this height, in rows. If they have a `shared` y axis, only the first of a row labels it."""
+        """Panels of this height, in rows. If they have a `shared` y axis, only the first of a row labels it.
+
+        When they are stacked, the margin `left` is for the first alone, unless they share that axis or are `alike`.
+        """
         columns, gap = min(columns, count), SHARED_GAP if shared else gap
         rows, top, bottom = -(-count // columns), TOP + LEGEND_ROW, BOTTOM + below
         tall, wide = rows * height + (rows - 1) * BETWEEN + top + bottom, (width - left - RIGHT + gap) / columns - gap
@@ -80,7 +84,7 @@ class Picture(Figure):
         margins = {"left": left / width, "right": 1 - RIGHT / width, "bottom": bottom / tall, "top": 1 - top / tall}
         grid = figure.add_gridspec(rows, columns, wspace=gap / wide, hspace=BETWEEN / height, **margins)
         figure._panels = [figure.add_subplot(grid[i]) for i in range(count)]
-        figure._height, figure._left, figure._below, figure._shared = height, left, below, shared
+        figure._height, figure._left, figure._below, figure._alike = height, left, below, shared or alike
         for i, axes in enumerate(figure._panels):
             _show_y_labels(axes, not shared or i % columns == 0)
         return figure, figure._panels
@@ -107,7 +111,7 @@ class Picture(Figure):
         tall = top + sum(heights) + (len(heights) - 1) * BETWEEN + BOTTOM + self._below
         self.set_size_inches(NARROW, tall)
         for i, (axes, height) in enumerate(zip(self._panels, heights, strict=True)):
-            left, right = self._left if self._shared or i == 0 else LEFT, NARROW - RIGHT
+            left, right = self._left if self._alike or i == 0 else LEFT, NARROW - RIGHT
             foot = tall - top - sum(heights[: i + 1]) - i * BETWEEN
             axes.set_position((left / NARROW, foot / tall, (right - left) / NARROW, height / tall))
             _show_y_labels(axes, True)

@@ -4,15 +4,17 @@ from collections import Counter
 
 from gasbfo import wording
 from gasbfo.advice.accounts import Account
+from gasbfo.advice.phrases import tally
 from gasbfo.advice.usage import Usage
 from gasbfo.report import words
 from gasbfo.report.blocks import Block, Cell, Fold, Heading, Row, Section, Table, Tone
 from gasbfo.report.facts import Facts
 from gasbfo.report.renewals import renewals
-from gasbfo.report.sections import field
+from gasbfo.report.sections import field, trends
 from gasbfo.report.text import cut, prose
 
 MOST_LISTED = 200
+MOST_ANSWERED = 4  # sources that the short answer names
 GUARDS = {
     "hallucination": "The model's field pulled an agent against the surrogate's slope, so the agent tumbled instead.",
     "pull overruled": "The field pulled an agent against the surrogate's slope, so the agent tumbled instead.",
@@ -43,9 +45,10 @@ def section(facts: Facts) -> Section | None:
     accounts, usage = facts.result.advice, facts.result.usage
     if not (accounts or usage):
         return None
-    answers = [_verdict(facts, account) for account in accounts[:4]]
+    with_points = [account for account in accounts if account.named_points]
+    answers = [_payoff(facts, account) for account in with_points[:MOST_ANSWERED]] + _verdicts(accounts)
     blocks: list[Block] = []
-    if accounts:
+    if with_points:
         head = ["Source", "Suggestions", "Trials bought", "New bests", "Gain", "Trials it may still buy"]
         rows: list[Row] = [
             [
@@ -55,19 +58,23 @@ def section(facts: Facts) -> Section | None:
                     (len(a.suggestions), a.evaluations, a.wins, "" if a.gain is None else a.gain, a.allowance),
                 ),
             ]
-            for a in accounts
+            for a in with_points
         ]
         blocks = ["Advice buys a few trials, and earns more only by beating all earlier ones.", Table(head, rows)]
         blocks += [
-            Fold(f"What “{a.source}” suggested, and why", [_suggestions(facts, a)], len(accounts) < 3) for a in accounts
+            Fold(f"What “{a.source}” suggested, and why", [_suggestions(facts, a)], len(accounts) < 3)
+            for a in with_points
         ]
+    blocks += trends.blocks(facts.space, accounts)
     if usage:
         if not accounts and usage.answered:
             answers.append(f"{usage.model} wrote the pheromone field. {field.payoff(facts, renewals(facts))}")
         answers += [usage.trouble, f"The model used {usage.spend}." * bool(usage.spend)]
         blocks += [Heading("Spend"), *_spend(usage)]
     answer = " ".join(filter(None, answers)) or "The model has given no advice yet."
-    tone: Tone = "heed" if usage and usage.trouble else "good" if any(a.wins for a in accounts) else "plain"
+    verdicts = Counter(opinion.verdict for account in accounts for opinion in account.trends)
+    paid = any(account.wins for account in accounts) or verdicts["borne out"] > verdicts["refuted"]
+    tone: Tone = "heed" if usage and usage.trouble else "good" if paid else "plain"
     return Section("advice", "Did the advice pay?", answer, blocks, tone)
 
 
@@ -83,7 +90,14 @@ def guards(facts: Facts) -> Section | None:
     return Section("guards", "Did any guard act?", answer, [text, Table(["Guard", "Times", "What happened"], rows)])
 
 
-def _verdict(facts: Facts, account: Account) -> str:
+def _verdicts(accounts: list[Account]) -> list[str]:
+    speakers = [account for account in accounts if account.trends]
+    if len(speakers) > MOST_ANSWERED:
+        return [f"{len(speakers):,} sources gave {tally(each for account in speakers for each in account.trends)}."]
+    return [f"“{account.source}” gave {tally(account.trends)}." for account in speakers]
+
+
+def _payoff(facts: Facts, account: Account) -> str:
     if not any(trial.source == account.source for trial in facts.tried):
         return f"“{account.source}” has no finished trial yet."
     found = wording.count(account.wins, "new best") if account.wins else "no new best"

@@ -1,0 +1,121 @@
+"""Each parameter's own effect on how results rank, with the others' taken out. It needs no SciPy.
+
+The model is a Gaussian process: a term for each parameter, one for all that they do together, and noise. The joint
+term makes a cluster of trials count for little more than one, which matters because a search samples in clusters.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gasbfo.arrays import Bools, Floats
+from gasbfo.domain import Domain
+from gasbfo.surrogate.archive import Archive
+
+LENGTHSCALE = 0.3  # of a range: room for one peak or one dip
+OWN_LABEL = 0.2  # the share of an ordered Choice's effect that follows no order
+# Between two points, each parameter adds from 0 to 1 to the distance. These are means of that, over the parameters.
+JOINT_REACH = 0.2  # where the joint term fades: less lets clusters refute true trends, and more leaves them untested
+CROWD = 0.1  # within which trials share one vote in the ranking, or the last digits at the best would fill the ranks
+# What is expected of the results' variance before any is seen.
+ADDITIVE, JOINT, NOISE = 0.7, 0.2, 0.1
+PRIOR_WEIGHT = 1.0  # in observations: enough to keep any variance from collapsing on a few results
+ROUNDS = 6  # of fitting the variances: they need only be roughly right, and each costs an inverse
+LEVEL = 10.0  # the prior variance of the mean and of a contrast's own slope: wide, so that the results decide
+
+
+def merits(archive: Archive) -> Floats:
+    """(n,) orders the trials, higher for the better. NaN for one that has shown nothing to rank it by.
+
+    Several objectives count by the mean of the ranks that are measured. Infeasible trials come behind all feasible
+    ones, by violation, and failures last.
+    """
+    merit = -_mean_rank(archive.y)
+    infeasible = (archive.g > 0).any(1)
+    merit[infeasible] = -3 - _mean_rank(np.maximum(archive.g[infeasible], 0))
+    merit[archive.failed] = -5
+    return merit
+
+
+def ranks(values: Floats, weights: Floats | None = None) -> Floats:
+    """From about -1 for the lowest to 1 for the highest. Ties share theirs. Each value counts by its weight."""
+    group = np.unique_inverse(values).inverse_indices
+    size = np.bincount(group, weights)
+    return np.asarray((2 * np.cumsum(size) - size)[group] / size.sum() - 1)
+
+
+def _mean_rank(columns: Floats) -> Floats:
+    total, known = np.zeros(len(columns)), ~np.isnan(columns)
+    for column, rows in zip(columns.T, known.T, strict=True):
+        total[rows] += ranks(column[rows])
+    return np.divide(total, known.sum(1), out=np.full(len(total), np.nan), where=known.any(1))
+
+
+class MainEffects:
+    """Fitted to the ranks of n merits that vary, at the points x (n, d), whose parameters exist where `active` (n, d)."""
+
+    def __init__(self, domain: Domain, x: Floats, active: Bools, merit: Floats) -> None:
+        self.x, self.active, self._domain = x, active, domain
+        n, d = x.shape
+        self._terms = np.zeros((d + 2, n, n))
+        distance = np.zeros((n, n))
+        for j, exists in enumerate(active.T):
+            alike = self._kernel(j, x[:, j], x[:, j])
+            distance += 1 - alike
+            self._terms[j] = _centred(alike, exists)
+        varied = max(np.count_nonzero(np.ptp(x, axis=0)), 1)
+        self._terms[d], self._terms[d + 1] = np.exp(-distance / (JOINT_REACH * varied)), np.eye(n)
+        crowding = np.exp(-distance / (CROWD * varied)).sum(1)
+        results = ranks(merit, 1 / crowding)
+        self.spread = float(results.std())
+        self._fit((results - results.mean()) / self.spread, np.array([*[ADDITIVE / varied] * d, JOINT, NOISE]))
+
+    def _kernel(self, j: int, a: Floats, b: Floats) -> Floats:
+        gap, labels = np.abs(a[:, None] - b), self._domain.labels[j]
+        same = (gap * labels < 0.5).astype(float)
+        if not self._domain.ordered[j]:
+            return same
+        near = np.exp(-0.5 * np.square(np.minimum(gap / LENGTHSCALE, 10)))
+        return np.asarray(OWN_LABEL * same + (1 - OWN_LABEL) * near if labels else near)
+
+    def _fit(self, y: Floats, expected: Floats) -> None:
+        """MacKay's fixed point for the terms' variances, drawn towards those `expected`."""
+        terms, variances = self._terms.reshape(len(expected), -1), expected
+        for _ in range(ROUNDS):
+            self._variances = variances
+            self._precision = np.linalg.inv((variances @ terms).reshape(len(y), -1) + LEVEL)
+            self._weights = self._precision @ y
+            explained = variances**2 * (terms @ np.outer(self._weights, self._weights).ravel())
+            determined = variances * (terms @ self._precision.ravel())
+            variances = (explained + PRIOR_WEIGHT * expected) / (determined + PRIOR_WEIGHT)
+
+    def effect(self, j: int, positions: Floats) -> Floats:
+        """What these positions on axis j add to a result, up to a constant."""
+        exists = self.active[:, j]
+        weights = self._weights[exists] - self._weights[exists].mean()
+        return np.asarray(self.spread * self._variances[j] * self._kernel(j, positions, self.x[exists, j]) @ weights)
+
+    def slope(self, axes: Sequence[int], scores: Floats, weights: Floats) -> tuple[float, float]:
+        """The posterior mean and standard deviation of the slope of these axes' effect on the `scores` (n,).
+
+        The line is fitted with the `weights` (n,), which add up to 1. The effect may also take the shape of the
+        scores, either way up, as that can be narrower than the terms are, or need several axes at once.
+        """
+        centred = np.where(weights > 0, scores - weights @ scores, 0.0)
+        contrast = weights * centred / (weights @ centred**2)
+        own = sum(self._variances[j] * self._terms[j] @ contrast for j in axes)
+        with_results, prior = own + LEVEL * centred, contrast @ own + LEVEL
+        # Sherman and Morrison's formula adds that shape to the fitted covariance.
+        along = self._precision @ centred
+        damping, overlap = 1 / (1 / LEVEL + centred @ along), with_results @ along
+        mean = with_results @ self._weights - damping * overlap * (centred @ self._weights)
+        variance = prior - with_results @ self._precision @ with_results + damping * overlap**2
+        return self.spread * float(mean), self.spread * float(np.sqrt(max(variance, 0.0)))
+
+
+def _centred(kernel: Floats, exists: Bools) -> Floats:
+    """A term that is 0 where its parameter does not exist, and on average where it does: the rest is its parent's."""
+    means = kernel @ exists / max(exists.sum(), 1)
+    overall = means @ exists / max(exists.sum(), 1)
+    centred = kernel - means - (means - overall)[:, None]
+    return np.asarray(centred if exists.all() else centred * np.outer(exists, exists))
