@@ -21,7 +21,6 @@ lazy from gasbfo.surrogate.archive import Archive
 SHOWN = 5  # Pareto points in a summary
 SUGGESTIONS = 3  # of each source in a summary
 TRENDS = 20  # of each source in a summary: one for each parameter of most studies
-SCORES = 6  # of each trend in a summary
 
 
 @runtime_checkable
@@ -169,10 +168,7 @@ class Result[S: Readable = Any]:
                 outcome = f"trial {trial.number}, {told}"
             lines.append(("suggested", f"{describe(each.values)} ({outcome}) {each.note[:100]}"))
         for opinion in phrases.most_important(account.trends, TRENDS):
-            about, scores = phrases.subject(opinion, phrases.brief), phrases.comparison(opinion, phrases.brief, SCORES)
-            lines.append(
-                ("avoid" if opinion.region else "trend", f"{about}: {opinion.verdict}. Said (observed) {scores}")
-            )
+            lines.append(("avoid" if opinion.region else "trend", phrases.line(opinion)))
         if len(account.trends) > TRENDS:
             lines.append(("trend", f"{len(account.trends) - TRENDS:,} more, of less importance"))
         return lines

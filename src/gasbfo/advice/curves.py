@@ -50,7 +50,7 @@ def effect(space: Space, opinion: Opinion) -> Effect | None:
 
 
 def positions(axis: Axis, values: Sequence[Any]) -> Floats:
-    """Where these values lie on today's axis, beyond 0 or 1 if they are out of bounds. NaN for those that have no place."""
+    """Where these values lie on today's axis, beyond 0 or 1 if out of bounds. NaN for those that have no place."""
     if isinstance(axis, Categorical) and not axis.ordered:
         return axis.position(np.array([axis.find(value) for value in values], dtype=float))
     placed, found = [_has_place(axis, value) for value in values], np.full(len(values), np.nan)

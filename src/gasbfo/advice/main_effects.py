@@ -5,6 +5,7 @@ term makes a cluster of trials count for little more than one, which matters bec
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -52,7 +53,10 @@ def _mean_rank(columns: Floats) -> Floats:
 
 
 class MainEffects:
-    """Fitted to the ranks of n merits that vary, at the points x (n, d), whose parameters exist where `active` (n, d)."""
+    """Fitted to n merits that vary, at the points x (n, d), whose parameters exist where `active` (n, d).
+
+    Effects are in standard deviations of the merits' ranks.
+    """
 
     def __init__(self, domain: Domain, x: Floats, active: Bools, merit: Floats) -> None:
         self.x, self.active, self._domain = x, active, domain
@@ -64,11 +68,12 @@ class MainEffects:
             distance += 1 - alike
             self._terms[j] = _centred(alike, exists)
         varied = max(np.count_nonzero(np.ptp(x, axis=0)), 1)
-        self._terms[d], self._terms[d + 1] = np.exp(-distance / (JOINT_REACH * varied)), np.eye(n)
-        crowding = np.exp(-distance / (CROWD * varied)).sum(1)
-        results = ranks(merit, 1 / crowding)
-        self.spread = float(results.std())
-        self._fit((results - results.mean()) / self.spread, np.array([*[ADDITIVE / varied] * d, JOINT, NOISE]))
+        self._reach = JOINT_REACH * varied
+        self._terms[d], self._terms[d + 1] = np.exp(-distance / self._reach), np.eye(n)
+        votes = 1 / np.exp(-distance / (CROWD * varied)).sum(1)
+        self._votes = votes / votes.sum()
+        results = ranks(merit, votes)
+        self._fit((results - results.mean()) / results.std(), np.array([*[ADDITIVE / varied] * d, JOINT, NOISE]))
 
     def _kernel(self, j: int, a: Floats, b: Floats) -> Floats:
         gap, labels = np.abs(a[:, None] - b), self._domain.labels[j]
@@ -89,11 +94,24 @@ class MainEffects:
             determined = variances * (terms @ self._precision.ravel())
             variances = (explained + PRIOR_WEIGHT * expected) / (determined + PRIOR_WEIGHT)
 
+    def _joint_factor(self, j: int, positions: Floats) -> Floats:
+        """(m, n) axis j's factor of the joint term, between these positions and the results."""
+        return np.exp((self._kernel(j, positions, self.x[:, j]) - 1) / self._reach)
+
+    def _joint_elsewhere(self, factor: Floats) -> Floats:
+        """(n,) the joint term without this factor (n, n), averaged over the trials.
+
+        What the joint term shows along some axes on that average is part of their own effect.
+        """
+        return np.asarray(self._variances[-2] * self._votes @ (self._terms[-2] / factor))
+
     def effect(self, j: int, positions: Floats) -> Floats:
         """What these positions on axis j add to a result, up to a constant."""
         exists = self.active[:, j]
         weights = self._weights[exists] - self._weights[exists].mean()
-        return np.asarray(self.spread * self._variances[j] * self._kernel(j, positions, self.x[exists, j]) @ weights)
+        own = self._variances[j] * self._kernel(j, positions, self.x[exists, j]) @ weights
+        elsewhere = self._joint_elsewhere(self._joint_factor(j, self.x[:, j]))
+        return np.asarray(own + self._joint_factor(j, positions) @ (elsewhere * self._weights))
 
     def slope(self, axes: Sequence[int], scores: Floats, weights: Floats) -> tuple[float, float]:
         """The posterior mean and standard deviation of the slope of these axes' effect on the `scores` (n,).
@@ -104,13 +122,16 @@ class MainEffects:
         centred = np.where(weights > 0, scores - weights @ scores, 0.0)
         contrast = weights * centred / (weights @ centred**2)
         own = sum(self._variances[j] * self._terms[j] @ contrast for j in axes)
-        with_results, prior = own + LEVEL * centred, contrast @ own + LEVEL
+        factor = reduce(np.multiply, (self._joint_factor(j, self.x[:, j]) for j in axes))
+        joint, elsewhere = factor @ contrast, self._joint_elsewhere(factor)
+        with_results = own + joint * elsewhere + LEVEL * centred  # the slope's prior covariance with each result
+        prior = contrast @ own + (contrast @ joint) * (elsewhere @ self._votes) + LEVEL
         # Sherman and Morrison's formula adds that shape to the fitted covariance.
         along = self._precision @ centred
         damping, overlap = 1 / (1 / LEVEL + centred @ along), with_results @ along
         mean = with_results @ self._weights - damping * overlap * (centred @ self._weights)
         variance = prior - with_results @ self._precision @ with_results + damping * overlap**2
-        return self.spread * float(mean), self.spread * float(np.sqrt(max(variance, 0.0)))
+        return float(mean), float(np.sqrt(max(variance, 0.0)))
 
 
 def _centred(kernel: Floats, exists: Bools) -> Floats:

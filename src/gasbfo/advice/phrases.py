@@ -6,10 +6,14 @@ from collections.abc import Callable, Iterable
 from gasbfo.advice.trends import Opinion, Verdict
 from gasbfo.wording import count, one_line
 
-MOST_LABELS = 6  # of one parameter in a region
+MOST_LABELS = 6  # of one parameter, on a line
 LONGEST_LABEL = 60  # characters
 
 type Spelling = Callable[[str, object], str]  # of a value, given its parameter's name
+
+
+def _brief(_name: str, value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else one_line(str(value), LONGEST_LABEL)
 
 
 def tally(opinions: Iterable[Opinion]) -> str:
@@ -35,33 +39,32 @@ def telling(trend: Opinion, most: int) -> list[int]:
     return sorted({*by_score[: most // 2], *by_score[most // 2 - most :]})
 
 
-def comparison(opinion: Opinion, spell: Spelling, most: int) -> str:
-    """Each score with what was observed, as in "40: -1 (-0.6), 90: 1 (no result)". A region is said to score -1."""
-    heights = ["no result" if height is None else f"{height:g}" for height in opinion.observed]
-    if opinion.region:
-        return f"-1 ({heights[0]})"
-    parts = []
-    for place in telling(opinion, most):
-        value, score = opinion.scores[place]
-        parts.append(f"{spell(opinion.parameter, value)}: {round(score, 2):g} ({heights[place]})")
-    return _listed(parts, len(opinion.scores), ", ")
-
-
-def subject(opinion: Opinion, spell: Spelling) -> str:
-    """A trend's parameter, or a region as in "solvent THF or DMF, temperature 100 to 150"."""
+def subject(opinion: Opinion, spell: Spelling = _brief) -> str:
+    """A trend's parameter, or a region as in "solvent = THF or DMF, temperature = 100 to 150"."""
     parts = []
     for name, values in opinion.region.items():
-        is_range = name in opinion.ranges
         texts = [spell(name, value) for value in values[:MOST_LABELS]]
-        parts.append(
-            f"{name} " + (" to ".join(dict.fromkeys(texts)) if is_range else _listed(texts, len(values), " or "))
-        )
+        part = " to ".join(dict.fromkeys(texts)) if name in opinion.ranges else _listed(texts, len(values), " or ")
+        parts.append(f"{name} = {part}")
     return opinion.parameter or ", ".join(parts)
 
 
-def brief(_name: str, value: object) -> str:
-    """A `Spelling` for a terminal."""
-    return f"{value:.6g}" if isinstance(value, float) else one_line(str(value), LONGEST_LABEL)
+def observation(height: float | None) -> str:
+    return "no result" if height is None else f"{height:g}"
+
+
+def line(opinion: Opinion) -> str:
+    """As in "temperature: borne out. Said (observed) 40: -1 (-0.6), 90: 1 (0.7), 140: 0 (no result)"."""
+    start = f"{subject(opinion)}: {opinion.verdict}."
+    if opinion.region:
+        return f"{start} Observed: {observation(opinion.observed[0])}"
+    parts = []
+    for place in telling(opinion, MOST_LABELS):
+        value, score = opinion.scores[place]
+        parts.append(
+            f"{_brief(opinion.parameter, value)}: {round(score, 2):g} ({observation(opinion.observed[place])})"
+        )
+    return f"{start} Said (observed) {_listed(parts, len(opinion.scores), ', ')}"
 
 
 def _listed(parts: list[str], total: int, between: str) -> str:

@@ -24,8 +24,8 @@ MOST_RESULTS = 400  # in the model, whose time grows with their cube
 MOST_ENTRIES = 10_000_000  # in its terms, 80 MB: beyond 62 parameters, that leaves room for fewer results
 CELLS = 8  # parts of a number's range, each of which counts the same however often it was tried
 REACH = 0.15  # the share of a range over which a result bears on a value: half the model's lengthscale
-CLEAR = 1.8  # standard deviations of the posterior, for a verdict: chance then gives a wrong one about once in 25
-SLIGHT = 0.12  # a slope below this, times the importance, is too little for what was said to matter
+CLEAR = 2.0  # standard deviations of the posterior, for a verdict: chance then gives a wrong one about once in 25
+SLIGHT = 0.2  # a slope below this, times the importance, is too little for what was said to matter
 
 
 def judged(space: Space, opinions: Sequence[Opinion], archive: Archive) -> list[Opinion]:
@@ -108,7 +108,7 @@ def _weights(space: Space, axes: Sequence[int], x: Floats, bearing: Bools) -> Fl
 
 
 def _observed(space: Space, trend: Opinion, model: MainEffects, bearing: Bools) -> list[float | None]:
-    """The effect at each scored value that has a result at it or near it, beside the average over all that was tried."""
+    """The effect at each scored value that has a result nearby, less the average over all that was tried."""
     j = space.names.index(trend.parameter)
     tried, at = model.x[bearing, j], positions(space.axes[trend.parameter], [value for value, _ in trend.scores])
     observed: list[float | None] = [None] * len(at)
@@ -116,8 +116,9 @@ def _observed(space: Space, trend: Opinion, model: MainEffects, bearing: Bools) 
         return observed
     reach = REACH if space.domain.ordered[j] else 0.25 / space.domain.labels[j]
     near = np.flatnonzero((np.abs(at[:, None] - tried) <= reach).any(1))
-    average = _weights(space, [j], model.x, bearing)[bearing] @ model.effect(j, tried)
-    for place, height in zip(near.tolist(), model.effect(j, at[near]) - average, strict=True):
+    where_tried, where_scored = np.split(model.effect(j, np.concatenate([tried, at[near]])), [len(tried)])
+    average = _weights(space, [j], model.x, bearing)[bearing] @ where_tried
+    for place, height in zip(near.tolist(), where_scored - average, strict=True):
         observed[place] = _on_scale(height)
     return observed
 

@@ -53,7 +53,7 @@ def avoid_table(table: Any, parameters: Mapping[str, Parameter], homes: dict[str
 
 
 def read_scores(parameter: Parameter | None, pairs: Iterable[Any]) -> list[Any]:
-    """Pairs of a value and its score, with the values that are text read. What is amiss is left for the study to refuse."""
+    """Pairs of a value and its score, with each text read. What is amiss is left for the study to refuse."""
     read = _reader(parameter)
     return [(read(pair[0]), pair[1]) if isinstance(pair, list | tuple) and len(pair) == 2 else pair for pair in pairs]
 

@@ -8,11 +8,11 @@ lazy from gasbfo.advice import phrases
 lazy from gasbfo.advice.accounts import Account
 lazy from gasbfo.advice.suggestions import Suggestion, from_guesses
 lazy from gasbfo.advice.trends import Avoid, Opinion, Trend
-lazy from gasbfo.cli.opinions import read_part, read_scores
+lazy from gasbfo.cli.opinions import TO, read_part, read_scores
 lazy from gasbfo.cli.study_file import open_study
 lazy from gasbfo.result import describe
+lazy from gasbfo.space.axes import Axis, Categorical
 lazy from gasbfo.space.messages import naming
-lazy from gasbfo.space.parameters import Choice
 lazy from gasbfo.space.space import Space
 lazy from gasbfo.store.cells import TYPED, read_number
 lazy from gasbfo.study.study import Study
@@ -86,18 +86,28 @@ def avoid(args: argparse.Namespace) -> None:
     with open_study(args.study) as study:
         region = {}
         for name in study.space.check_names(texts):
-            parameter, given = study.space.parameters[name], texts[name]
             with naming(name):
-                if len(given) > 1 and not isinstance(parameter, Choice):
-                    raise ValueError("a region has one range of it, LOW..HIGH. For another, give the command again")
-                region[name] = read_part(parameter, given if len(given) > 1 else given[0])
+                region[name] = _part(study.space.axes[name], texts[name])
         _give(args, study, Avoid(region, args.importance, by=args.by, note=args.note))
+
+
+def _part(axis: Axis, texts: list[str]) -> Any:
+    """One parameter's part of a region. Commas separate nothing, as labels and numbers may hold them."""
+    first, *others = texts
+    if others and not isinstance(axis, Categorical):
+        raise ValueError("a region has one range of it. For another, give the command again")
+    if not axis.levels and TO not in first:
+        raise ValueError(f"write a range as LOW..HIGH, not {first!r}")
+    part = read_part(axis.parameter, texts if others else first)
+    if isinstance(axis, Categorical) and isinstance(part, str) and "," in part and axis.find(part) is None:
+        raise ValueError(f"{part!r} is not among its choices. For several, repeat the name: solvent=A solvent=B")
+    return part
 
 
 def _give(args: argparse.Namespace, study: Study, said: Trend | Avoid) -> None:
     (wanted,) = from_guesses(study.space, said)
     assert isinstance(wanted, Opinion)
-    about = phrases.subject(wanted, phrases.brief)
+    about = phrases.subject(wanted)
     what = f"trend in {about}" if wanted.parameter else f"region to avoid, {about}"
     if not wanted.importance:
         standing = [each.key for account in study.result(estimate=False).advice for each in account.trends]

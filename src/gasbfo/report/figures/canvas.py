@@ -93,7 +93,7 @@ def parameter_axis(axes: Axes, which: str, space: Space, j: int) -> None:
         ticks = _number_ticks(declared)
         texts = words.distinct(ticks)
         if which == "x":
-            every = -(-sum(len(each) + 2 for each in texts) // ACROSS)
+            every = -(-len(texts) * (max(map(len, texts)) + 2) // ACROSS)
             ticks, texts = ticks[::every], texts[::every]
     getattr(axes, f"{which}axis").set_ticks(space.axes[name].encode(ticks), texts)
     axes.set(**{f"{which}lim": (-0.03, 1.03), f"{which}label": parameter(space, j, 22)})
