@@ -77,11 +77,10 @@ class MainEffects:
 
     def _kernel(self, j: int, a: Floats, b: Floats) -> Floats:
         gap, labels = np.abs(a[:, None] - b), self._domain.labels[j]
-        same = (gap * labels < 0.5).astype(float)
         if not self._domain.ordered[j]:
-            return same
-        near = np.exp(-0.5 * np.square(np.minimum(gap / LENGTHSCALE, 10)))
-        return np.asarray(OWN_LABEL * same + (1 - OWN_LABEL) * near if labels else near)
+            return (gap < 0.5 / labels).astype(float)
+        near = np.exp(np.square(np.minimum(gap, 10.0)) * (-0.5 / LENGTHSCALE**2))
+        return np.asarray(OWN_LABEL * (gap < 0.5 / labels) + (1 - OWN_LABEL) * near if labels else near)
 
     def _fit(self, y: Floats, expected: Floats) -> None:
         """MacKay's fixed point for the terms' variances, drawn towards those `expected`."""
@@ -94,9 +93,9 @@ class MainEffects:
             determined = variances * (terms @ self._precision.ravel())
             variances = (explained + PRIOR_WEIGHT * expected) / (determined + PRIOR_WEIGHT)
 
-    def _joint_factor(self, j: int, positions: Floats) -> Floats:
-        """(m, n) axis j's factor of the joint term, between these positions and the results."""
-        return np.exp((self._kernel(j, positions, self.x[:, j]) - 1) / self._reach)
+    def _joint_factor(self, alike: Floats) -> Floats:
+        """An axis's factor of the joint term, from its own kernel."""
+        return np.exp((alike - 1) / self._reach)
 
     def _joint_elsewhere(self, factor: Floats) -> Floats:
         """(n,) the joint term without this factor (n, n), averaged over the trials.
@@ -105,13 +104,14 @@ class MainEffects:
         """
         return np.asarray(self._variances[-2] * self._votes @ (self._terms[-2] / factor))
 
-    def effect(self, j: int, positions: Floats) -> Floats:
-        """What these positions on axis j add to a result, up to a constant."""
-        exists = self.active[:, j]
-        weights = self._weights[exists] - self._weights[exists].mean()
-        own = self._variances[j] * self._kernel(j, positions, self.x[exists, j]) @ weights
-        elsewhere = self._joint_elsewhere(self._joint_factor(j, self.x[:, j]))
-        return np.asarray(own + self._joint_factor(j, positions) @ (elsewhere * self._weights))
+    def effect(self, j: int, positions: Floats) -> tuple[Floats, Floats]:
+        """What axis j adds to a result, up to a constant: at each of the n trials, and at these positions."""
+        n, exists = len(self.x), self.active[:, j]
+        alike = self._kernel(j, np.concatenate([self.x[:, j], positions]), self.x[:, j])
+        own = self._variances[j] * (alike @ np.where(exists, self._weights - self._weights[exists].mean(), 0.0))
+        factor = self._joint_factor(alike)
+        heights = own + factor @ (self._joint_elsewhere(factor[:n]) * self._weights)
+        return heights[:n], heights[n:]
 
     def slope(self, axes: Sequence[int], scores: Floats, weights: Floats) -> tuple[float, float]:
         """The posterior mean and standard deviation of the slope of these axes' effect on the `scores` (n,).
@@ -121,8 +121,8 @@ class MainEffects:
         """
         centred = np.where(weights > 0, scores - weights @ scores, 0.0)
         contrast = weights * centred / (weights @ centred**2)
-        own = sum(self._variances[j] * self._terms[j] @ contrast for j in axes)
-        factor = reduce(np.multiply, (self._joint_factor(j, self.x[:, j]) for j in axes))
+        own = sum(self._variances[j] * (self._terms[j] @ contrast) for j in axes)
+        factor = reduce(np.multiply, (self._joint_factor(self._kernel(j, self.x[:, j], self.x[:, j])) for j in axes))
         joint, elsewhere = factor @ contrast, self._joint_elsewhere(factor)
         with_results = own + joint * elsewhere + LEVEL * centred  # the slope's prior covariance with each result
         prior = contrast @ own + (contrast @ joint) * (elsewhere @ self._votes) + LEVEL

@@ -101,7 +101,7 @@ def _judged(space: Space, opinion: Opinion, model: MainEffects, slight: float) -
 
 def _weights(space: Space, axes: Sequence[int], x: Floats, bearing: Bools) -> Floats:
     """(n,) adding up to 1, of which each cell that has results gets the same."""
-    cells = [tuple(row) for row in np.transpose([_cells(space, j, x[bearing, j]) for j in axes]).tolist()]
+    cells = list(zip(*(_cells(space, j, x[bearing, j]).tolist() for j in axes), strict=True))
     sizes, weights = Counter(cells), np.zeros(len(x))
     weights[bearing] = [1 / sizes[cell] / len(sizes) for cell in cells]
     return weights
@@ -116,8 +116,8 @@ def _observed(space: Space, trend: Opinion, model: MainEffects, bearing: Bools) 
         return observed
     reach = REACH if space.domain.ordered[j] else 0.25 / space.domain.labels[j]
     near = np.flatnonzero((np.abs(at[:, None] - tried) <= reach).any(1))
-    where_tried, where_scored = np.split(model.effect(j, np.concatenate([tried, at[near]])), [len(tried)])
-    average = _weights(space, [j], model.x, bearing)[bearing] @ where_tried
+    where_tried, where_scored = model.effect(j, at[near])
+    average = _weights(space, [j], model.x, bearing) @ where_tried
     for place, height in zip(near.tolist(), where_scored - average, strict=True):
         observed[place] = _on_scale(height)
     return observed
