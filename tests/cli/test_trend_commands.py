@@ -166,3 +166,10 @@ def test_the_starters_examples_are_valid(gasbfo):
     examples = r"(?m)^# (?=\[\[(trends|avoid)|parameter =|scores|importance|region)"
     Path("new.toml").write_text(re.sub(examples, "", Path("new.toml").read_text()))
     assert "1 trend and 1 region to avoid (2 untested)" in gasbfo("status new.toml")
+
+
+def test_deleting_the_last_table_takes_it_back(gasbfo):
+    write(TREND)
+    assert standing(gasbfo)
+    write("")
+    assert not standing(gasbfo)

@@ -170,8 +170,6 @@ def add_guesses(change: Change, history: History, guesses: Sequence[Advice], *, 
     An opinion that is `declared` with the study is news only if the declaration has changed, so that opening the study
     does not undo what was said since. One that is no longer declared is taken back.
     """
-    if not guesses:
-        return
     earlier = stored(history) if history.defined else []
     known = {each.key: each.confidence for each in earlier if not each.source.startswith(MODEL)}
     points = {each.key: each for each in guesses if isinstance(each, Suggestion)}

@@ -109,7 +109,8 @@ class Study(StudyView):
         self._start(History(file, revise.unstorable(wanted.space)), llm)
         with self._history.writing() as change:
             revise.establish(change, self._history, wanted, attaching, seed_given=seed is not None)
-            add_guesses(change, self._history, advice, declared=True)
+            if guesses is not None:
+                add_guesses(change, self._history, advice, declared=True)
             if self._objective:
                 self.runs.declare(change, *self._objective)
 
