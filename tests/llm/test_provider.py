@@ -61,7 +61,7 @@ def test_faults_are_named_and_never_retried_by_the_sdk(llm, mock):
         expected.append((Fail("quota"), "quota"))
     mock.script = lambda call: expected[int(call.prompt)][0]
     client = Client(llm, MemoryLog())
-    replies = client.complete([Request(str(i)) for i in range(len(expected))])
+    replies = client.complete([Request(str(i), reply_tokens=1000) for i in range(len(expected))])
     assert [reply.fault for reply in replies] == [fault for _, fault in expected]
     assert len(mock.calls) == len(expected)
     assert [reply.completion_tokens for reply in replies[:3]] == [20, 20, 0]  # useless output is billed too

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import math
 import time
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
@@ -59,7 +60,8 @@ class Client:
 
     def check(self) -> Reply:
         """Send one tiny request. Raises ValueError if the provider rejects the key or the model's name."""
-        (reply,) = self.complete([Request("Reply with OK.", reply_tokens=FEWEST_TOKENS)], timeout=CHECK_SECONDS)
+        probe = Request("Reply with OK.", reply_tokens=FEWEST_TOKENS, probe=True)
+        (reply,) = self.complete([probe], timeout=CHECK_SECONDS)
         if reply.fault == "denied":
             raise ValueError(f"The model {self.llm.name} cannot be used: {reply.detail}.")
         return reply
@@ -127,24 +129,29 @@ class Client:
         return Charge(prompt_tokens + completion_tokens, cost)
 
     def _fit(self, request: Request, allowance: float, *, shorten: bool) -> Request | Reply:
-        """`request` with a reply limit under which no cap can be passed, or the refusal."""
-        llm, charged = self.llm, self.ledger.charged
-        limit = request.reply_tokens or llm.reply_tokens
+        """`request` with the highest reply limit under which no cap can be passed, or the refusal."""
+        refusal = partial(self._refusal, self.ledger.charged, _most_tokens(request), allowance)
+        wanted = request.reply_tokens or self._provider.terms.reply_tokens
+        if not refusal(wanted):
+            return replace(request, reply_tokens=wanted)
+        limits = range(min(_SHORTEST_REPLY, wanted) if shorten else wanted, wanted + 1)
+        fitting = bisect_left(limits, True, key=lambda limit: bool(refusal(limit)))
+        return refusal(limits[0]) or replace(request, reply_tokens=limits[fitting - 1])
+
+    def _refusal(self, charged: Charge, prompt_tokens: int, allowance: float, reply_tokens: int) -> Reply | None:
+        """What comes of a request of these sizes if it could pass a cap."""
+        llm, worst = self.llm, self._charge(prompt_tokens, reply_tokens)
+        total = charged + worst
         fault: Fault
-        while True:
-            worst = self._charge(_most_tokens(request), limit)
-            total = charged + worst
-            if total.cost > llm.max_cost:
-                fault, cap = "study_cap", f"the cost cap, max_cost={llm.max_cost:g}"
-            elif total.tokens > llm.max_tokens:
-                fault, cap = "study_cap", f"the cap max_tokens={llm.max_tokens:.0f}"
-            elif worst.tokens > allowance:
-                fault, cap = "event_cap", "the cap max_event_tokens"
-            else:
-                return replace(request, reply_tokens=limit)
-            limit //= 2
-            if not shorten or limit < _SHORTEST_REPLY:
-                return Reply(fault=fault, detail=f"a request could pass {cap}")
+        if total.cost > llm.max_cost:
+            fault, cap = "study_cap", f"the cost cap, max_cost={llm.max_cost:g}"
+        elif total.tokens > llm.max_tokens:
+            fault, cap = "study_cap", f"the cap max_tokens={llm.max_tokens:.0f}"
+        elif worst.tokens > allowance:
+            fault, cap = "event_cap", "the cap max_event_tokens"
+        else:
+            return None
+        return Reply(fault=fault, detail=f"a request could pass {cap}")
 
     def _reserve(self, request: Request, key: str | None) -> Entry:
         prompt = fingerprint(request.prompt, request.schema, request.temperature)
@@ -158,8 +165,9 @@ class Client:
     def _settle(self, entry: Entry, request: Request, reply: Reply) -> Entry:
         if reply.metered:
             charge = self._charge(reply.prompt_tokens, reply.completion_tokens)
-        elif reply.answered:  # the server reports no usage
-            charge = self._charge(_most_tokens(request), len(reply.text.encode()))
+        elif reply.answered and reply.fault != "truncated":  # the server reports no usage
+            written = len(reply.text.encode()) + reply.reasoning_bytes
+            charge = self._charge(_most_tokens(request), written)
         else:
             charge = entry.charge
         cost = self.price(reply.prompt_tokens, reply.completion_tokens)

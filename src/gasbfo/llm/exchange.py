@@ -24,10 +24,11 @@ class Request(Struct, frozen=True):
     """One prompt. With a `label`, a stored answer to the same labelled request is used instead of a new one."""
 
     prompt: str
-    temperature: float = 0.0
+    temperature: float | None = None  # None: the model's own
     schema: dict[str, Any] | None = None  # JSON Schema of the reply, for providers that can enforce one
     label: str | None = None
     reply_tokens: int | None = None  # None: the model's own limit
+    probe: bool = False  # it only tests the key and the name, so it has no room for the user's effort and settings
 
 
 class Reply(Struct, frozen=True):
@@ -41,6 +42,7 @@ class Reply(Struct, frozen=True):
     completion_tokens: int = 0
     metered: bool = True  # False: the provider may have billed tokens that it did not report
     retry_after: float | None = None
+    reasoning_bytes: int = 0  # of the reasoning that came with the text, which is not kept
 
     @property
     def answered(self) -> bool:

@@ -1,15 +1,19 @@
 """Which language model to consult, and how much it may spend."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
+from typing import Any
 from urllib.parse import urlsplit
 
+from gasbfo.llm import settings as model_settings
 from gasbfo.redaction import keep_secret
 
 FEWEST_TOKENS = 16  # the lowest limit on a reply that OpenAI accepts
-HOSTED_TOKENS = 8192  # the default limit: room to reason before answering
-SERVER_TOKENS = 4096  # with `base_url`: some servers refuse a limit that their context cannot hold beside the prompt
+REPLY_TOKENS = 32_000  # the default limit. Reasoning counts against it, and can take 25,000 before the first word
+UTMOST_REPLY_TOKENS = 64_000  # for the two highest efforts, at which Claude may be allowed 32,768 for thinking alone
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,14 @@ class LLM:
         max_cost: Dollars for the whole study, across resumes. ``math.inf`` lifts this cap, like the next two.
         max_tokens: Prompt and completion tokens for the whole study, across resumes.
         max_event_tokens: Tokens for one consultation: all its draws and their retries.
-        max_reply_tokens: Tokens for one reply, reasoning included. 8,192 by default, or 4,096 with `base_url`.
+        max_reply_tokens: Tokens for one reply, reasoning included. By default 32,000, or 64,000 for the two highest
+            efforts, and less if the provider refuses that many.
         timeout: Seconds to wait for a reply.
         prices: Dollars per million prompt tokens and per million completion tokens, instead of the list prices.
+        effort: How much the model reasons: "none", "minimal", "low", "medium", "high", "xhigh" or "max". By default,
+            as its provider has it.
+        settings: Further model settings, by pydantic-ai's names, such as ``{"openai_text_verbosity": "low"}``.
+            ``extra_body`` adds fields to each request, and ``extra_headers`` headers. They are never stored.
     """
 
     model: str
@@ -35,10 +44,12 @@ class LLM:
     api_key: str | None = field(default=None, repr=False)
     max_cost: float = 5.0  # small enough that a forgotten run is no shock
     max_tokens: float = 1_000_000  # about twice what a run of the paper took
-    max_event_tokens: float = 200_000  # room for the paper's five draws and their retries
+    max_event_tokens: float = 400_000  # room for the paper's five draws at once, each at its greatest length
     max_reply_tokens: int | None = None
-    timeout: float = 120.0  # a model that reasons can take over a minute
+    timeout: float = 600.0  # a reply of the greatest length, at some 50 tokens a second
     prices: tuple[float, float] | None = None
+    effort: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)  # a header may hold a key
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, str) or not self.model.strip():
@@ -71,6 +82,10 @@ class LLM:
                     f"not {self.prices!r}."
                 )
             object.__setattr__(self, "prices", pair)
+        if self.effort is not None and self.effort not in EFFORTS:
+            raise ValueError(f"effort must be one of {', '.join(EFFORTS)}, not {self.effort!r}.")
+        object.__setattr__(self, "settings", model_settings.checked(self.settings, has_prices=bool(self.prices)))
+        model_settings.keep_secrets_in(self.settings)
 
     @property
     def name(self) -> str:
@@ -80,7 +95,14 @@ class LLM:
     @property
     def reply_tokens(self) -> int:
         """The limit on one reply."""
-        return self.max_reply_tokens or (SERVER_TOKENS if self.base_url else HOSTED_TOKENS)
+        return self.max_reply_tokens or (UTMOST_REPLY_TOKENS if self.effort in EFFORTS[-2:] else REPLY_TOKENS)
+
+
+def without_keys(llm: Any) -> Any:
+    """A user's `llm=`, safe to pickle. A hosted model's key then comes from the environment."""
+    if not isinstance(llm, LLM):
+        return llm
+    return replace(llm, api_key=None, settings=model_settings.without_secrets(llm.settings))
 
 
 def read_key(given: object, origin: str) -> str:

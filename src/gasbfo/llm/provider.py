@@ -2,21 +2,24 @@
 
 import asyncio
 import os
+import re
+import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
 from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
 
-lazy from pydantic_ai.models.openai import OpenAIChatModel
-lazy from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-
 from gasbfo.extras import needs_extra
 from gasbfo.llm.exchange import Fault, Reply, Request
 from gasbfo.llm.model import LLM, read_key
+from gasbfo.llm.settings import check_names, keep_secrets_in
+from gasbfo.llm.terms import Terms
 from gasbfo.redaction import blank, keep_secret
 from gasbfo.wording import one_line
+lazy from gasbfo.llm.compatible import compatible_model, counting_all_tokens
 
 with needs_extra("llm"):
     import genai_prices
@@ -39,6 +42,7 @@ _PLAIN_HEADERS = (
     "host",
     "user-agent",
 )
+_API_PATH = re.compile(r"/v1(alpha|beta)?(/messages|/models)?$")  # which Anthropic's and Google's SDKs add themselves
 _SDK_TIMEOUT = 600  # seconds: the SDKs' own limit, which a longer timeout must lift
 _LONGEST_REPLY = 1_000_000  # characters: far beyond any honest reply, so that a broken server cannot fill the file
 _LONGEST_VERSION = 200  # characters: a local server may give the whole path of the model's file
@@ -60,8 +64,9 @@ class Provider:
 
     def __init__(self, llm: LLM) -> None:
         self._llm = llm = _with_clean_key(llm)
+        self.terms = Terms(llm.reply_tokens, is_limit_ours=llm.max_reply_tokens is None)
         try:
-            model = _connect(llm)
+            model = _connect(llm, None, self.terms)
         except ImportError:
             raise
         except Exception as error:  # each SDK has errors of its own
@@ -71,6 +76,8 @@ class Provider:
         for key in keys:
             if isinstance(key, str):
                 keep_secret(key)
+        keep_secrets_in(llm.settings)  # again, as `llm` may have been pickled in another process
+        check_names(llm.settings, _setting_names(model))
         self._model_name = model.model_name
         self._listings: list[dict[str, Any]] = [{"provider_api_url": provider.base_url}]
         self._listings.append({} if llm.base_url else {"provider_id": provider.name})
@@ -95,10 +102,8 @@ class Provider:
 
         async def exchange() -> None:
             try:
-                async with asyncio.timeout(timeout), AsyncExitStack() as stack:
-                    http = _screened_http(llm) if llm.base_url else nullcontext()
-                    model = await stack.enter_async_context(_connect(llm, await stack.enter_async_context(http)))
-                    deliver(self._read(await self._send(model, request)))
+                async with asyncio.timeout(timeout), _screened_http(llm) if llm.base_url else nullcontext() as http:
+                    deliver(self._read(await self._negotiate(request, http)))
             except TimeoutError:
                 pass
             except Exception as error:  # whatever a server provokes in an SDK must not end the search
@@ -106,15 +111,29 @@ class Provider:
 
         Thread(target=lambda: asyncio.run(exchange()), name="gasbfo-request", daemon=True).start()
 
+    async def _negotiate(self, request: Request, http: Any) -> ModelResponse:
+        """Send `request`, and again with less for as long as the provider refuses what we can do without.
+
+        A refusal is not billed. The terms on which a request went through hold for the later ones.
+        """
+        terms = first_terms = self.terms
+        while True:
+            try:
+                async with _connect(self._llm, http, terms) as model:
+                    response = await self._send(model, terms.applied_to(request))
+            except exceptions.ModelHTTPError as refusal:
+                is_rejection = _fault_of(refusal) == "rejected"
+                if not (lesser := terms.conceding(request, str(refusal.body), is_rejection=is_rejection)):
+                    raise
+                terms = lesser
+            else:
+                if terms != first_terms:
+                    self.terms = terms
+                return response
+
     async def _send(self, model: Model, request: Request) -> ModelResponse:
         profile: Any = model.profile
-        settings = ModelSettings(max_tokens=request.reply_tokens or self._llm.reply_tokens, max_retries=0)
-        if not (profile.get("openai_supports_reasoning") or model.system == "anthropic"):  # these refuse it
-            settings["temperature"] = request.temperature
-        if model.system == "openai":
-            settings["openai_store"] = False  # type: ignore[typeddict-unknown-key]  # or OpenAI keeps each exchange
-        if self._llm.timeout > _SDK_TIMEOUT:
-            settings["timeout"] = self._llm.timeout
+        settings = _settings(self._llm, model, request)
         parameters = ModelRequestParameters()
         if request.schema and profile.get("supports_json_schema_output"):
             schema = request.schema if model.system == "compatible" else _portable(request.schema)
@@ -130,7 +149,10 @@ class Provider:
 
     def _read(self, response: ModelResponse) -> Reply:
         faults: dict[str | None, tuple[Fault, str]] = {
-            "length": ("truncated", "the reply was cut off at max_reply_tokens"),
+            "length": (
+                "truncated",
+                "the reply was cut off at max_reply_tokens, which a model's reasoning counts against",
+            ),
             "content_filter": ("refused", "the model refused to answer"),
         }
         fault, detail = faults.get(response.finish_reason, ("", ""))
@@ -143,10 +165,11 @@ class Provider:
             prompt_tokens=max(usage.input_tokens, 0),
             completion_tokens=max(usage.output_tokens, 0),
             metered=usage.input_tokens > 0,
+            reasoning_bytes=len((response.thinking or "").encode(errors="replace")),
         )
 
     def _explain(self, error: Exception) -> Reply:
-        fault: Fault = next((fault for kind, fault in _FAULTS if isinstance(error, kind)), "error")
+        fault = _fault_of(error)
         detail = one_line(self._clean(str(error) or type(error).__name__))
         if isinstance(error, exceptions.ModelAuthenticationError):
             detail = "the provider rejected the API key"  # its own words may quote part of the key
@@ -184,21 +207,26 @@ def _key_variables(llm: LLM) -> tuple[str, ...] | None:
         return None
 
 
-def _connect(llm: LLM, http: Any = None) -> Model:
+def _connect(llm: LLM, http: Any, terms: Terms) -> Model:
     """The model's adapter. Requests to a `base_url` must go through `http`, from `_screened_http`."""
     prefix, _, name = llm.model.partition(":")
     options: dict[str, Any] = {"api_key": llm.api_key} if llm.api_key else {}
     if llm.base_url:
-        options = {"base_url": llm.base_url, "api_key": llm.api_key or _NO_KEY, "http_client": http}
-        if not (name and prefix in ("anthropic", "google")):
-            return _compatible(name if name and prefix == "openai" else llm.model, options)
-    if not options:
-        return infer_model(llm.model)
-    return infer_model(llm.model, lambda provider: infer_provider_class(provider)(**options))
+        url = llm.base_url.rstrip("/").removesuffix("/chat/completions")
+        options = {"base_url": url, "api_key": llm.api_key or _NO_KEY, "http_client": http}
+        is_named = bool(name) and prefix in ("openai", "anthropic", "google")
+        if not is_named or prefix == "openai" or (prefix == "google" and url.endswith("/openai")):
+            return compatible_model(name if is_named else llm.model, options, terms)
+        options["base_url"] = _API_PATH.sub("", url)
+    if options:
+        model = infer_model(llm.model, lambda provider: infer_provider_class(provider)(**options))
+    else:
+        model = infer_model(llm.model)
+    return counting_all_tokens(model) if prefix == "openai-chat" else model
 
 
 def _screened_http(llm: LLM) -> httpx2.AsyncClient:
-    """A client that sends no credential but `api_key`. The SDKs add account ids and headers from the environment."""
+    """A client that sends no credential but the user's. The SDKs add account ids and headers from the environment."""
     key = llm.api_key or _NO_KEY
     credentials = {"authorization": f"Bearer {key}", "x-api-key": key, "x-goog-api-key": key}
 
@@ -208,6 +236,7 @@ def _screened_http(llm: LLM) -> httpx2.AsyncClient:
                 request.headers[header] = credentials[header]
             elif header not in _PLAIN_HEADERS:
                 del request.headers[header]
+        request.headers.update(llm.settings.get("extra_headers", {}))
 
     # With a transport of its own, the client ignores HTTP_PROXY, which would carry prompts off the machine.
     here = urlsplit(llm.base_url or "").hostname in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
@@ -216,16 +245,48 @@ def _screened_http(llm: LLM) -> httpx2.AsyncClient:
     return http
 
 
-def _compatible(name: str, options: dict[str, Any]) -> Model:
-    with needs_extra("llm"):
-        known: Any = OpenAICompatibleProvider.model_profile(name)
-    profile: Any = {
-        "supports_json_schema_output": True,
-        "json_schema_transformer": None,  # llama.cpp and its kin enforce the lengths that OpenAI's would strip
-        # OpenAI's reasoning models insist on this field; other servers may know only max_tokens.
-        "openai_chat_supports_max_completion_tokens": bool(known.get("openai_supports_reasoning")),
-    }
-    return OpenAIChatModel(name, provider=OpenAICompatibleProvider("compatible", profile=profile, **options))
+def _settings(llm: LLM, model: Model, request: Request) -> Any:
+    """Our defaults, then the user's settings, then the limits that the caps rest on."""
+    profile: Any = model.profile
+    settings: dict[str, Any] = {"openai_store": False} if model.system == "openai" else {}  # or it keeps each exchange
+    if request.probe:
+        settings["extra_headers"] = llm.settings.get("extra_headers")
+    else:
+        settings |= _effort(llm.effort, model)
+        if request.temperature is not None and not _refuses_temperature(llm.effort, model.system, profile):
+            settings["temperature"] = request.temperature
+        settings |= deepcopy(llm.settings)  # adapters add to the headers
+    # Without a timeout of ours, Anthropic's SDK refuses to wait for over 21,333 tokens unless they are streamed.
+    limits = {"max_tokens": request.reply_tokens, "max_retries": 0, "timeout": max(llm.timeout, _SDK_TIMEOUT)}
+    return {name: value for name, value in (settings | limits).items() if value is not None}
+
+
+def _effort(effort: str | None, model: Model) -> dict[str, Any]:
+    """pydantic-ai fits an effort to a model that it knows to reason, and would drop it for any other."""
+    if effort is None:
+        return {}
+    is_known_to_reason = model.profile.get("supports_thinking") or model.profile.get("thinking_always_enabled")
+    if model.system in ("openai", "compatible") and not is_known_to_reason:
+        return {"openai_reasoning_effort": effort}
+    return {"thinking": False if effort == "none" else effort}
+
+
+def _refuses_temperature(effort: str | None, system: str, profile: Any) -> bool:
+    """Anthropic's API takes none, nor does a model of OpenAI's while it reasons. Others say so when they get one."""
+    reasons = profile.get("thinking_enabled_by_default") if effort is None else effort != "none"
+    reasons = reasons or profile.get("thinking_always_enabled")
+    return system == "anthropic" or bool(profile.get("openai_supports_reasoning") and reasons)
+
+
+def _setting_names(model: Model) -> set[str]:
+    """Those that the model's adapter reads. It would pass over any other in silence."""
+    modules = [vars(sys.modules[kind.__module__]) for kind in type(model).__mro__]
+    kinds = [kind for module in modules for name, kind in module.items() if name.endswith("ModelSettings")]
+    return {name for kind in [ModelSettings, *kinds] for name in getattr(kind, "__optional_keys__", ())}
+
+
+def _fault_of(error: Exception) -> Fault:
+    return next((fault for kind, fault in _FAULTS if isinstance(error, kind)), "error")
 
 
 def _why_unusable(llm: LLM, error: Exception) -> str:
