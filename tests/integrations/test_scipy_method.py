@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from scipy.optimize import Bounds, LinearConstraint, OptimizeWarning, minimize
+from provider_mocks import MockProvider, advice
+from scipy.optimize import Bounds, LinearConstraint, OptimizeWarning, minimize, rosen
 
 import gasbfo
 from gasbfo.integrations.scipy import method
@@ -74,3 +75,16 @@ def test_bounds_must_be_finite(bounds, cause):
 def test_a_run_without_a_result_is_no_success():
     result = minimize(lambda x: 1 / 0, [0, 0], method=method, bounds=BOX, options={"maxfev": 3})
     assert not result.success and np.isnan(result.fun) and "division by zero" in result.message
+
+
+def test_guesses_and_a_model_are_options():
+    guesses = [gasbfo.Guess([0.5, 0.25]), gasbfo.Trend("x0", {-2: -1, 1: 1}), gasbfo.Avoid({"x1": (-2, 0)})]
+    with MockProvider(lambda call: advice({"x0": 1.0, "x1": 1.0})) as mock:
+        options = {"guesses": guesses, "description": "A valley", "llm": gasbfo.LLM("local", base_url=mock.url)}
+        result = minimize(
+            rosen, [0, 0], method=method, bounds=[(-2, 2)] * 2, options={"maxfev": 6, "seed": 0} | options
+        )
+    assert "A valley" in mock.calls[0].prompt and result.x == pytest.approx([1, 1])
+    person, model = result.details.advice
+    assert (len(person.trends), model.source, result.details.usage.answered) == (2, "model:local", 1)
+    assert person.suggestions[0].trial is not None

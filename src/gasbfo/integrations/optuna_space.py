@@ -43,6 +43,14 @@ class Layout:
         for name, (parent, values) in self._conditions.items():
             self.spec[name] = replace(self.spec[name], when={parent: values})
 
+    @classmethod
+    def declared(cls, distributions: Mapping[str, BaseDistribution]) -> Layout:
+        """As the user expects it, until completed trials show otherwise."""
+        layout = cls([])
+        layout.distributions = dict(distributions)
+        layout.spec = {name: parameter(each) for name, each in distributions.items()}
+        return layout
+
     def explains(self, trial: FrozenTrial) -> bool:
         """Whether another completed trial leaves all this as it is."""
         return (
@@ -64,7 +72,7 @@ class Layout:
         names = list(self.distributions)
         found = []
         for parent in names[: names.index(name)]:
-            levels = _levels(self.distributions[parent])
+            levels = parent_levels(self.distributions[parent])
             if len(levels) > 1 and all(parent in params for params in having):
                 values = [level for level in levels if any(params[parent] == level for params in having)]
                 if values and not any(parent in params and params[parent] in values for params in lacking):
@@ -72,7 +80,7 @@ class Layout:
         return min(found, key=lambda each: each[0])[1:] if found else None
 
 
-def _levels(distribution: BaseDistribution) -> Sequence[Any]:
+def parent_levels(distribution: BaseDistribution) -> Sequence[Any]:
     """The values of a parameter that could be another's condition."""
     match parameter(distribution):
         case Choice(choices=choices):

@@ -14,7 +14,9 @@ import numpy as np
 
 from gasbfo.evaluate.stopping import Limits, Watch
 from gasbfo.extras import needs_extra
+from gasbfo.integrations.sklearn_advice import in_estimators_terms, in_our_terms
 from gasbfo.integrations.sklearn_space import Candidates
+from gasbfo.llm.model import without_keys
 from gasbfo.store.trial import Trial
 from gasbfo.study.study import Study, StudyFinished
 
@@ -38,7 +40,7 @@ class GasbfoSearchCV(BaseSearchCV):
     `param_distributions` may also hold `gasbfo.Float`, `Int` and `Choice`. With several scores, `refit` names the
     one to maximise. `strategy`, `description`, `llm`, `storage`, `guesses`, `related` and `callback` are those of
     `gasbfo.minimize`, and `related` also takes fitted searches. If `storage` holds a search of other data, a file
-    beside it is used: `storage_` names it.
+    beside it is used: `storage_` names it. After a fit, `advice_` and `usage_` are as in a `Result`.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = RandomizedSearchCV._parameter_constraints
@@ -89,15 +91,21 @@ class GasbfoSearchCV(BaseSearchCV):
         self.callback = callback
 
     def __sklearn_clone__(self) -> Self:
-        """`related` is shared, as a clone of a fitted search would have lost its results."""
+        """`related` is shared, as a clone of a fitted search would have lost its results.
+
+        So are guesses and the objects that they choose from, since two that look alike are known only by identity.
+        """
+        names = ["related", *(() if self.guesses is None else ("guesses", "param_distributions"))]
         bare = object.__new__(type(self))
-        bare.__dict__ = self.__dict__ | {"related": None}
+        bare.__dict__ = self.__dict__ | dict.fromkeys(names)
         twin = super(GasbfoSearchCV, bare).__sklearn_clone__()
-        twin.related = self.related
+        twin.__dict__ |= {name: getattr(self, name) for name in names}
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
+        if "_fitting" in state or "storage_" in state:  # until then, a pickle is how it reaches the worker that fits it
+            state["llm"] = without_keys(self.llm)
         if "_fitting" in state:  # scikit-learn sends the search along with every fit to its workers
             return state | {"_fitting": None, "_fits": None, "callback": None, "related": None}
         return state | {"related": _each(self.related, _without_file)}
@@ -150,7 +158,7 @@ class GasbfoSearchCV(BaseSearchCV):
             budget=self.n_iter,
             seed=self._seed(),
             objectives=GOAL,
-            guesses=candidates.guesses(self.guesses),
+            guesses=in_our_terms(candidates, self.guesses),
             related=_each(self.related, partial(self._as_result, candidates)),
             strategy=self.strategy,
             description=self.description,
@@ -205,6 +213,8 @@ class GasbfoSearchCV(BaseSearchCV):
             raise
         settings = [candidates.settings(trial.point) for trial, _ in finished]
         self._fits.hand_over(super()._format_results(settings, self.n_splits_, fits), fits)
+        result, rows = study.result(estimate=False), {trial.number: row for row, (trial, _) in enumerate(finished)}
+        self.advice_, self.usage_ = in_estimators_terms(candidates, result.advice, rows), result.usage
 
     def _format_results(self, candidate_params: Any, n_splits: int, out: Any, more_results: Any = None) -> Any:
         """scikit-learn calls this on all results after every batch. We fill in its table once, at the end."""

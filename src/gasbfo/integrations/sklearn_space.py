@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from gasbfo.advice.suggestions import Guess
 from gasbfo.space.axes import MOST_CHOICES, Categorical, make_axis
 from gasbfo.space.messages import naming, shown
 from gasbfo.space.parameters import Choice, Float, Int, Parameter
@@ -30,10 +29,10 @@ class Candidates:
         if not branches or not all(isinstance(branch, Mapping) for branch in branches):
             raise TypeError(f"param_distributions must be a dict or a list of dicts, not {shown(distributions)}")
         several = len(branches) > 1
-        self._branching = several or not branches[0]  # an empty dict is one candidate: the estimator as it is
+        self.branching = several or not branches[0]  # an empty dict is one candidate: the estimator as it is
         labels = [str(index) for index in range(len(branches))]  # as numbers, they would have an order
-        self.spec: dict[str, Parameter] = {BRANCH: Choice(labels)} if self._branching else {}
-        self._branches: list[dict[str, tuple[str, Any]]] = [{} for _ in branches]  # our name and Searched's second
+        self.spec: dict[str, Parameter] = {BRANCH: Choice(labels)} if self.branching else {}
+        self.branches: list[dict[str, tuple[str, Any]]] = [{} for _ in branches]  # our name and Searched's second
         for index, branch in enumerate(branches):
             prefix = f"{index}." * several
             parents = {name for given in branch.values() for name in getattr(given, "when", None) or ()}
@@ -44,36 +43,28 @@ class Candidates:
                     when = {prefix + parent: values for parent, values in (parameter.when or {}).items()}
                     parameter = replace(parameter, when=when | {BRANCH: labels[index]})
                 key = prefix + name + " quantile" * (distribution is not None)  # so no table's column is taken for it
-                self.spec[key], self._branches[index][name] = parameter, (key, distribution)
+                self.spec[key], self.branches[index][name] = parameter, (key, distribution)
 
     def settings(self, point: Mapping[str, Any]) -> dict[str, Any]:
         return {
             name: point[key] if distribution is None else float(distribution.ppf(point[key]))
-            for name, (key, distribution) in self._branches[int(point[BRANCH]) if self._branching else 0].items()
+            for name, (key, distribution) in self.branches[int(point[BRANCH]) if self.branching else 0].items()
             if key in point
         }
 
     def point(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The reverse of `settings`, in the branch that they fit best. Names that it lacks stay as they are."""
-        index = max(range(len(self._branches)), key=lambda index: self._agreement(self._branches[index], settings))
-        point: dict[str, Any] = {BRANCH: str(index)} if self._branching else {}
+        index = max(range(len(self.branches)), key=lambda index: self._agreement(self.branches[index], settings))
+        point: dict[str, Any] = {BRANCH: str(index)} if self.branching else {}
         for name, value in settings.items():
-            key, distribution = self._branches[index].get(name, (name, None))
+            key, distribution = self.branches[index].get(name, (name, None))
             is_coded = distribution is not None and isinstance(value, Real)
             point[key] = float(np.clip(distribution.cdf(value), TAIL, 1 - TAIL)) if is_coded else value
         return point
 
-    def guesses(self, given: Any) -> Any:
-        """One guess or several, from the estimator's names and values to ours."""
-        if isinstance(given, Guess):
-            return replace(given, values=self.guesses(given.values))
-        if isinstance(given, list | tuple):
-            return [self.guesses(each) for each in given]
-        return self.point(given) if isinstance(given, Mapping) and given else given
-
     def quantiles(self) -> dict[str, list[str]]:
         """What the parameters that are quantiles stand for, which `spec` does not say."""
-        coded = (pair for branch in self._branches for pair in branch.values() if pair[1] is not None)
+        coded = (pair for branch in self.branches for pair in branch.values() if pair[1] is not None)
         return {key: [f"{x:.10g}" for x in each.ppf(np.linspace(TAIL, 1 - TAIL, 9))] for key, each in coded}
 
     def _agreement(self, branch: Mapping[str, tuple[str, Any]], settings: Mapping[str, Any]) -> tuple[int, int]:
@@ -127,7 +118,8 @@ def _distribution(given: Any, is_parent: bool) -> Searched:
     unshifted = low > 0 and np.isclose(given.median() ** 2 / low, high, atol=0)
     if isinstance(family, type(stats.loguniform)) and unshifted:
         return Float(low, high, log=True), None
-    return Float(TAIL, 1 - TAIL, note=f"a quantile of a {family.name} distribution"), given
+    values = ", ".join(f"{share:g} is {given.ppf(share):.4g}" for share in (TAIL, 0.1, 0.25, 0.5, 0.75, 0.9, 1 - TAIL))
+    return Float(TAIL, 1 - TAIL, note=f"A quantile of a {family.name} distribution: {values}"), given
 
 
 def _drawn(sampler: Any, is_parent: bool) -> Searched:
