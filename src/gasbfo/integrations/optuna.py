@@ -264,7 +264,7 @@ class _Mirror:
         self._study = self._journal.replica = None
         if not layout.spec:
             return
-        goals = {"objectives": self._objectives, "constraints": constraints, "steps": self._steps}
+        goals: dict[str, Any] = {"objectives": self._objectives, "constraints": constraints, "steps": self._steps}
         self._study = self._journal.replica = Replica(
             layout.spec, llm=self._consultant, description=self._described(layout), **goals, **self._options
         )
