@@ -50,7 +50,7 @@ class Call:
 
 
 def advice(*centres, **more):
-    """A valid reply with a region at each centre."""
+    """A valid reply with a region at each centre. A described study reads only the centres and the rationales."""
     regions = [{"centre": c, "lengthscale": 0.1, "weight": 0.5, "rationale": "Low values nearby."} for c in centres]
     return json.dumps({"regions": regions, "hypothesis": "One basin.", "confident": False} | more)
 

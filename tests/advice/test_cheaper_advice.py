@@ -4,6 +4,7 @@ import pytest
 
 from gasbfo import Fidelity, Float, Study
 from gasbfo.advice.named import NamedPoints
+from gasbfo.advice.reply import described_form
 from gasbfo.advice.trust import FIRST
 from gasbfo.pheromone.emission import Emission, Region
 
@@ -42,17 +43,17 @@ def test_the_prompt_keeps_cheap_and_pruned_trials_apart_from_results():
     study.prune(study.tell(study.begin({"x": 0.3, "y": 0.3, "mesh": "fine"}), 2, step=3))
     sections = dict(part.split("\n", 1) for part in f"\n{study.prompt()}".split("\n# ")[1:])
     lines = sections["Evidence"].splitlines()
-    assert lines[:3] == ["1 of 1 results, best first:", "trial, x, y -> value", "0, 0.1, 0.1 -> 5"]
+    assert lines[:3] == ["1 of 1 results, best first:", "trial,x,y -> value", "0,0.1,0.1 -> 5"]
     assert "cheaper evaluation" in lines[3] and "stopped early at step 3" in lines[5]
-    assert (lines[4], lines[6]) == ("1, 0.2, 0.2 -> 1", "2, 0.3, 0.3 -> 2")
+    assert (lines[4], lines[6]) == ("1,0.2,0.2 -> 1", "2,0.3,0.3 -> 2")
     assert "mesh" not in sections["Parameters"] and "infeasible" not in sections["Evidence"]
 
 
 def test_a_model_is_not_asked_for_the_level_and_cannot_set_it():
     study = Study(SPACE, llm=lambda digest: Emission((Region((0.5, 0.5, 0.0), 0.1, 1.0, ""),), ""))
-    form = NamedPoints(study.space).form()
+    form = described_form(study.space)
     assert "mesh" not in repr(form[:2])
     for reply in ({"x": 0.5, "y": 0.5}, {"x": 0.5, "y": 0.5, "mesh": "coarse"}):
-        assert study.space.decode(form.locate(reply))["mesh"] == "fine"
+        assert NamedPoints(study.space).point(reply) == {"x": 0.5, "y": 0.5}
     assert study.ask().point == {"x": 0.5, "y": 0.5, "mesh": "fine"}
     assert study.result().advice[0].suggestions[0].values == {"x": 0.5, "y": 0.5}

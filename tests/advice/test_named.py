@@ -1,12 +1,14 @@
-"""Replies that give points by name, in natural units."""
+"""Values by name, in natural units, and the schema that asks for them."""
+
+import json
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from provider_mocks import advice
 
+from gasbfo.advice.form import schema
 from gasbfo.advice.named import NamedPoints
-from gasbfo.pheromone.reply import InvalidReply, read_reply, reply_schema
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.space.space import Space
 
@@ -19,35 +21,37 @@ SPACE = Space(
         "shape": Choice([None, True, 250, (3, 3)]),
     }
 )
-NAMED = NamedPoints(SPACE).form()
-POINT = {"rate": 0.01, "depth": 4, "booster": "dart", "drop": 0.25, "shape": "250"}
+NAMED = NamedPoints(SPACE)
+POINT = {"rate": 0.0123456789, "depth": 4, "booster": "dart", "drop": 0.25, "shape": "250"}
+SMILES = ["CC(C)C1=CC(C(C)C)=CC(C(C)C)=C1", "CN(C)P(N(C)C)(N(C)C)=NP", "CO"]
 
 
-def decoded(**changes):
-    (region,) = read_reply(advice(POINT | changes), NAMED).regions
-    return SPACE.decode(region.centre)
-
-
-def test_a_named_centre_is_in_natural_units_and_in_any_order():
-    (region,) = read_reply(advice(dict(reversed(POINT.items()))), NAMED).regions
-    assert region.centre == pytest.approx((0.5, 0.3, 0.75, 0.5, 0.625))
+def test_a_centre_is_read_as_said_and_in_any_order():
+    assert NAMED.point(dict(reversed(POINT.items()))) == POINT | {"shape": 250}
 
 
 @pytest.mark.parametrize(
     ("given", "choice"), [("None", None), (None, None), ("True", True), (250, 250), ("(3, 3)", (3, 3))]
 )
 def test_choices_of_any_type(given, choice):
-    assert decoded(shape=given)["shape"] == choice
+    assert NAMED.point({"shape": given}) == {"shape": choice}
 
 
 def test_choices_that_print_alike_stay_apart():
-    form = NamedPoints(Space({"c": Choice([1, "1"])})).form()
-    assert [form.locate({"c": label}) for label in form.schema["properties"]["c"]["enum"]] == [(0.25,), (0.75,)]
+    named = NamedPoints(Space({"c": Choice([1, "1"])}))
+    assert [named.choice("c", label) for label in named.schema("c", pinned=False)["enum"]] == [1, "1"]
 
 
-def test_steps_are_rounded_and_inactive_parameters_ignored():
-    assert decoded(depth=4.6)["depth"] == 4
-    assert "drop" not in decoded(booster="gbtree", drop=None)
+def test_a_label_may_be_spelt_loosely_if_only_one_fits():
+    named = NamedPoints(Space({"c": Choice(["\u00e9ther", "CO", "Co"])}))
+    assert [named.choice("c", label) for label in (" E\u0301THER", "Co")] == ["\u00e9ther", "Co"]
+    with pytest.raises(ValueError, match="not 'co'"):
+        named.choice("c", "co")
+
+
+def test_steps_are_rounded_and_inactive_or_null_values_left_out():
+    assert NAMED.point({"depth": 4.6, "rate": None}) == {"depth": 4}
+    assert NAMED.point({"booster": "gbtree", "drop": 99}) == {"booster": "gbtree"}
 
 
 @pytest.mark.parametrize(
@@ -55,31 +59,56 @@ def test_steps_are_rounded_and_inactive_parameters_ignored():
     [
         (POINT | {"rate": 0}, "rate must be a number from 0.0001 to 1"),
         (POINT | {"depth": "deep"}, "depth must be"),
-        (POINT | {"drop": None}, "drop must be"),
+        (POINT | {"drop": True}, "drop must be"),
         (POINT | {"booster": "forest"}, "booster must be one of 'gbtree', 'dart'"),
         (POINT | {"budget": 500}, "'budget' is not among"),
-        ({"rate": 0.1}, "depth has no value"),
         ([0.5] * 5, "must be an object"),
     ],
 )
 def test_advice_cannot_leave_the_space(centre, complaint):
-    with pytest.raises(InvalidReply, match=complaint):
-        read_reply(advice(centre), NAMED)
+    with pytest.raises(ValueError, match=complaint):
+        NAMED.point(centre)
 
 
-def test_the_schema_requires_every_field_and_lists_the_choices():
-    region = reply_schema(NAMED)["properties"]["regions"]["items"]
-    centre = region["properties"]["centre"]
-    assert (centre["required"], centre["additionalProperties"]) == (list(POINT), False)
-    assert centre["properties"]["shape"] == {"type": "string", "enum": ["None", "True", "250", "(3, 3)"]}
+def test_long_labels_go_by_codes_that_do_not_depend_on_their_order():
+    named, later = (NamedPoints(Space({"base": Choice(labels)})) for labels in (SMILES, ["N", *SMILES[::-1]]))
+    codes = dict(re.findall(r'(\w+)="([^"]+)"', named.describe().splitlines()[0]))
+    assert list(codes.values()) == SMILES
+    assert SMILES[0] not in json.dumps(schema(named, pinned=True))
+    for code, label in codes.items():
+        assert named.show({"base": label}) == code
+        assert later.choice("base", code) == later.choice("base", label) == label
 
 
-def test_every_value_in_a_pinned_schema_is_valid():
-    grids = {name: part["enum"] for name, part in NAMED.pinned["properties"].items()}
+def test_a_label_with_a_comma_stays_one_cell():
+    assert NamedPoints(Space({"a": ["1,4-dioxane", "-"], "b": (0, 1)})).show({"a": "1,4-dioxane"}) == '"1,4-dioxane",-'
+
+
+def parts(node):
+    yield node
+    for part in [*node.get("properties", {}).values(), *filter(None, [node.get("items")])]:
+        yield from parts(part)
+
+
+def test_the_schema_is_portable_and_bounded_and_asks_for_nothing_unused():
+    whole = schema(NAMED)
+    assert list(whole["properties"]) == ["regions", "trends", "label_trends", "avoid"]
+    assert not re.search("confident|hypothesis|weight|lengthscale", json.dumps(whole))
+    for part in parts(whole):
+        assert part["type"] in ("object", "array", "string", "number", "integer")
+        assert part["type"] != "array" or part["maxItems"]
+        if part["type"] == "object":
+            assert (part["required"], part["additionalProperties"]) == (list(part["properties"]), False)
+    assert NAMED.schema("shape", pinned=False) == {"type": "string", "enum": ["None", "True", "250", "(3, 3)"]}
+    assert "label" not in json.dumps(schema(NamedPoints(Space([(0, 1)]))))
+
+
+def test_every_value_in_a_pinned_centre_is_valid():
+    grids = {name: NAMED.schema(name, pinned=True)["enum"] for name in POINT}
     assert grids["depth"] == [2, 4, 6, 8, 10]
     assert grids["rate"][::10] == [0.0001, 0.001, 0.01, 0.1, 1]
     for name, values in grids.items():
-        assert len({NAMED.locate(POINT | {name: value}) for value in values}) == len(values)
+        assert len({NAMED.point({name: value})[name] for value in values}) == len(values)
 
 
 ANYTHING = st.recursive(
@@ -91,9 +120,9 @@ ANYTHING = st.recursive(
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.sampled_from(list(POINT)), ANYTHING)
-def test_any_value_is_refused_or_lands_in_the_box(name, value):
+def test_any_value_is_refused_or_lands_in_the_space(name, value):
     try:
-        (region,) = read_reply(advice(POINT | {name: value}), NAMED).regions
-    except InvalidReply:
+        point = NAMED.point(POINT | {name: value})
+    except ValueError:
         return
-    assert all(0 <= u <= 1 for u in region.centre)
+    assert SPACE.check_fixed(point) == point

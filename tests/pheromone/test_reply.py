@@ -1,15 +1,18 @@
 """The validator of replies."""
 
+import hashlib
+import json
+
 import pytest
 from provider_mocks import advice
 
 from gasbfo.pheromone.emission import Emission, Region
 from gasbfo.pheromone.reply import InvalidReply, read_reply, unit_form
 
-PLANE = unit_form(2)
+PLANE = 2
 
 
-@pytest.mark.parametrize("wrap", ["{}", "```json\n{}\n```", "Here you are: {} Good luck!"])
+@pytest.mark.parametrize("wrap", ["{}", "```json\n{}\n```", "Here you are: {} Good luck!", "A set {{x}}?</think>{}"])
 def test_a_valid_reply(wrap):
     text = wrap.format(advice([0.2, 1], focus=[0, 0.5], confident=True, budget=10**6))
     region = Region((0.2, 1.0), 0.1, 0.5, "Low values nearby.")
@@ -38,6 +41,11 @@ def test_a_valid_reply(wrap):
 def test_the_complaint_names_the_fault(text, complaint):
     with pytest.raises(InvalidReply, match=complaint):
         read_reply(text, PLANE)
+
+
+def test_the_papers_schemas_do_not_change():
+    form = unit_form(3)
+    assert hashlib.sha256(json.dumps([form.schema, form.pinned]).encode()).hexdigest().startswith("a10671cd26f6defb")
 
 
 def test_a_models_sentences_are_short_and_cannot_steer_a_terminal():

@@ -54,6 +54,21 @@ def test_the_paper_preset_is_anonymous_and_votes_on_five_draws(mock):
     assert not any("bowl" in call.prompt or "mm" in call.prompt.split() for call in mock.calls)
 
 
+@pytest.mark.parametrize("objectives", [{"a": "min"}, {"a": "min", "b": "min"}])
+def test_an_anonymous_model_beside_the_default_strains_is_called_only_to_some_effect(objectives):
+    named = []
+
+    def unsure(digest):
+        named.append(0.11 + digest.index / 10)
+        return Emission((Region((named[-1], 0.9), 0.1, 1),))
+
+    strategy = {"anonymous": True, "cadence": 4}
+    result = run(unsure, lambda p: {"a": bowl(p), "b": p["x"]}, budget=24, strategy=strategy, objectives=objectives)
+    tried = [(trial.point["x"] + 5) / 10 for trial in result.trials if trial.source == "model"]
+    assert tried == pytest.approx(named)
+    assert bool(named) == (len(objectives) == 1)
+
+
 def test_a_rejected_key_is_an_error_before_the_first_evaluation(mock):
     mock.on_check = Fail("key")
     with pytest.raises(ValueError, match="API key"):
@@ -150,7 +165,7 @@ def test_a_killed_run_resumes_exactly_and_pays_for_no_reply_again(mock, tmp_path
 def test_the_first_consultation_seeds_the_design_and_is_accounted_for(mock):
     result = run(local(mock, prices=(1, 10)), budget=25)
     assert "Nothing has been evaluated yet" in mock.calls[0].prompt
-    assert "0, 1, -2 -> 0 (your advice)" in mock.calls[1].prompt
+    assert "0,1,-2 -> 0 (your advice)" in mock.calls[1].prompt
     (account,) = result.advice
     assert (result.trials[0].source, account.source) == ("model:local", "model:local")
     assert account.suggestions[0].values == pytest.approx({"x": 1, "y": -2})

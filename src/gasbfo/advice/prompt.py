@@ -2,53 +2,105 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from statistics import multimode
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from gasbfo.advice.accounts import Account
+from gasbfo.advice.form import contract
 from gasbfo.advice.named import NamedPoints
-from gasbfo.pheromone.emission import MAX_REGIONS
+from gasbfo.advice.recap import Recap
 from gasbfo.pheromone.prompt import digits_for, in_sections
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.space import Space
-from gasbfo.store.trial import MODEL, Trial
+from gasbfo.store.trial import Point, Trial
 from gasbfo.wording import one_line
 
-# Rows of evidence: the best, the latest, the latest that the model advised, a sample of the rest, and the latest
-# failures. They are few and fixed, so that a prompt costs the same however long the study; the best say most.
-BEST, LATEST, ADVISED, OTHERS, FAILURES = 8, 3, 4, 5, 4
+# Results beside those that the model advised. They are few and fixed, so that a prompt costs the same however long
+# the study, and fewer where each has many parameters. Half are the best, which say most.
+FEWEST_ROWS, MOST_ROWS, CELLS = 6, 16, 96
+FAILURES = 4  # further rows: the latest
 CHEAP = 6  # further rows, of pruned trials and of a cheaper level each: they say less than a full result
+RELATED = 3  # studies whose best setting is shown
 OTHER_METRICS = 6  # columns beyond the goals' own: a simulator may report hundreds
 LONGEST_ERROR = 100  # characters: an error's start names its cause
 METRIC_DIGITS = 12  # at most: any more are a computation's rounding noise
 
-_ROLE = "You are an expert in the field of the problem below. You advise an optimizer whose evaluations are expensive."
+_ROLE = "You are an expert in the field of this problem. You advise an optimizer whose evaluations are expensive."
 
 
-def described_prompt(space: Space, goals: Goals, description: str | None, trials: Sequence[Trial]) -> str:
+class Background(NamedTuple):
+    """What a prompt tells beside the problem and its trials."""
+
+    left: int | None = None  # full evaluations; None without a budget
+    noise: Sequence[float] = ()  # each objective's standard deviation; 0 where none is known
+    account: Account | None = None  # of the model that is asked, if it has spoken
+    related: Sequence[tuple[Point, str]] = ()  # each study's best setting and verdict, the most trusted first
+
+
+def described_prompt(
+    space: Space, goals: Goals, description: str | None, trials: Sequence[Trial], background: Background
+) -> str:
     """It needs no digest, so it can be read before the colony asks."""
-    points, evidence = NamedPoints(space), []
-    columns = ", ".join(["trial", *points.names])
-    if complete := [trial for trial in trials if trial.state == "complete" and not trial.is_cheap]:
-        shown = _selection(goals, complete)
-        digits = {name: _digits(name, shown[:BEST]) for name in _metrics(goals, shown)}
-        evidence += [f"{len(shown)} of {len(complete)} results, best first:", f"{columns} -> {', '.join(digits)}"]
-        for trial in shown:
-            verdict = " (partly measured)" if trial.waits_for else " (infeasible)" * (not trial.feasible)
-            flag = verdict + " (your advice)" * trial.source.startswith(MODEL)
-            evidence.append(f"{trial.number}, {points.show(trial.point)} -> {_values(trial, digits)}{flag}")
-    evidence += _cheaper_level(goals, trials, points) + _pruned(goals, trials, points)
-    if failed := [trial for trial in trials if trial.state == "failed"]:
-        evidence.append(f"{len(failed)} failed. The latest ({columns} -> error):")
-        for trial in failed[-FAILURES:]:
-            evidence.append(f"{trial.number}, {points.show(trial.point)} -> {one_line(trial.message, LONGEST_ERROR)}")
-    return in_sections(
-        Role=_ROLE,
-        Problem=_problem(space, goals, description or ""),
-        Parameters=points.describe(),
-        Evidence="\n".join(evidence) or "Nothing has been evaluated yet.",
-        Output=_contract(has_evidence=bool(evidence)),
-    )
+    points = NamedPoints(space)
+    recap = Recap(points, background.account, trials)
+    evidence = _results(goals, trials, points, recap) + _cheaper_level(goals, trials, points)
+    evidence += _pruned(goals, trials, points) + _failures(trials, points)
+    sections = {
+        "Role": _ROLE,
+        "Problem": "\n".join([_problem(space, goals, description or ""), *_conditions(goals, background)]),
+        "Parameters": points.describe(),
+        "Related studies": _related(background.related, points),
+        "Evidence": "\n".join(evidence) or "Nothing has been evaluated yet.",
+        "Your earlier advice": (earlier := recap.text()),
+        "Output": contract(points, follow_up=bool(earlier)),
+    }
+    return in_sections(**{title: text for title, text in sections.items() if text})
+
+
+def _results(goals: Goals, trials: Sequence[Trial], points: NamedPoints, recap: Recap) -> list[str]:
+    if not (complete := [trial for trial in trials if trial.state == "complete" and not trial.is_cheap]):
+        return []
+    rows = min(max(CELLS // len(points.names), FEWEST_ROWS), MOST_ROWS)
+    shown = _selection(goals, complete, rows, recap.results)
+    digits = {name: _digits(name, shown[: rows // 2]) for name in _metrics(goals, shown)}
+    lines = [f"{len(shown)} of {len(complete)} results, best first:", f"{_columns(points)} -> {', '.join(digits)}"]
+    for trial in shown:
+        verdict = " (partly measured)" if trial.waits_for else " (infeasible)" * (not trial.feasible)
+        lines.append(
+            _row(points, trial, _values(trial, digits) + verdict + " (your advice)" * (trial.number in recap.advised))
+        )
+    return lines
+
+
+def _failures(trials: Sequence[Trial], points: NamedPoints) -> list[str]:
+    if not (failed := [trial for trial in trials if trial.state == "failed"]):
+        return []
+    rows = [_row(points, trial, one_line(trial.message, LONGEST_ERROR)) for trial in failed[-FAILURES:]]
+    return [f"{len(failed)} failed. The latest ({_columns(points)} -> error):", *rows]
+
+
+def _related(related: Sequence[tuple[Point, str]], points: NamedPoints) -> str:
+    """Their names are left out, as those are often paths."""
+    if not related:
+        return ""
+    heading = f"The best setting of each, and whether this study's results bear it out ({','.join(points.names)}):"
+    return "\n".join([heading, *(f"{points.show(best)} -> {verdict}" for best, verdict in related[:RELATED])])
+
+
+def _conditions(goals: Goals, background: Background) -> list[str]:
+    noisy = [f"{name} {sd:.2g}" for name, sd in zip(goals.names, background.noise, strict=False) if sd]
+    lines = [] if background.left is None else [f"Evaluations left: {background.left}."]
+    return lines + [f"Noise, as a standard deviation: {', '.join(noisy)}."] * bool(noisy)
+
+
+def _columns(points: NamedPoints) -> str:
+    return ",".join(["trial", *points.names])
+
+
+def _row(points: NamedPoints, trial: Trial, outcome: str) -> str:
+    return f"{trial.number},{points.show(trial.point)} -> {outcome}"
 
 
 def _cheaper_level(goals: Goals, trials: Sequence[Trial], points: NamedPoints) -> list[str]:
@@ -60,9 +112,9 @@ def _cheaper_level(goals: Goals, trials: Sequence[Trial], points: NamedPoints) -
     digits = {name: _digits(name, best) for name in _metrics(goals, best)}
     heading = (
         f"{len(best)} of {len(cheap)} rough results from a cheaper evaluation, best first. They may mislead, and do "
-        f"not compare with real results ({', '.join(['trial', *points.names])} -> {', '.join(digits)}):"
+        f"not compare with real results ({_columns(points)} -> {', '.join(digits)}):"
     )
-    return [heading, *(f"{trial.number}, {points.show(trial.point)} -> {_values(trial, digits)}" for trial in best)]
+    return [heading, *(_row(points, trial, _values(trial, digits)) for trial in best)]
 
 
 def _pruned(goals: Goals, trials: Sequence[Trial], points: NamedPoints) -> list[str]:
@@ -76,9 +128,9 @@ def _pruned(goals: Goals, trials: Sequence[Trial], points: NamedPoints) -> list[
     digits = {name: _digits(name, so_far)}
     heading = (
         f"{len(best)} of {len(stopped)} trials that were stopped early at step {step}, best first. They have no final "
-        f"result ({', '.join(['trial', *points.names])} -> {name} so far):"
+        f"result ({_columns(points)} -> {name} so far):"
     )
-    return [heading, *(f"{trial.number}, {points.show(trial.point)} -> {_values(trial, digits)}" for trial in so_far)]
+    return [heading, *(_row(points, trial, _values(trial, digits)) for trial in so_far)]
 
 
 def _largest_group(trials: list[Trial], key: Callable[[Trial], Hashable]) -> list[Trial]:
@@ -101,7 +153,7 @@ def _problem(space: Space, goals: Goals, description: str) -> str:
     return f"{problem}\nConstraints: {'; '.join(constraints)}" if constraints else problem
 
 
-def _selection(goals: Goals, complete: list[Trial]) -> list[Trial]:
+def _selection(goals: Goals, complete: list[Trial], rows: int, advised: list[Trial]) -> list[Trial]:
     """The trials to show: feasible ones first, the Pareto front first among them, then by rank over the objectives."""
     losses = np.array([goals.losses(trial.metrics) for trial in complete])
     feasible = np.array([trial.feasible for trial in complete])
@@ -109,10 +161,10 @@ def _selection(goals: Goals, complete: list[Trial]) -> list[Trial]:
     front[feasible] = pareto_mask(losses[feasible])
     ranks = losses.argsort(axis=0, kind="stable").argsort(axis=0).sum(axis=1)
     ranked = [complete[i] for i in np.lexsort((ranks, ~front, ~feasible))]
-    rest = ranked[BEST:]
-    sample = [rest[round(i)] for i in np.linspace(len(rest) - 1, 0, min(OTHERS, len(rest)), endpoint=False)]
-    advised = [trial for trial in complete if trial.source.startswith(MODEL)][-ADVISED:]
-    chosen = {trial.number for trial in ranked[:BEST] + complete[-LATEST:] + advised + sample}
+    best, rest = ranked[: rows // 2], ranked[rows // 2 :]
+    sample = [rest[round(i)] for i in np.linspace(len(rest) - 1, 0, min(rows // 3, len(rest)), endpoint=False)]
+    latest = complete[len(best) + len(sample) - rows :]
+    chosen = {trial.number for trial in best + sample + latest + advised}
     return [trial for trial in ranked if trial.number in chosen]
 
 
@@ -128,21 +180,3 @@ def _digits(metric: str, trials: list[Trial]) -> int:
     """Enough to tell these trials apart."""
     values = [value for trial in trials if np.isfinite(value := trial.metrics.get(metric, np.nan))]
     return min(digits_for(min(values, default=0), max(values, default=0)), METRIC_DIGITS)
-
-
-def _contract(*, has_evidence: bool) -> str:
-    task = (
-        "From what you know of such problems and from the evidence, propose untried settings that could beat the "
-        "best so far, here or somewhere quite different."
-        if has_evidence
-        else f"From what you know of such problems, propose the {MAX_REGIONS} different settings to try first."
-    )
-    return (
-        f"{task} Reply with one JSON object, on one line, and nothing else. Its keys are:\n"
-        f'"regions": a list of at most {MAX_REGIONS} objects, most promising first, each with '
-        '"centre" (an object with a value for every parameter, by name, within its bounds), '
-        '"lengthscale" (how far around it to search, as a share of each range, such as 0.1), '
-        '"weight" (its promise, from 0 to 1) and "rationale" (one short sentence);\n'
-        '"hypothesis": one sentence on what matters most;\n'
-        '"confident": true only if you have strong grounds.'
-    )

@@ -123,7 +123,7 @@ def _check_count(count: int) -> None:
 
 
 def from_draws(space: Space, source: str, draws: Iterable[Emission]) -> Iterator[Suggestion]:
-    """A model's regions. Those made for a space that has since gained a parameter are left out."""
+    """A function's regions. Those made for a space that has since gained a parameter are left out."""
     for region in (region for draw in draws for region in draw.regions if len(region.centre) == len(space.names)):
         radius = min(max(region.lengthscale, NARROWEST), WIDEST)
         values = space.without_fidelity(space.decode(np.array(region.centre)))

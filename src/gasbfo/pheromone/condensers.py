@@ -14,7 +14,7 @@ from gasbfo.llm.exchange import Reply, Request
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.pheromone.prompt import retry_prompt
-from gasbfo.pheromone.reply import Form, InvalidReply, read_reply, reply_schema, unit_form, validate
+from gasbfo.pheromone.reply import Draw, Form, InvalidReply, validate
 from gasbfo.wording import one_line
 
 TEMPERATURE = 0.7  # the paper's, for self-consistency draws; a lone draw and a retry decode at 0
@@ -27,7 +27,7 @@ class Consultation(Struct, frozen=True):
     key: str  # the same when a resumed run repeats it
     index: int
     model: str
-    draws: list[Emission] = []  # the valid ones
+    draws: list[Draw] = []  # the valid ones
     guards: dict[str, int] = {}  # how often each fault occurred, and the retries
     cause: str = ""  # the last fault, in words
     skipped: bool = False  # because the one before was still under way
@@ -42,11 +42,12 @@ class ModelCondenser:
         self._takes_schema = True
 
     def __call__(self, digest: Digest, prompt: str, form: Form, blank: Consultation) -> Consultation:
-        schema = reply_schema(form) if self._takes_schema else None
+        schema = form.schema if self._takes_schema else None
         temperature = TEMPERATURE if digest.draws > 1 else 0.0
         requests = {k: Request(prompt, temperature, schema, f"{digest.index}/{k}") for k in range(digest.draws)}
         allowance = self._client.llm.max_event_tokens
-        draws: dict[int, Emission] = {}
+        draws: dict[int, Draw] = {}
+        left_out: dict[int, int] = {}
         guards: Counter[str] = Counter()
         cause = ""
         for last in (False, True):
@@ -58,10 +59,12 @@ class ModelCondenser:
                 fault, complaint = str(reply.fault), reply.detail
                 if not fault:
                     try:
-                        draws[k] = read_reply(reply.text, form)
-                        continue
+                        draws[k], left_out[k], complaint = form.read(reply.text)  # it stands if the retry fails
                     except InvalidReply as error:
-                        fault, complaint = "invalid", str(error)
+                        complaint = str(error)
+                    if not complaint:
+                        continue
+                    fault = "invalid"
                 guards[fault] += 1
                 cause = f"the reply was invalid: {complaint}" if fault == "invalid" else complaint
                 if not last and (retry := _second_try(request, reply, complaint, form)):
@@ -71,6 +74,7 @@ class ModelCondenser:
             guards["retry"] += len(retries)
             time.sleep(pause)
             requests = retries
+        guards += Counter(left_out=sum(left_out.values()))
         return replace(blank, draws=[draws[k] for k in sorted(draws)], guards=dict(guards), cause=cause)
 
 
@@ -78,7 +82,7 @@ def _second_try(request: Request, reply: Reply, complaint: str, form: Form) -> R
     """The request that may mend this one's fault, if any can."""
     if reply.fault in ("", "truncated"):
         complaint = "it was too long, so give fewer regions and shorter sentences" if reply.fault else complaint
-        schema = request.schema and reply_schema(form, pinned=True)
+        schema = request.schema and form.pinned
         return replace(request, prompt=retry_prompt(request.prompt, complaint), temperature=0.0, schema=schema)
     if reply.fault == "rejected" and request.schema:
         return replace(request, schema=None)  # not every server can enforce one, and the prompt states it anyway
@@ -93,13 +97,13 @@ def _pause(reply: Reply) -> float:
 
 def call_condenser(condenser: Callable[[Digest], Emission], digest: Digest, blank: Consultation) -> Consultation:
     """k draws from a user's function, held to the same rules as a model's."""
-    draws: list[Emission] = []
+    draws: list[Draw] = []
     guards: Counter[str] = Counter()
     cause = ""
     for _ in range(digest.draws):
         try:
             plain = msgspec.to_builtins(condenser(digest), enc_hook=_from_numpy)
-            draws.append(validate(plain, unit_form(digest.dimension)))
+            draws.append(validate(plain, digest.dimension))
         except Exception as error:
             guards["invalid" if isinstance(error, InvalidReply) else "error"] += 1
             cause = one_line(f"{type(error).__name__}: {error}")

@@ -9,11 +9,11 @@ from msgspec import Meta, Struct
 from gasbfo.pheromone.emission import MAX_REGIONS, Emission, Region
 from gasbfo.wording import one_line
 
-_NUMBER = {"type": "number"}
+NUMBER = {"type": "number"}
 # A pinned schema lists its numbers, and each costs tokens, so the steps are as coarse as their uses allow.
-_COORDINATE = _NUMBER | {"enum": [i / 50 for i in range(51)]}
-_LENGTHSCALE = _NUMBER | {"enum": [i / 20 for i in range(1, 21)]}
-_WEIGHT = _NUMBER | {"enum": [i / 10 for i in range(1, 11)]}
+_COORDINATE = NUMBER | {"enum": [i / 50 for i in range(51)]}
+_LENGTHSCALE = NUMBER | {"enum": [i / 20 for i in range(1, 21)]}
+_WEIGHT = NUMBER | {"enum": [i / 10 for i in range(1, 11)]}
 _SENTENCE = {"type": "string", "maxLength": 200}  # or a small model may ramble until its reply is cut off
 
 
@@ -21,13 +21,24 @@ class InvalidReply(ValueError):
     """Its message is the validator's complaint, worded for the model."""
 
 
+type Draw = Emission | str  # a described reply is kept as its text
+
+
+class Reading(NamedTuple):
+    """A reply that can be used, whole or in part."""
+
+    draw: Draw
+    left_out: int = 0  # entries that cannot
+    complaint: str = ""  # if so much is left out that it is worth the retry
+
+
 class Form(NamedTuple):
-    """How a reply gives a position."""
+    """What a reply must be like."""
 
     schema: dict[str, Any]
-    pinned: dict[str, Any]  # the schema with each number held to a list of valid values
-    locate: Callable[[Any], tuple[float, ...]]  # to the unit box; raises ValueError
-    focus: bool  # whether the reply has a focus point
+    pinned: dict[str, Any]  # for a model that ignores ranges: local servers enforce a list of numbers, but no bounds
+    read: Callable[[str], Reading]  # raises InvalidReply
+    anonymous: bool
 
 
 class _Region(Struct):
@@ -45,18 +56,9 @@ class _Reply(Struct):
 
 
 def unit_form(dimension: int) -> Form:
-    """Positions as lists of numbers in the unit box."""
-
-    def locate(given: Any) -> tuple[float, ...]:
-        position = msgspec.convert(given, tuple[float, ...])
-        if len(position) != dimension:
-            raise ValueError(f"a position needs {dimension} numbers, not {len(position)}")
-        if not all(0 <= u <= 1 for u in position):
-            raise ValueError("every coordinate must lie from 0 to 1")
-        return position
-
-    array = {"type": "array", "minItems": dimension, "maxItems": dimension}
-    return Form(array | {"items": _NUMBER}, array | {"items": _COORDINATE}, locate, focus=True)
+    """The paper's, with positions as lists of numbers in the unit box."""
+    free, pinned = _schema(dimension, NUMBER, NUMBER, NUMBER), _schema(dimension, _COORDINATE, _LENGTHSCALE, _WEIGHT)
+    return Form(free, pinned, lambda text: Reading(read_reply(text, dimension)), anonymous=True)
 
 
 def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
@@ -64,29 +66,34 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def reply_schema(form: Form, *, pinned: bool = False) -> dict[str, Any]:
-    """`pinned` is for a model that ignores ranges: local servers enforce a list of numbers, but no bounds."""
-    position, radius, weight = (form.pinned, _LENGTHSCALE, _WEIGHT) if pinned else (form.schema, _NUMBER, _NUMBER)
+def _schema(dimension: int, coordinate: Any, radius: Any, weight: Any) -> dict[str, Any]:
+    position = {"type": "array", "minItems": dimension, "maxItems": dimension, "items": coordinate}
     region = object_schema({"centre": position, "lengthscale": radius, "weight": weight, "rationale": _SENTENCE})
     regions = {"type": "array", "items": region, "minItems": 1, "maxItems": MAX_REGIONS}
-    focus = {"focus": position | {"minItems": 0}} if form.focus else {}
-    return object_schema({"regions": regions, "hypothesis": _SENTENCE, **focus, "confident": {"type": "boolean"}})
+    focus, confident = position | {"minItems": 0}, {"type": "boolean"}
+    return object_schema({"regions": regions, "hypothesis": _SENTENCE, "focus": focus, "confident": confident})
 
 
-def read_reply(text: str, form: Form) -> Emission:
+def without_reasoning(text: str) -> str:
+    """What follows a model's reasoning. Its opening tag may be missing, as some chat templates supply that."""
+    return text.rpartition("</think>")[2]
+
+
+def read_reply(text: str, dimension: int) -> Emission:
     """The emission in a model's reply, which may wrap its JSON in prose or a code fence."""
+    text = without_reasoning(text)
     start, end = text.find("{"), text.rfind("}")
     if not 0 <= start < end:
         raise InvalidReply("it holds no JSON object")
     try:
-        return validate(msgspec.json.decode(text[start : end + 1]), form)
+        return validate(msgspec.json.decode(text[start : end + 1]), dimension)
     except msgspec.DecodeError as error:
         raise InvalidReply(one_line(str(error))) from None
     except RecursionError:  # Its own words are about the interpreter's stack, which tells a model nothing.
         raise InvalidReply("it is nested too deeply") from None
 
 
-def validate(plain: Any, form: Form) -> Emission:
+def validate(plain: Any, dimension: int) -> Emission:
     """The emission in plain data. Only its geometry and its sentences are read: advice can change nothing else."""
     place = "the reply"
     try:
@@ -98,9 +105,18 @@ def validate(plain: Any, form: Form) -> Emission:
             place = f"region {number}"
             region = msgspec.convert(given, _Region)
             rationale = one_line(region.rationale)
-            regions.append(Region(form.locate(region.centre), region.lengthscale, region.weight, rationale))
+            regions.append(Region(_position(region.centre, dimension), region.lengthscale, region.weight, rationale))
         place = "the focus"
-        focus = form.locate(reply.focus) if form.focus and reply.focus else None
+        focus = _position(reply.focus, dimension) if reply.focus else None
     except (ValueError, TypeError, OverflowError) as error:
         raise InvalidReply(one_line(f"in {place}, {error}").rstrip(".")) from None
     return Emission(tuple(regions), one_line(reply.hypothesis), reply.confident, focus)
+
+
+def _position(given: Any, dimension: int) -> tuple[float, ...]:
+    position = msgspec.convert(given, tuple[float, ...])
+    if len(position) != dimension:
+        raise ValueError(f"a position needs {dimension} numbers, not {len(position)}")
+    if not all(0 <= u <= 1 for u in position):
+        raise ValueError("every coordinate must lie from 0 to 1")
+    return position

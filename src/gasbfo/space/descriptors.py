@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gasbfo.arrays import Floats
 
+FROM_MODEL = "model"  # in place of a table: a language model is asked for one
+MODEL_LABELS = 100  # of such a Choice at most, as a prompt lists no more
+MODEL_LABELS_IN_ALL = 200  # in a space: at some 30 tokens a row, more would not fit in a reply
 DECIMALS = 9  # of a standardised value, so that a column in other units is the very same column
 COPY = 0.97  # the correlation from which two columns say the same
 LEADING, LEADING_SHARE = 2, 0.85  # principal components, and their share of the variance, if the columns go together
@@ -20,6 +24,27 @@ class Descriptors:
 
     names: tuple[str, ...]
     rows: tuple[tuple[float | None, ...], ...]
+    labelled_by: str = ""  # the source, "model:NAME", if a model gave the numbers
+    wanted: bool = False  # from a model, whose prompt asks for a table: there is none yet, or none of the new labels
+
+    @property
+    def from_model(self) -> bool:
+        return bool(self.labelled_by or self.wanted)
+
+    @property
+    def origin(self) -> str:
+        """Where the numbers come from, in words."""
+        if not self.labelled_by:
+            return "waiting for a model's reply" if self.wanted else "your table"
+        return f"model-labelled ({self.labelled_by})" + ", but for new labels" * self.wanted
+
+    def to_plain(self) -> dict[str, Any]:
+        origin = {"labelled_by": self.labelled_by, "wanted": self.wanted} if self.from_model else {}
+        return {"names": self.names, "rows": self.rows} | origin
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Descriptors:
+        return cls(**plain | {"names": tuple(plain["names"]), "rows": tuple(map(tuple, plain["rows"]))})
 
     @cached_property
     def coordinates(self) -> Floats:

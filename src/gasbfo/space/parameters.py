@@ -43,6 +43,7 @@ class Choice:
 
     Three or more numbers are searched in their order of size; other values have no order. `descriptors` is a
     table of the labels' properties, with a row for each, so that a result for one label informs similar ones.
+    `descriptors="model"` asks the study's language model for that table.
     """
 
     choices: Sequence[Any]

@@ -84,6 +84,27 @@ class Space:
         return {**self.parameters, **fidelity}
 
     @property
+    def tables(self) -> dict[str, Descriptors]:
+        """The descriptors of each Choice that has any."""
+        choices = {name: each for name, each in self.parameters.items() if isinstance(each, Choice)}
+        return {name: each.descriptors for name, each in choices.items() if isinstance(each.descriptors, Descriptors)}
+
+    @property
+    def undescribed(self) -> list[str]:
+        """The parameters whose descriptors a model is asked for."""
+        return [name for name, table in self.tables.items() if table.wanted]
+
+    def described(self, tables: Mapping[str, Descriptors]) -> Space:
+        """This space, with these descriptors for those of its parameters that take theirs from a model."""
+        spec: dict[str, Any] = self.declared
+        own = {name: table for name, table in self.tables.items() if table.from_model and name in tables}
+        if not (changed := [name for name, table in own.items() if tables[name] != table]):
+            return self
+        spec |= {name: replace(spec[name], descriptors=tables[name]) for name in changed}
+        constraints = [each if isinstance(each, Function) else each.label for each in self.constraints]
+        return self._feasible(spec, constraints, self.is_array, self.missing_functions)
+
+    @property
     def domain(self) -> Domain:
         return self._unconstrained.domain
 
@@ -244,7 +265,7 @@ class Space:
             if isinstance(parameter, Choice):
                 entry["choices"] = [self._value_to_plain(name, choice) for choice in parameter.choices]
                 if table := entry.pop("descriptors"):
-                    entry["descriptors"] = {"names": table.names, "rows": table.rows}
+                    entry["descriptors"] = table.to_plain()
             if parameter.when:
                 when = parameter.when.items()
                 entry["when"] = {parent: [self._value_to_plain(parent, v) for v in values] for parent, values in when}
@@ -271,12 +292,17 @@ class Space:
             if "choices" in options:
                 options["choices"] = from_plain(options["choices"])
             if table := options.get("descriptors"):
-                options["descriptors"] = Descriptors(tuple(table["names"]), tuple(map(tuple, table["rows"])))
+                options["descriptors"] = Descriptors.from_plain(table)
             options["when"] = {parent: from_plain(values) for parent, values in (entry["when"] or {}).items()}
             spec[entry["name"]] = _KINDS[entry["type"]](**options)
-        space = cls.__new__(cls)  # a stored space is known to be feasible, so reading it does not search it
-        space._declare(list(spec.values()) if plain["array"] else spec, plain["constraints"])
-        space.missing_functions = plain["functions"]
+        return cls._feasible(spec, plain["constraints"], plain["array"], plain["functions"])
+
+    @classmethod
+    def _feasible(cls, spec: dict[str, Any], constraints: Any, is_array: bool, missing_functions: int) -> Space:
+        """A space that is known to be feasible, and so is not searched."""
+        space = cls.__new__(cls)
+        space._declare(list(spec.values()) if is_array else spec, constraints)
+        space.missing_functions = missing_functions
         return space
 
 

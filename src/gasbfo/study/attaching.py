@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 lazy import logging
 
-from gasbfo.space.axes import Categorical, make_axis
+from gasbfo.space.axes import Axis, Categorical, make_axis
+from gasbfo.space.descriptors import FROM_MODEL, MODEL_LABELS, MODEL_LABELS_IN_ALL, Descriptors
 from gasbfo.space.messages import naming
 from gasbfo.space.parameters import Choice
 from gasbfo.store.definition import Attachment, Definition, as_stored
@@ -24,11 +25,18 @@ CHANGED_MEANWHILE = "The study was redefined by another process meanwhile. Try a
 
 def described(spec: Any, stored: Definition | None, *, keep: bool) -> Any:
     """A space as users give it, with its descriptors read. With `keep`, a Choice without any gets the stored ones."""
-    if isinstance(spec, Mapping):
-        return {name: _described(name, given, stored, keep) for name, given in spec.items()}
-    if isinstance(spec, list | tuple):
-        return [_described(f"x{j}", given, stored, keep) for j, given in enumerate(spec)]
-    return spec
+    if not isinstance(spec, Mapping | list | tuple):
+        return spec
+    named = spec if isinstance(spec, Mapping) else {f"x{j}": given for j, given in enumerate(spec)}
+    read = {name: _described(name, given, stored, keep) for name, given in named.items()}
+    tables = [each.descriptors for each in read.values() if isinstance(each, Choice) and each.descriptors]
+    sizes = [len(table.rows) for table in tables if table.from_model]
+    if max(sizes, default=0) > MODEL_LABELS or sum(sizes) > MODEL_LABELS_IN_ALL:
+        raise ValueError(
+            f'descriptors="model" serves up to {MODEL_LABELS} labels in a Choice and {MODEL_LABELS_IN_ALL} in a space, '
+            f"not {' + '.join(map(str, sizes))}. Give a table."
+        )
+    return read if isinstance(spec, Mapping) else list(read.values())
 
 
 def _described(name: str, given: Any, stored: Definition | None, keep: bool) -> Any:
@@ -39,6 +47,8 @@ def _described(name: str, given: Any, stored: Definition | None, keep: bool) -> 
         return given
     with naming(name):
         axis: Any = make_axis(replace(given, descriptors=None))
+        if isinstance(given.descriptors, str) and given.descriptors == FROM_MODEL:
+            return replace(axis.parameter, descriptors=_from_model(axis, before))
         if kept and (given.descriptors is None or _is_gone(given.descriptors)):
             assert isinstance(before, Categorical)
             if as_stored(axis.plains) == as_stored(before.plains):
@@ -46,6 +56,22 @@ def _described(name: str, given: Any, stored: Definition | None, keep: bool) -> 
         if given.descriptors is None:
             return axis.parameter
         return replace(axis.parameter, descriptors=read_descriptors(given.descriptors, axis.parameter.choices))
+
+
+def _from_model(axis: Categorical, before: Axis | None) -> Descriptors:
+    """The stored rows of the labels that remain, also from a user's table. A new label makes a table wanted."""
+    if isinstance(before, Categorical) and (kept := before.parameter.descriptors):
+        by_label = dict(zip(map(as_stored, before.plains), kept.rows, strict=True))
+        rows = [by_label.get(as_stored(plain)) for plain in axis.plains]
+        if None in rows and not kept.from_model:
+            raise ValueError(
+                "its stored descriptors are yours, and lack a new label. Give a table that has it; or, to ask a "
+                "model, first change the space to have none"
+            )
+        if any(rows):
+            filled = tuple((None,) * len(kept.names) if row is None else row for row in rows)
+            return replace(kept, rows=filled, wanted=kept.wanted or None in rows)
+    return Descriptors((), ((),) * axis.levels, wanted=True)
 
 
 class Attaching:

@@ -16,7 +16,7 @@ from gasbfo.llm.model import LLM
 from gasbfo.pheromone.condensers import Consultation, ModelCondenser, call_condenser
 from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
-from gasbfo.pheromone.reply import Form
+from gasbfo.pheromone.reply import Draw, Form
 from gasbfo.store.trial import MODEL
 
 PATIENCE = 3  # consultations in a row without advice, after which the model is left alone
@@ -55,6 +55,9 @@ class Consultant:
         self._checked = self._closed = False
         self._slow = False  # it has missed a deadline, so it is not waited for until it answers in time again
         self._failures, self._cause, self._rest_until = 0, "", 0.0
+        own = [record for record in self._records.values() if record.model == self.name and record.draws]
+        if own and isinstance(own[-1].draws[0], str):  # a run may have ended before it stored this advice
+            self._results.put(own[-1])
         self._tally()
 
     def check(self) -> None:
@@ -72,7 +75,8 @@ class Consultant:
         A model is sent `prompt`, and answers in `form`. A callable reads the digest itself.
         """
         if isinstance(self._condenser, ModelCondenser):
-            key = fingerprint(self._condenser.model, digest.index, digest.draws, prompt)
+            shown = prompt if form.anonymous else ""  # a described prompt changes as soon as its reply is stored
+            key = fingerprint(self._condenser.model, digest.index, digest.draws, shown)
             condense = partial(self._condenser, digest, prompt, form)
         else:
             key = fingerprint(self.name, digest)
@@ -91,7 +95,7 @@ class Consultant:
             self._thread = Thread(target=self._work, args=(blank, condense), name="gasbfo-consult", daemon=True)
             self._thread.start()
 
-    def collect(self) -> list[tuple[int, list[Emission]]]:
+    def collect(self) -> list[tuple[int, list[Draw]]]:
         """The valid draws that have come in since the last call, by the digest's index. Never blocks."""
         collected = []
         while not self._results.empty():

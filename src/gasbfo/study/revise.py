@@ -48,6 +48,8 @@ def establish(change: Change, history: History, wanted: Definition, attaching: A
             f"{history.file.path} holds a study with seed {stored.seed}, not {wanted.seed}. "
             "Leave the seed out to go on with it, or use another file."
         )
+    if wanted.space.undescribed:  # another process may have heard a model's since this one looked
+        wanted = wanted.described({name: each for name, each in stored.space.tables.items() if each.labelled_by})
     given = {
         "budget": wanted.budget,
         "description": wanted.description,

@@ -24,6 +24,8 @@ from gasbfo.surrogate.ladder import FULL, Ladder
 lazy from gasbfo.advice.policy import Policy
 lazy from gasbfo.colony.loop import Colony, Proposal
 lazy from gasbfo.colony.plate import Plate
+lazy from gasbfo.pheromone.reply import Draw
+lazy from gasbfo.study.hearing import hear_consultation
 lazy from gasbfo.study.shortlist import shortlist
 
 
@@ -50,7 +52,8 @@ class Search:
     def __init__(self, history: History, model: str | None) -> None:
         self._history = history
         self._model = model
-        self._replies: list[tuple[int, list[Emission]]] = []  # to digests, and not yet taken in
+        self._unheard: list[tuple[int, list[Draw]]] = []  # replies to digests, by their index
+        self._replies: list[tuple[int, list[Emission]]] = []  # those for the field, and not yet taken in
         self._policy: Policy | None = None
         self._rows: Rows | None = None
         self._knowledge: Knowledge | None = None
@@ -108,17 +111,23 @@ class Search:
         self._starts, self._starts_read = starts, (history.epoch, len(history.trials))
         return starts
 
-    def hear(self, replies: list[tuple[int, list[Emission]]]) -> None:
+    def hear(self, replies: list[tuple[int, list[Draw]]]) -> None:
         """Outside a transaction: take a model's replies. Advice is stored at once; draws for the field wait."""
         history = self._history
         with history.lock:
-            self._replies += replies
-            if self._model and self._replies and not resolve(history.definition.strategy).anonymous:
-                with history.writing() as change:
-                    draws = [draw for _, draws in self._replies for draw in draws]
-                    advice = suggestions.from_draws(history.definition.space, self._model, draws)
-                    suggestions.record(change, history, advice)
-                self._replies = []
+            self._unheard += replies
+            while self._model and self._unheard:
+                index, draws = self._unheard[0]
+                emissions = [draw for draw in draws if isinstance(draw, Emission)]
+                if resolve(history.definition.strategy).anonymous:
+                    self._replies += [(index, emissions)] if emissions else []
+                else:
+                    with history.writing() as change:
+                        points = suggestions.from_draws(history.definition.space, self._model, emissions)
+                        suggestions.record(change, history, points)
+                        for text in (draw for draw in draws if isinstance(draw, str)):
+                            hear_consultation(change, history, self._model, text, index)
+                del self._unheard[0]  # only now, so that a write that fails loses no reply
 
     def step(self, change: Change, request: Request) -> Plan | Digest | None:
         """The next trial, with the colony's state and events added to `change`; see `Colony.step`."""

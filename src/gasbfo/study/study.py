@@ -28,10 +28,12 @@ from gasbfo.study import revise, setup
 from gasbfo.study.attaching import CHANGED_MEANWHILE, Attaching, described
 from gasbfo.study.runs import Runs
 from gasbfo.study.search import Plan, Request
-from gasbfo.study.view import StudyView
+from gasbfo.study.view import CHAT, StudyView
+lazy from gasbfo.advice.reply import Heard
 lazy from gasbfo.store.importing import Imported, merge
 lazy from gasbfo.store.table_in import read_rows
 lazy from gasbfo.study.consult import Consultant
+lazy from gasbfo.study.hearing import hear_pasted, model_source
 lazy from gasbfo.study.identity import Identity
 
 LARGEST_BATCH = 10_000
@@ -235,6 +237,19 @@ class Study(StudyView):
             (advice,) = from_guesses(self._history.definition.space, [said])
             add_guesses(change, self._history, [advice])
             return replace(advice, since=change.next_number)
+
+    def reply(self, text: str, by: str = CHAT) -> Heard:
+        """Take a model's reply to `prompt()`, as copied from a chat. Print the result to see what was left out.
+
+        Args:
+            by: The model's name. Its advice has the source "model:NAME", and earns its own trust.
+        """
+        if not isinstance(text, str):
+            raise TypeError(f"A reply is text, not {type(text).__name__}.")
+        with self._history.writing() as change:
+            if self.settings.anonymous:
+                raise ValueError("An anonymous strategy takes no pasted reply, as only a run can make its prompt.")
+            return hear_pasted(change, self._history, model_source(by), text)
 
     def begin(self, params: Any) -> Trial:
         """Record a point of your own as pending, so that asks avoid it. It is charged, even past the budget."""

@@ -30,8 +30,8 @@ from gasbfo.study.search import Search
 from gasbfo.surrogate.archive import Archive
 from gasbfo.wording import count, plural
 lazy from gasbfo.advice.accounts import accounts
-lazy from gasbfo.advice.named import NamedPoints
-lazy from gasbfo.advice.prompt import described_prompt
+lazy from gasbfo.advice.prompt import Background, described_prompt
+lazy from gasbfo.advice.reply import described_form
 lazy from gasbfo.advice.usage import Usage, usage
 lazy from gasbfo.pheromone.prompt import anonymous_prompt
 lazy from gasbfo.pheromone.reply import Form, unit_form
@@ -39,8 +39,12 @@ lazy from gasbfo.report import Report
 lazy from gasbfo.store.table_out import Expected, columns_of, write_table
 lazy from gasbfo.study.calibration import calibration
 lazy from gasbfo.study.consult import Consultant
+lazy from gasbfo.study.hearing import last_heard, model_source
 lazy from gasbfo.surrogate.estimate import estimate_best
 lazy from gasbfo.surrogate.forecast import Forecast
+lazy from gasbfo.surrogate.noise import Noise
+
+CHAT = "chat"  # the name of a model whose replies are pasted
 
 
 class StudyView:
@@ -188,13 +192,16 @@ class StudyView:
                 self.definition, self.result(), self.events(), self.archive(), self.progress, self.running(), self.path
             )
 
-    def prompt(self) -> str:
-        """The text that a language model would be sent now. Nothing is sent."""
+    def prompt(self, by: str | None = None) -> str:
+        """The text that a language model would be sent now. Nothing is sent: paste it into a chat, and see `reply`.
+
+        It reminds the model `by` of its earlier advice: by default the study's `llm`, or else the last to reply.
+        """
         with self._history.reading() as history:
             spent = math.ceil(history.spent)
             remaining = max(0, (history.definition.budget or 0) - spent)
             without_memory = Digest(0, len(self.space.names), spent, remaining, 1, (), (), ())
-            return self._question(without_memory)[0]
+            return self._question(without_memory, None if by is None else model_source(by))[0]
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the study as one HTML page that needs no network, and return its path."""
@@ -240,6 +247,7 @@ class StudyView:
             guards=dict(+guards),
             advice=advice,
             related=related,
+            descriptors={name: table for name, table in definition.space.tables.items() if table.from_model},
             calibration=self._calibration(recommended) if estimate and definition.goals.matches else None,
             study=self,
         )
@@ -285,13 +293,31 @@ class StudyView:
         with self._history.reading() as history:
             return calibration(history, self._search.archive(residuals=True), fit)
 
-    def _question(self, digest: Digest) -> tuple[str, Form]:
-        """The prompt for a model, and how its reply gives positions. An anonymous one shows only the digest."""
-        with self._history.reading():
+    def _question(self, digest: Digest, source: str | None = None) -> tuple[str, Form]:
+        """The prompt for a model, and the form of its reply. An anonymous one shows only the digest."""
+        with self._history.reading() as history:
             if self.settings.anonymous:
                 return anonymous_prompt(digest), unit_form(digest.dimension)
-            prompt = described_prompt(self.space, self.goals, self.description, self.trials)
-            return prompt, NamedPoints(self.space).form()
+            source = source or (self._consultant.source if self._consultant else last_heard(history))
+            budget, archive = history.definition.budget, self._search.archive()
+            own = (each for each in accounts(history, lambda: archive) if each.source == source)
+            background = Background(
+                left=None if budget is None else max(0, int(budget - history.spent)),
+                noise=Noise(archive, np.isfinite(archive.y)).level.tolist() if len(archive.y) else [],
+                account=next(own, None),
+                related=self._related(archive),
+            )
+            prompt = described_prompt(self.space, self.goals, self.description, self.trials, background)
+            return prompt, described_form(self.space)
+
+    def _related(self, archive: Archive) -> list[tuple[Point, str]]:
+        """The best setting and the verdict of each related study that is of use, the most trusted first."""
+        if not self.definition.related:
+            return []
+        knowledge, space = self._search.knowledge, self.space
+        judged = zip(knowledge.accounts(archive), knowledge.studies, strict=True)
+        used = sorted((pair for pair in judged if pair[0].trust is not None), key=lambda pair: -(pair[0].trust or 0))
+        return [(study.best(space, self.goals.names), account.verdict) for account, study in used]
 
     def _spent_out(self, held: Point = {}) -> bool:  # noqa: B006 (it is only read)
         """Whether the budget has no room for a full evaluation, or for one at a level that is held."""
