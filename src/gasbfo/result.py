@@ -15,6 +15,7 @@ lazy from gasbfo.advice import phrases
 lazy from gasbfo.advice.accounts import Account
 lazy from gasbfo.advice.usage import Usage
 lazy from gasbfo.known.related import RelatedAccount
+lazy from gasbfo.space.descriptors import Descriptors
 lazy from gasbfo.store.definition import Definition
 lazy from gasbfo.surrogate.archive import Archive
 
@@ -75,6 +76,7 @@ class Result[S: Readable = Any]:
     guards: dict[str, int] = field(default_factory=dict)  # how often each guard acted
     advice: list[Account] = field(default_factory=list)  # for each model or person: advice, gain and cost
     related: list[RelatedAccount] = field(default_factory=list)  # how far each related study is trusted
+    descriptors: dict[str, Descriptors] = field(default_factory=dict)  # those that a model gives, by parameter
     calibration: Calibration | None = None  # None without a `Match`, or with `estimate=False`
     study: S | None = None  # the study as it is now; None in a pickled copy
 
@@ -149,6 +151,8 @@ class Result[S: Readable = Any]:
             lines.append(("partly measured", waiting))
         lines.append(("condenser", str(self.usage) if self.usage else "numeric (no language model)"))
         lines += [("related", str(each)) for each in self.related]
+        for name, table in self.descriptors.items():
+            lines.append(("descriptors", "; ".join(filter(None, [f"{name}: {table.origin}", ", ".join(table.names)]))))
         for account in self.advice:
             lines += self._advice_lines(account)
         if self.guards and self.usage:  # without a model, they are the search's own affair

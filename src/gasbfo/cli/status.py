@@ -53,6 +53,7 @@ def status(args: argparse.Namespace) -> None:
             "spend": usage and {"requests": usage.requests, "tokens": usage.tokens, "cost": usage.cost},
             "advice": [plain_account(space, account) for account in result.advice],
             "related": [asdict(each) for each in result.related],
+            "descriptors": {name: table.to_plain() for name, table in result.descriptors.items()},
             "guards": result.guards,
         }
     )

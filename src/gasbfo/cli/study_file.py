@@ -20,6 +20,7 @@ from gasbfo.evaluate.external.command import CommandOptions
 from gasbfo.evaluate.options import check_workers, suggest
 from gasbfo.evaluate.stopping import Limits
 from gasbfo.llm.model import LLM
+from gasbfo.space.descriptors import FROM_MODEL
 from gasbfo.space.fidelity import Fidelity, Levels
 from gasbfo.space.matches import Match
 from gasbfo.space.parameters import Choice, Float, Int
@@ -235,7 +236,7 @@ def _parameter(name: str, table: ParameterTable, home: Path) -> Any:
     given = {key: value for key, value in _given(table).items() if key != "type"}
     is_fidelity = not given.keys().isdisjoint(["cheapest", "full", "levels"])
     kind = (table.type or ("fidelity" if is_fidelity else "choice" if "choices" in given else "float")).lower()
-    if isinstance(table.descriptors, str):
+    if isinstance(table.descriptors, str) and table.descriptors != FROM_MODEL:
         given["descriptors"] = _within(home, table.descriptors)
     try:
         if kind not in _KINDS:

@@ -86,8 +86,20 @@ def _digest(context: Context) -> Digest:
     )
 
 
-def absorb(channel: ChannelState, audit: Audit, index: int, draws: Sequence[Emission], d: int, source: str) -> None:
-    """Vote on the draws, and make the survivors the field. Without survivors, the previous field stays."""
+def absorb(
+    channel: ChannelState,
+    audit: Audit,
+    index: int,
+    draws: Sequence[Emission],
+    d: int,
+    source: str,
+    *,
+    tried: bool = False,
+) -> None:
+    """Vote on the draws, and make the survivors the field. Without survivors, the previous field stays.
+
+    Its best point is evaluated if it is confident, or is to be `tried` because no strain would follow the field.
+    """
     if index <= channel.absorbed:
         return audit.guard("stale reply")
     channel.absorbed = index
@@ -96,6 +108,6 @@ def absorb(channel: ChannelState, audit: Audit, index: int, draws: Sequence[Emis
         return audit.guard("no majority")
     field, clipped = clip_weights(voted)
     channel.field, channel.source = field, source
-    channel.confident_of = (field.focus or field.regions[0].centre) if field.confident else None
+    channel.confident_of = (field.focus or field.regions[0].centre) if field.confident or tried else None
     audit.record("field", index=index, source=source, **json.decode(json.encode(field)))
     return audit.guard("weight clip", int(clipped))

@@ -98,7 +98,8 @@ class Colony:
     def absorb(self, index: int, draws: Sequence[Emission]) -> None:
         """Take the valid replies to digest `index`. A region needs a majority of the draws that were asked for."""
         missing = [Emission(())] * (self.settings.draws - len(draws))
-        channel.absorb(self.state.channel, self.audit, index, [*draws, *missing], self.box.d, "model")
+        unheeded = not any(strain.follows_field for strain in self._strains)
+        channel.absorb(self.state.channel, self.audit, index, [*draws, *missing], self.box.d, "model", tried=unheeded)
 
     def _own_design(self, context: Context) -> Proposal | None:
         """The next point of a strain's own design, if it is new."""
@@ -129,13 +130,16 @@ class Colony:
         if plate and (first := first_of_plate(context, plate)):
             return Proposal(*first)
         order = turn_order(context, strains)
-        while not (digest := channel.condense(context, by_adviser=self.adviser)):
-            found = _iterate(context, order[state.idle % len(order)])
+        while True:
+            strain = order[state.idle % len(order)]
+            would_be_unheard = self.adviser and strain.takes_over()
+            if not would_be_unheard and (digest := channel.condense(context, by_adviser=self.adviser)):
+                return digest
+            found = _iterate(context, strain)
             if found or state.idle >= self.settings.patience:
                 state.idle = 0
                 return found
             state.idle += 1
-        return digest
 
     def _observe(self, context: Context, strains: Sequence[Strain]) -> None:
         """Tell the strains and the collective memory of the results since the last ask, as far as that holds them."""
@@ -149,7 +153,8 @@ class Colony:
 
 def _iterate(context: Context, strain: Strain) -> Proposal | None:
     """One iteration, which spends at most one evaluation."""
-    rng, confident = context.rng(Stream.STRAIN), gate.confident_point(context)
+    waits = context.state.channel.source == "model" and strain.takes_over()  # a point that was paid for is kept
+    rng, confident = context.rng(Stream.STRAIN), None if waits else gate.confident_point(context)
     channel.advance(context)
     if confident is not None and not strain.takes_over():
         strain.pass_turn(rng)

@@ -34,6 +34,7 @@ class Strain:
     opens: ClassVar[bool] = False  # whether it makes the first moves, for which the design starts at the centre
     refines: ClassVar[bool] = False  # whether it closes in on the best point, so that its results show convergence
     leaves: ClassVar[bool] = False  # whether it works in other basins, so that its poor results say nothing
+    follows_field: ClassVar[bool] = False  # whether the pheromone field steers it at every iteration
 
     def __init__(self, context: Context) -> None:
         self.context, self.box, self.observations = context, context.box, context.observations

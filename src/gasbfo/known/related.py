@@ -1,13 +1,15 @@
 """An earlier study, as far as it bears on this one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 
 from gasbfo.arrays import Bools, Floats
-from gasbfo.known.points import Points
+from gasbfo.known.points import EMPTY, Points
+from gasbfo.space.space import Space
 from gasbfo.wording import count
 
 
@@ -20,6 +22,14 @@ class RelatedStudy:
     losses: dict[str, Floats]  # (n,) by this study's objective: lower is better, on any scale; NaN where unknown
     feasible: Bools  # (n,) False where a result is known to break a constraint
     notes: tuple[str, ...]  # what was left out, or does not match
+
+    def best(self, space: Space, objectives: Sequence[str]) -> dict[str, Any]:
+        """Its best setting, a feasible one if it has any, by the first of the objectives that it speaks for."""
+        losses = next(self.losses[name] for name in objectives if name in self.losses)
+        row = np.lexsort((losses, ~self.feasible, np.isnan(losses)))[:1]
+        shared = [name for name in space.names if self.points.fits(name, space)]
+        filled = [name for name in shared if self.points.columns[name].codes[row[0]] != EMPTY]
+        return {name: self.points.values(name, space, row).item(0) for name in filled}
 
     def dump(self) -> bytes:
         """All but its name, as MessagePack."""

@@ -1,13 +1,14 @@
 """What a study is about, and what that makes of each trial."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
+from gasbfo.space.descriptors import Descriptors
 from gasbfo.space.goals import Goals
 from gasbfo.space.marks import Mark, Marks, first_changed
 from gasbfo.space.parameters import Choice
@@ -84,11 +85,17 @@ class Definition:
         levels = ((name, first_changed(self.marks.get(name, ()), own)) for name, own in marks.items())
         return next(((name, level) for name, level in levels if level is not None), None)
 
+    def described(self, tables: Mapping[str, Descriptors]) -> Definition:
+        """With these model-labelled descriptors."""
+        space = self.space.described(tables)
+        return self if space is self.space else dataclasses.replace(self, space=space, goals=self.goals.bind(space))
+
     def revived(self, own: Unstorable) -> Definition:
         """A loaded definition with this process's own objects, as far as they fit it."""
-        alike = own.space and as_stored(own.space.to_plain()) == as_stored(self.space.to_plain())
-        if own.space and alike and not self.changed_choice(own.marks):
-            space = own.space
+        declared = own.space and own.space.described(self.space.tables)  # a model may have given some since
+        alike = declared and as_stored(declared.to_plain()) == as_stored(self.space.to_plain())
+        if declared and alike and not self.changed_choice(own.marks):
+            space = declared
         elif own.functions and self.space.missing_functions and (own.space or self.space).names == self.space.names:
             space = Space(self.space, own.functions)
         else:

@@ -29,6 +29,7 @@ class Forager(Strain):
 
     prior = Prior()
     share = 1.0
+    follows_field = True
     staleness = 0.05  # a model of all results hardly changes with one more
 
     @cached_property

@@ -25,6 +25,7 @@ GUARDS = {
     "stale reply": "Advice came after newer advice, and was ignored.",
     "numerical fault": "A surrogate could not be fitted, so a well-spread point was evaluated.",
     "invalid": "A reply was malformed or out of bounds.",
+    "left_out": "A point, trend, region or table in a reply could not be used. The rest was kept.",
     "truncated": "A reply was cut off.",
     "busy": "The provider had a rate limit or a server error.",
     "rejected": "The server refused the request.",
