@@ -76,6 +76,7 @@ def main(command: list[str]) -> int:
     program, model, port, log = install_server(), install_model(), free_port(), HOME / "server.log"
     options = ["--alias", NAME, "--host", "127.0.0.1", "--port", str(port), "--no-webui"]
     options += ["--ctx-size", "8192", "--threads", str(THREADS), "--parallel", "1"]
+    options += ["--temp", "0"]  # for requests that name no temperature, so that runs repeat
     options += ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32"]  # twice as fast on a CPU
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the server is stopped below
     with log.open("w") as output:

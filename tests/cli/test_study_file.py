@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from provider_mocks import MockProvider, advice
 
 import gasbfo
 from gasbfo.cli import main
@@ -119,6 +120,18 @@ def test_a_missing_file_is_named(capsys):
 
 
 VOLUMES = '[parameters]\nvolume = { choices = [5, 10], unit = "mL", note = "the vial" }\n'
+
+
+def test_a_models_effort_and_settings_reach_it_and_not_the_store():
+    with MockProvider(lambda call: advice({"x": 0.5})) as mock:
+        table = f'[llm]\nmodel = "m"\nbase_url = "{mock.url}"\neffort = "low"\n'
+        settings = '[llm.settings]\nseed = 7\nextra_headers = { X-Key = "in-the-file-only" }\n'
+        with StudyFile.read(written(X + table + settings)).study(consult=True) as study:
+            study.ask()
+    (call,) = mock.calls
+    assert (call.body["reasoning_effort"], call.body["seed"], call.headers["x-key"]) == ("low", 7, "in-the-file-only")
+    assert "temperature" not in call.body
+    assert b"in-the-file-only" not in Path("study.db").read_bytes()
 
 
 def test_a_choice_keeps_its_unit_and_the_model_is_told_it():

@@ -1,5 +1,6 @@
 """What the actions of `gasbfo bench` do."""
 
+import json
 import math
 import os
 import sys
@@ -99,10 +100,15 @@ def _choose(args: Namespace) -> dict[str, Experiment]:
 
 
 def _model(args: Namespace) -> LLM | None:
-    names = ("base_url", "max_cost", "max_tokens", "max_reply_tokens", "timeout")
+    names = ("base_url", "max_cost", "max_tokens", "max_reply_tokens", "timeout", "effort", "settings")
     given = {name: value for name in names if (value := getattr(args, name)) is not None}
     if given and not args.llm:
         raise ValueError(f"--{next(iter(given)).replace('_', '-')} needs --llm.")
+    if "settings" in given:
+        try:
+            given["settings"] = json.loads(given["settings"])
+        except ValueError as error:
+            raise ValueError(f"""--settings must be JSON, such as '{{"seed": 1}}': {error}""") from None
     return LLM(args.llm, **given) if args.llm else None
 
 

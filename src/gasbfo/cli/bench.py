@@ -32,7 +32,9 @@ def add_parser(subparsers: Any) -> None:
     add("--max-cost", type=float, metavar="DOLLARS", help="for each cell")
     add("--max-tokens", type=float, metavar="N", help="for each cell")
     add("--max-reply-tokens", type=int, metavar="N", help="for each reply")
-    add("--timeout", type=float, metavar="SECONDS", help="for each reply (default: 120)")
+    add("--timeout", type=float, metavar="SECONDS", help="for each reply (default: 600)")
+    add("--effort", metavar="LEVEL", help="how much the model reasons, from none to max")
+    add("--settings", metavar="JSON", help="further settings of the model, as in gasbfo.LLM")
     add("--yes", action="store_true", help="spend tokens on a hosted model without asking")
     bench.set_defaults(handler=_handle)
 

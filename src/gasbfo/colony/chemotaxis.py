@@ -34,7 +34,8 @@ def directions(pull: Floats, gradient: Floats, settings: Settings, rng: np.rando
     run = run_direction(pull, gradient, settings.attraction)
     has_slope = np.abs(run).sum(1) > 0
     tumbles = guarded | (rng.random(len(run)) < tumble_probability(agreed, settings)) | ~has_slope
-    return np.where(tumbles[:, None], unit(rng.standard_normal(run.shape)), run), guarded
+    new_directions = unit(rng.standard_normal(run.shape))
+    return np.where(tumbles[:, None], new_directions, run), guarded
 
 
 def step_length(progress: float, d: int, first: float, last: float) -> float:

@@ -35,7 +35,8 @@ class Neighbourhood:
         self._rows = neighbours(self._box.domain, x, residuals.coordinates, row, among)
         self._x, self._residuals, self._centre = x[self._rows], residuals[self._rows], self._box.snap(x[row])
         coordinates = self._residuals.coordinates
-        self._plain = coordinates / (np.hypot.reduce(coordinates[0]) or 1.0)  # so that the row's own sum is 1
+        size = np.hypot.reduce(coordinates[0])
+        self._plain = coordinates / (size or 1.0)  # so that the row's own sum is 1
 
     @cached_property
     def _exact(self) -> Misfit:

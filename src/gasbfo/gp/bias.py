@@ -66,4 +66,5 @@ def _depths(x: Floats, d: int) -> Floats:
 
 def _shared(a: Floats, b: Floats) -> Floats:
     """(n, m) the length of the walk that two points have in common."""
-    return np.minimum(a[:, :1], b[:, 0]) + np.minimum(a[:, 1:2], b[:, 1])
+    first, second = np.minimum(a[:, :1], b[:, 0]), np.minimum(a[:, 1:2], b[:, 1])
+    return first + second

@@ -34,7 +34,8 @@ def _jacobian_points(gp: GP) -> Floats:
     """
     ranked = np.sort(gp.warped)
     runner_up = min(np.searchsorted(ranked, ranked[0], "right"), len(ranked) - 1)
-    return np.maximum(ranked[1:], ranked[runner_up])
+    rest, floor = ranked[1:], ranked[runner_up]
+    return np.maximum(rest, floor)
 
 
 def derivatives(gp: GP) -> tuple[Floats, Floats]:

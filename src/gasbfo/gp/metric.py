@@ -74,7 +74,8 @@ class Metric:
         """Derivatives by the weights of whitened points' `products` -> those by the diagonal, and by the pairs."""
         by_diagonal, by_pairs = -2 * by_products, by_products[:, :0]
         if self.rotated:  # the derivative of the matrix exponential (Daleckii and Krein)
-            gaps = np.maximum(np.abs(log_lengthscales[:, None] - log_lengthscales), CLOSEST)
+            apart = np.abs(log_lengthscales[:, None] - log_lengthscales)
+            gaps = np.maximum(apart, CLOSEST)
             in_principal = by_diagonal.reshape(-1, *gaps.shape) * (np.sinh(gaps) / gaps)
             by_matrix = directions @ in_principal @ directions.T
             row, column = self.pairs

@@ -29,7 +29,9 @@ class Warp:
         return cls(low, float(max(excess[len(excess) // 2], excess[-1] / DYNAMIC_RANGE)) if len(excess) else 1.0)
 
     def __call__(self, y: Floats | float) -> Floats:
-        return np.log1p(np.maximum((y - self.low) / self.typical / self.offset, LOWEST))
+        scaled = (y - self.low) / self.typical / self.offset
+        bounded = np.maximum(scaled, LOWEST)
+        return np.log1p(bounded)
 
     @property
     def unit(self) -> float:

@@ -17,7 +17,7 @@ from gasbfo.pheromone.prompt import retry_prompt
 from gasbfo.pheromone.reply import Draw, Form, InvalidReply, validate
 from gasbfo.wording import one_line
 
-TEMPERATURE = 0.7  # the paper's, for self-consistency draws; a lone draw and a retry decode at 0
+TEMPERATURE = 0.7  # the paper's, for self-consistency draws; its lone draws and retries decode at 0
 _PAUSE, _LONGEST_PAUSE = 1.0, 5.0  # seconds before a busy provider is tried again: short, since the search is waiting
 
 
@@ -43,7 +43,9 @@ class ModelCondenser:
 
     def __call__(self, digest: Digest, prompt: str, form: Form, blank: Consultation) -> Consultation:
         schema = form.schema if self._takes_schema else None
-        temperature = TEMPERATURE if digest.draws > 1 else 0.0
+        temperature: float | None = None  # the model's own: at 0, those that reason are apt to loop
+        if form.anonymous:
+            temperature = TEMPERATURE if digest.draws > 1 else 0.0
         requests = {k: Request(prompt, temperature, schema, f"{digest.index}/{k}") for k in range(digest.draws)}
         allowance = self._client.llm.max_event_tokens
         draws: dict[int, Draw] = {}
@@ -83,7 +85,8 @@ def _second_try(request: Request, reply: Reply, complaint: str, form: Form) -> R
     if reply.fault in ("", "truncated"):
         complaint = "it was too long, so give fewer regions and shorter sentences" if reply.fault else complaint
         schema = request.schema and form.pinned
-        return replace(request, prompt=retry_prompt(request.prompt, complaint), temperature=0.0, schema=schema)
+        temperature = None if request.temperature is None else 0.0
+        return replace(request, prompt=retry_prompt(request.prompt, complaint), temperature=temperature, schema=schema)
     if reply.fault == "rejected" and request.schema:
         return replace(request, schema=None)  # not every server can enforce one, and the prompt states it anyway
     return request if reply.fault == "busy" and _pause(reply) <= _LONGEST_PAUSE else None

@@ -31,7 +31,8 @@ def author(x: Floats, estimates: Floats, confidence: Floats, trail: Floats, scal
     posts[:, VALUE], posts[:, AGENT], posts[:, CONFIDENCE] = estimates, agents, confidence
     posts[:, PREVIOUS] = np.where(known[:, -1], past[:, -1], estimates)
     usual = np.where(known, past, 0).sum(1) / np.maximum(known.sum(1), 1)
-    posts[:, USUAL] = np.where(known[:, -1], usual, estimates)
+    usual = np.where(known[:, -1], usual, estimates)
+    posts[:, USUAL] = usual
     posts[:, BAND], posts[:, HEADING] = FLAT * scale, (axis + 1) * np.sign(move[agents, axis])
     posts[:, POSITION:] = x.round(DECIMALS)
     return posts

@@ -115,7 +115,8 @@ class Facts:
     @cached_property
     def record(self) -> Floats:
         """(n,) the lowest feasible loss so far in the first objective; inf until there is one."""
-        return np.minimum.accumulate(np.where(self.feasible, self.loss[:, 0], np.inf))
+        counted = np.where(self.feasible, self.loss[:, 0], np.inf)
+        return np.minimum.accumulate(counted)
 
     @cached_property
     def gains(self) -> Bools:

@@ -41,14 +41,17 @@ class Continuous:
         self._span = float(self._scale(high)) - self._start
 
     def encode(self, values: Sequence[Any]) -> Floats:
-        return (self._scale(np.array(values, dtype=float)) - self._start) / self._span
+        scaled = self._scale(np.array(values, dtype=float))
+        return (scaled - self._start) / self._span
 
     def values(self, u: Floats) -> NDArray[Any]:
         low, high = self._ends
         x = self._start + u * self._span
         if self.parameter.log:
             x = np.where(u <= 0, low, np.exp(x))
-        return np.where(u >= 1, high, np.minimum(np.maximum(x, low), high))
+        x = np.maximum(x, low)
+        x = np.minimum(x, high)
+        return np.where(u >= 1, high, x)
 
     def check(self, value: Any, outside: bool) -> float:
         return _bounded(float(finite_number(value)), self.parameter, outside)
@@ -80,7 +83,8 @@ class Stepped:
             level = np.floor(np.expm1(self._start + u * self._span) / self._growth + 0.5)
         else:
             level = np.floor(u * float(self.levels))
-        return np.minimum(np.maximum(level, 0.0), float(self.levels - 1))
+        level = np.maximum(level, 0.0)
+        return np.minimum(level, float(self.levels - 1))
 
     def position(self, level: Floats) -> Floats:
         if self.parameter.log:
@@ -89,7 +93,10 @@ class Stepped:
 
     def shifted(self, u: Floats, levels: Floats | float) -> Floats:
         """The positions so many levels from u, within the axis."""
-        return self.position(np.minimum(np.maximum(self.level(u) + levels, 0.0), float(self.levels - 1)))
+        moved = self.level(u) + levels
+        moved = np.maximum(moved, 0.0)
+        moved = np.minimum(moved, float(self.levels - 1))
+        return self.position(moved)
 
     def encode(self, values: Sequence[Any]) -> Floats:
         level = np.array([value - self.parameter.low for value in values], dtype=float) / float(self.step)
@@ -134,7 +141,9 @@ class Even:
     _values: NDArray[Any]
 
     def level(self, u: Floats) -> Floats:
-        return np.minimum(np.maximum(np.floor(u * self.levels), 0.0), self.levels - 1)
+        level = np.floor(u * self.levels)
+        level = np.maximum(level, 0.0)
+        return np.minimum(level, self.levels - 1)
 
     def position(self, level: Floats) -> Floats:
         return (level + 0.5) / self.levels

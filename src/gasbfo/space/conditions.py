@@ -59,7 +59,8 @@ class Conditions:
         """Set one axis's flags, given its parents'."""
         for parent, levels in self.rules.get(child, {}).items():
             level = self._axes[parent].level(u[..., parent])
-            nearest = levels[np.minimum(levels.searchsorted(level), len(levels) - 1)]
+            place = np.minimum(levels.searchsorted(level), len(levels) - 1)
+            nearest = levels[place]
             active[..., child] &= active[..., parent] & (nearest == level)
 
     def count(self, held: Mapping[int, float]) -> float:

@@ -68,7 +68,8 @@ def _distinct_scores(table: Floats) -> Floats:
     """The columns that vary, standardised and each once, in an order of their own. An empty cell is average."""
     table = table[:, np.fmax.reduce(table) > np.fmin.reduce(table)]
     table = table / np.nanmax(np.abs(table), axis=0, initial=0)  # so that no square overflows
-    deviations = np.nan_to_num(table - np.nanmean(table, axis=0))
+    means = np.nanmean(table, axis=0)
+    deviations = np.nan_to_num(table - means)
     scores = (deviations / deviations.std(0)).round(DECIMALS)
     first_signs = np.sign(scores[(scores != 0).argmax(0), np.arange(scores.shape[1])])
     return np.unique(scores * first_signs + 0.0, axis=1)

@@ -27,7 +27,9 @@ def shortest_move(normals: Floats, distance: Floats, equality: Bools, u: Floats)
         gram = system @ system.transpose(0, 2, 1) + 1e-13 * np.eye(k)
         multipliers = wanted / gram[:, 0] if k == 1 else np.linalg.solve(gram, wanted[..., None])[..., 0]
         unbounded = held - np.einsum("mka,mk->ma", system, multipliers)
-        move = np.minimum(np.maximum(unbounded, -u), 1 - u)
+        furthest_down, furthest_up = -u, 1 - u
+        move = np.maximum(unbounded, furthest_down)
+        move = np.minimum(move, furthest_up)
         moves[rows], touching[rows] = move, active
         released = active & ~equality & (multipliers < 0)
         settled = ~released.any(axis=1, keepdims=True)

@@ -59,7 +59,8 @@ class UnconstrainedBox:
     def _round(self, u: Floats) -> Floats:
         u = np.fmin(np.fmax(u, 0.0), 1.0)
         if len(self._even):
-            level = np.minimum(np.floor(u[..., self._even] * self._counts), self._counts - 1)
+            level = np.floor(u[..., self._even] * self._counts)
+            level = np.minimum(level, self._counts - 1)
             u[..., self._even] = (level + 0.5) / self._counts
         for j in self._uneven:
             u[..., j] = self._axes[j].position(self._axes[j].level(u[..., j]))

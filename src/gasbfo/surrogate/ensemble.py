@@ -161,7 +161,8 @@ class Ensemble:
         components = [_Component(member, x, self.noise) for member in self.members]
         mean = self.weights @ [each.mean for each in components]
         low, high = (self._quantile(components, share) for share in (TAIL, 1 - TAIL))
-        return np.array([mean, np.minimum(low, mean), np.maximum(high, mean)])
+        low, high = np.minimum(low, mean), np.maximum(high, mean)
+        return np.array([mean, low, high])
 
     def _quantile(self, components: list[_Component], share: float) -> Floats:
         own = [each.quantile(share) for each in components]

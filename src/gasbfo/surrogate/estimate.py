@@ -62,7 +62,10 @@ def estimate_rows(
     if np.ptp(data.y) < SWAMPED * noise.told[0]:
         mean, sd = archive.y[rows, 0], np.full(len(rows), noise.told[0] / (~observations.failed).sum() ** 0.5)
     else:
-        centre = archive.x[rows[np.lexsort((archive.y[rows, 0], ~feasible))[0]]]
+        values = archive.y[rows, 0]
+        best_first = np.lexsort((values, ~feasible))
+        best_row = rows[best_first[0]]
+        centre = archive.x[best_row]
         surrogate = Surrogate.fit(Fitter(domain, STEPS), "", NOISY, [data.around(centre, MOST_ROWS)], centre)
         mean, sd = _true_values(surrogate, observations, rows)
     freedom = np.inf if noise.told[0] else max(len(data) / RESULTS_PER_FREEDOM, noise.repeats)
@@ -84,11 +87,15 @@ def _true_values(surrogate: Surrogate, observations: Observations, rows: Ints) -
     count = np.bincount(point)[point]
     residual = (archive.y[rows, 0] - mean) / unit
     offset = np.bincount(point, residual)[point] / count  # the point's mean residual
-    own_variance = np.bincount(point, (residual - offset) ** 2)[point] / np.maximum(count - 1, 1)
+    squares = (residual - offset) ** 2
+    scatter, freedom = np.bincount(point, squares), np.maximum(count - 1, 1)
+    own_variance = scatter[point] / freedom
 
     most_scatter = noise.scatter[0] * np.sqrt(noise.repeats / chdtri(noise.repeats, COVERAGE)) if noise.repeats else 0.0
     random_share = np.minimum((max(most_scatter, noise.told[0]) / unit) ** 2, 1)
-    offset_variance = np.fmax(np.maximum(random_share, own_variance), (archive.error[rows, 0] / unit) ** 2) / count
+    seen_variance, told_variance = np.maximum(random_share, own_variance), (archive.error[rows, 0] / unit) ** 2
+    variance = np.fmax(seen_variance, told_variance)
+    offset_variance = variance / count
     confirmed = count >= CONFIRMED
     misfit = np.maximum(1 - random_share, (offset**2 - OUTLYING**2 * offset_variance) * confirmed)
     weight = misfit / (misfit + offset_variance + sys.float_info.min)

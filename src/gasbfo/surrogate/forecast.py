@@ -151,7 +151,8 @@ class Forecaster:
         if noise.repeats or not self.varies:  # repeats that agree show that results are exact
             return np.array([own, own, own])
         mean, low, high = figures
-        return np.array([mean + OWN_WEIGHT * (own - mean), np.minimum(low, own), np.maximum(high, own)])
+        low, high = np.minimum(low, own), np.maximum(high, own)
+        return np.array([mean + OWN_WEIGHT * (own - mean), low, high])
 
     @cached_property
     def _estimates(self) -> Floats:

@@ -29,7 +29,9 @@ def moderated(archive: Archive) -> tuple[Archive, Floats]:
     if (y_units == 1).all() and (g_units == 1).all():
         return archive, y_units
     with np.errstate(all="ignore"):
-        g = np.sign(archive.g) * np.maximum(np.abs(archive.g / g_units), np.finfo(float).tiny)  # each keeps its side
+        sizes = np.abs(archive.g / g_units)
+        sizes = np.maximum(sizes, np.finfo(float).tiny)  # so that each keeps its side
+        g = np.sign(archive.g) * sizes
         return replace(archive, y=archive.y / y_units, g=g, error=archive.error / y_units), y_units
 
 

@@ -121,4 +121,5 @@ def mean_difference(ours: pd.Series, theirs: pd.Series) -> Interval:
 
 def cliffs_delta(ours: Any, theirs: Any) -> float:
     """The chance that our gap is the smaller, less the chance that theirs is."""
-    return float(np.sign(np.subtract.outer(np.asarray(theirs), np.asarray(ours))).mean())
+    differences = np.subtract.outer(np.asarray(theirs), np.asarray(ours))
+    return float(np.sign(differences).mean())

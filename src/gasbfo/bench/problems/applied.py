@@ -50,7 +50,9 @@ def feedback(seed: int) -> Problem:
 
 def _fit(model: Callable[[Floats], Floats], low: Sequence[float], high: Sequence[float], seed: int) -> Problem:
     """Recover a model's parameters from its output: the squared error, in percent of the output's variance."""
-    truth = np.add(low, np.subtract(high, low) * np.random.default_rng([seed, 12]).uniform(0.15, 0.85, len(low)))
+    shares = np.random.default_rng([seed, 12]).uniform(0.15, 0.85, len(low))
+    offsets = np.subtract(high, low) * shares
+    truth = np.add(low, offsets)
     data = model(truth)
     return on_box(lambda x: 100 * np.mean((model(x) - data) ** 2) / np.var(data), low, high, len(low), seed)
 

@@ -90,7 +90,10 @@ class Calibrator(Strain):
         step = np.zeros(box.d)
         direction = self.context.rng(Stream.DESIGN).standard_normal(len(unseen)) @ unseen
         step[axes] = reach * direction / np.linalg.norm(direction)
-        return min(start + step, start - step, key=lambda x: np.abs(x - x.clip(0, 1)).sum())
+        ends = start + step, start - step
+        overhangs = [end - end.clip(0, 1) for end in ends]
+        forth, back = (np.abs(each).sum() for each in overhangs)
+        return ends[int(back < forth)]
 
     def takes_over(self) -> bool:
         if not self._applies or len(self._ranked) < 2 or self.observations.infeasible[self._ranked[0]]:
@@ -143,8 +146,12 @@ class Calibrator(Strain):
         """The next step from the best row of a descent's `path`, or None if it is over."""
         sums, own = self.archive.y[:, 0], self._own
         patience = self.box.d + PATIENCE + len(self.archive.pending)
-        if len(own) > patience and sums[row] > SLOW * sums[path[path <= own[-patience - 1]]].min(initial=np.inf):
-            return None
+        if len(own) > patience:
+            is_early = path <= own[-patience - 1]
+            early = path[is_early]
+            best_then = sums[early].min(initial=np.inf)
+            if sums[row] > SLOW * best_then:
+                return None
         around, radius = self._around(row), self._radius(row)
         by_views = (own > row).sum() % DOUBT < DOUBT - 1 and around.by_views(radius, rng)
         return by_views or around.by_residuals(radius, WORTH, rng)

@@ -65,7 +65,8 @@ class Probe(Strain):
         archive, failed = self.archive, self.observations.failed
         distance = np.linalg.norm(archive.x[:row] - archive.x[row], axis=1)
         near = np.argsort(distance, kind="stable")
-        near = near[~failed[near]][:NEIGHBOURS]
+        worked = ~failed[near]
+        near = near[worked][:NEIGHBOURS]
         if len(near) < 2 or not distance.all():
             return None
         slopes = np.abs(archive.y[near] - archive.y[row]) / distance[near, None]

@@ -25,7 +25,9 @@ def territory(facts: Facts, colours: Mapping[str, str]) -> Picture:
     counted = "Trials" if facts.definition.has_cheap_trials else "Evaluations"
     for axes, rows in zip(panels, parts, strict=True):
         for name, colour in colours.items():
-            own = facts.tried_x[rows[lane[rows] == name]]
+            in_lane = lane[rows] == name
+            own_rows = rows[in_lane]
+            own = facts.tried_x[own_rows]
             dots(axes, *canvas.on_plane(own, facts.plane), color=colour, alpha=0.8)
         if facts.result.recommended:
             best = canvas.on_plane(facts.x[[facts.leader()]], facts.plane)

@@ -37,7 +37,9 @@ def curves(measurements: Mapping[str, Measurement], fitted: Mapping[str, Floats]
         order = np.lexsort((x, rows // each.shape[-1]))  # a table is drawn row by row
         line = order[_extremes(simulated[order])]
         breaks = np.flatnonzero(np.diff(rows[line] // each.shape[-1]) * (len(rows) == len(line))) + 1
-        fit.plot(*np.insert([x[line], simulated[line]], breaks, np.nan, axis=1), color=BLUE, label="best fit", zorder=3)
+        curve = [x[line], simulated[line]]
+        broken = np.insert(curve, breaks, np.nan, axis=1)
+        fit.plot(*broken, color=BLUE, label="best fit", zorder=3)
         shown = _extremes(residuals)
         left.axhline(0, color=INK, lw=0.7)
         dots(left, x[shown], residuals[shown], color=SOFT)

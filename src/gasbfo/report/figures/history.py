@@ -27,9 +27,9 @@ def progress(facts: Facts, recent: int, volume: Floats | None) -> Picture:
         canvas.value_axis(panels[-1], "y", np.array([0.0, 1.0]), "share of today's")
         panels[-1].set_title("The front's hypervolume")
     elif second:
-        panels[-1].step(
-            order[gap > 0], np.minimum(gap[gap > 0], 10 * gap[behind].max()), where="post", color=BLUE, lw=2
-        )
+        is_open, ceiling = gap > 0, 10 * gap[behind].max()
+        heights = np.minimum(gap[is_open], ceiling)
+        panels[-1].step(order[is_open], heights, where="post", color=BLUE, lw=2)
         canvas.value_axis(panels[-1], "y", gap[behind], canvas.objective(facts, 0), log=True)
         panels[-1].set_title("Gap to today's best")
     for axes in panels:
@@ -48,7 +48,8 @@ def _values(axes: Axes, facts: Facts, k: int) -> None:
     failed = facts.tried_spent[[trial.state == "failed" for trial in facts.tried]]
     dots(axes, failed, np.full(len(failed), 0.5 + 0.48 * sign), "failed", transform=axes.get_xaxis_transform(), **CROSS)
     if facts.feasible.any():
-        record = np.fmin.accumulate(np.where(facts.feasible, facts.tamed[:, k], np.nan))
+        counted = np.where(facts.feasible, facts.tamed[:, k], np.nan)
+        record = np.fmin.accumulate(counted)
         axes.step(
             [*order, facts.cost],
             sign * np.append(record, record[-1]),

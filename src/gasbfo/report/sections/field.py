@@ -67,7 +67,8 @@ def _members(facts: Facts, renewal: Renewal) -> tuple[Ints, Bools]:
     during = np.flatnonzero((facts.number >= renewal.start) & (facts.number < renewal.end))
     x = facts.x[during]
     if renewal.space is not facts.space:
-        during = during[np.array([renewal.space.encodable(facts.done[row].point) for row in during], dtype=bool)]
+        has_place = np.array([renewal.space.encodable(facts.done[row].point) for row in during], dtype=bool)
+        during = during[has_place]
         x = renewal.space.encode([facts.done[row].point for row in during])
     return during, np.array([np.linalg.norm(x - r.centre, axis=1) <= r.lengthscale for r in renewal.regions])
 

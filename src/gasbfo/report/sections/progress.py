@@ -125,8 +125,11 @@ def hypervolume(facts: Facts) -> Floats:
     front = facts.tamed[[facts.row(trial) for trial in facts.result.pareto]]
     low, span = front.min(0), np.ptp(front, axis=0)
     least = np.array([_negligible(facts, k) for k in range(len(low))])
-    span = np.where(span > least, span, np.ptp(facts.tamed[facts.feasible], axis=0))
-    points = (facts.tamed - low) / np.where(span > least, 1.1 * span, np.inf)
+    feasible = facts.tamed[facts.feasible]
+    whole_span = np.ptp(feasible, axis=0)
+    span = np.where(span > least, span, whole_span)
+    unit = np.where(span > least, 1.1 * span, np.inf)
+    points = (facts.tamed - low) / unit
     left, taken = np.random.default_rng(0).random((SAMPLES, len(low))), np.zeros(len(points))
     for row in np.flatnonzero(facts.feasible & (points < 1).all(1)):
         beaten = (left >= points[row]).all(1)

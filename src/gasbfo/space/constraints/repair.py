@@ -100,7 +100,8 @@ class Projector:
 
         def missed(residuals: Floats, rows: Bools | slice = slice(None)) -> Floats:
             distance = residuals * scale[rows]
-            return np.where(equality | touching[rows], np.abs(distance), np.maximum(distance, 0.0)).sum(axis=-1)
+            is_tight, either_side, beyond = equality | touching[rows], np.abs(distance), np.maximum(distance, 0.0)
+            return np.where(is_tight, either_side, beyond).sum(axis=-1)
 
         after = self._box.snap(u + move)
         reached = self._feasibility.residuals(after)

@@ -17,7 +17,9 @@ def leeway(values: Mapping[str, float], residuals: Floats, moved: Callable[[str,
     with np.errstate(all="ignore"):
         for name, margin in _margins(values).items():
             gains = [(residuals - moved(name, values[name] + step)) * np.sign(residuals) for step in (-margin, margin)]
-            total += np.fmax(np.fmax(*gains), 0.0)
+            greater = np.fmax(*gains)
+            gain = np.fmax(greater, 0.0)
+            total += gain
     return total
 
 

@@ -60,6 +60,8 @@ class Sieve(NamedTuple):
         telling = width * np.array([name in self.ordered for name in self.counts])
         cut = np.arange(len(low)), np.where(telling.any(axis=1), telling.argmax(axis=1), width.argmax(axis=1))
         lower_end, upper_start = high.copy(), low.copy()
-        lower_end[cut] = low[cut] + width[cut] // 2
+        half = width[cut] // 2
+        middle = low[cut] + half
+        lower_end[cut] = middle
         upper_start[cut] = lower_end[cut] + 1
         return np.vstack([low, upper_start]), np.vstack([lower_end, high])

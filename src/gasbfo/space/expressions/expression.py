@@ -104,7 +104,9 @@ class Parsed:
             if not self._rounded:
                 return gap
             rounding = ON_PAPER * np.abs(np.asarray(b, dtype=float))
-            return np.where(np.abs(gap) < (np.minimum(rounding, 0.5) if self._exact else rounding), 0.0, gap)
+            tolerance = np.minimum(rounding, 0.5) if self._exact else rounding
+            is_rounding = np.abs(gap) < tolerance
+            return np.where(is_rounding, 0.0, gap)
 
         return difference
 

@@ -121,7 +121,8 @@ def _called(name: str, arguments: list[Span]) -> Span:
     if name == IF_ACTIVE:
         return Span(np.minimum(low, 0.0), np.maximum(high, 0.0))
     if name == "abs":
-        return Span(np.maximum(np.maximum(low, -high), 0.0), np.maximum(-low, high))
+        nearest, furthest = np.maximum(low, -high), np.maximum(-low, high)
+        return Span(np.maximum(nearest, 0.0), furthest)
     if name in ("sin", "cos", "tan"):
         return Span(-np.inf, np.inf)
     return widened(ONE_ARGUMENT[name](low), ONE_ARGUMENT[name](high))  # the others only rise

@@ -33,7 +33,8 @@ class Views:
         """(parts, WIDTH), filled up with zeros."""
         measured, plain = self._measured, self._averaged(residuals)
         simulated = measured + plain
-        logarithmic = (np.arcsinh(simulated / KNEE) - np.arcsinh(measured / KNEE)) * np.hypot(KNEE, measured)
+        log_ratio = np.arcsinh(simulated / KNEE) - np.arcsinh(measured / KNEE)
+        logarithmic = log_ratio * np.hypot(KNEE, measured)
         moved = _outline(simulated) - _outline(measured)
         retuned = (_outline(_spectrum(simulated)) - _outline(_spectrum(measured))) * self._oscillates
         parts = [*np.array_split(plain, PIECES), *np.array_split(logarithmic, PIECES), moved, retuned]
