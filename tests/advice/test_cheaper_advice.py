@@ -3,8 +3,8 @@
 import pytest
 
 from gasbfo import Fidelity, Float, Study
-from gasbfo.advice.named import NamedPoints
-from gasbfo.advice.reply import described_form
+from gasbfo.advice.dialogue.named import NamedPoints
+from gasbfo.advice.dialogue.reply import described_form
 from gasbfo.advice.trust import FIRST
 from gasbfo.pheromone.emission import Emission, Region
 

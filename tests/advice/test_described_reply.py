@@ -9,8 +9,8 @@ from provider_mocks import MockProvider, Say, advice
 
 from gasbfo import LLM, Avoid, Choice, Float, Guess, Int, Study, Trend
 from gasbfo.advice.accounts import Account
-from gasbfo.advice.named import NamedPoints
-from gasbfo.advice.recap import Recap
+from gasbfo.advice.dialogue.named import NamedPoints
+from gasbfo.advice.dialogue.recap import Recap
 from gasbfo.advice.trends import Opinion
 from gasbfo.study.search import Search
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gasbfo.advice.form import schema
-from gasbfo.advice.named import NamedPoints
+from gasbfo.advice.dialogue.form import schema
+from gasbfo.advice.dialogue.named import NamedPoints
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.space.space import Space
 

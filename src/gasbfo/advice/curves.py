@@ -46,7 +46,7 @@ def effect(space: Space, opinion: Opinion) -> Effect | None:
         average = np.trapezoid(np.pad(curve.scores, 1, mode="edge"), [0, *curve.positions, 1])
         return Effect((curve,), opinion.importance, float(average))
     first, *others = curves
-    return Effect((Curve(first.axis, first.positions, -first.scores), *others), opinion.importance, 0.0)
+    return Effect((Curve(first.axis, first.positions, -first.scores), *others), opinion.importance, 0.0, is_region=True)
 
 
 def positions(axis: Axis, values: Sequence[Any]) -> Floats:

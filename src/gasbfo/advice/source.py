@@ -9,14 +9,13 @@ from gasbfo.advice.suggestions import Suggestion
 from gasbfo.arrays import Floats
 from gasbfo.space.box import Box
 from gasbfo.space.space import Space
-from gasbfo.store.trial import MODEL
 
 
 class Source:
     """A row for each of k `suggestions`, which come by id, the newest first. `name` also marks the trials it buys."""
 
     def __init__(self, name: str, suggestions: Mapping[int, Suggestion], space: Space) -> None:
-        self.name, self.is_model, self.ids = name, name.startswith(MODEL), list(suggestions)
+        self.name, self.ids = name, list(suggestions)
         self.since = [each.since for each in suggestions.values()]
         self.radii = np.array([each.radius for each in suggestions.values()])
         points = [each.values for each in suggestions.values()]
@@ -24,9 +23,8 @@ class Source:
         self.centres = np.where(named, space.encode(points), np.nan)  # (k, d), NaN on the axes that are left open
 
     def waiting(self, done: set[int]) -> list[int]:
-        """The rows that are still to be tried. A model's lapse once it gives others."""
-        current = [row for row, since in enumerate(self.since) if since == self.since[0] or not self.is_model]
-        return [row for row in current if self.ids[row] not in done]
+        """The rows that are still to be tried."""
+        return [row for row, each in enumerate(self.ids) if each not in done]
 
     def nearest(self, box: Box, x: Floats) -> int:
         return int(distances(box, self.centres, x).argmin())

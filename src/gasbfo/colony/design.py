@@ -32,11 +32,17 @@ def initial_design(box: Box, n: int, rng: np.random.Generator, *, centred: bool)
 
 def spread(box: Box, tried: Floats, rng: np.random.Generator) -> Floats:
     """(1, d) a feasible point far from the tried ones, or (0, d). Then none is left, if `box.listed.complete`."""
-    embed = Metric(box.domain).embed  # in which all labels lie equally far apart
     for points in _untried_pools(box, tried, rng):
         if len(points):
-            return points[[cdist(embed(points), embed(tried)).min(1, initial=np.inf).argmax()]]
+            return farthest(box, points, tried)
     return tried[:0]
+
+
+def farthest(box: Box, points: Floats, tried: Floats) -> Floats:
+    """(1, d) of the points (m, d), from the tried ones. With none tried, it is the first."""
+    embed = Metric(box.domain).embed  # in which all labels lie equally far apart
+    distances = cdist(embed(points), embed(tried)).min(1, initial=np.inf)
+    return points[[distances.argmax()]]
 
 
 def _untried_pools(box: Box, tried: Floats, rng: np.random.Generator) -> Iterator[Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gasbfo.acquisition.swarm import untried
 from gasbfo.arrays import Floats
-from gasbfo.colony import channel, gate, warm_start
+from gasbfo.colony import channel, gate, trend_design, warm_start
 from gasbfo.colony.context import Audit, Context, Stream
 from gasbfo.colony.design import initial_design, spread
 from gasbfo.colony.plate import Plate, first_of_plate
@@ -22,7 +22,7 @@ from gasbfo.pheromone.digest import Digest
 from gasbfo.pheromone.emission import Emission
 from gasbfo.space.box import Box
 from gasbfo.store.steps import Cutoffs
-from gasbfo.store.trial import GUESS, MODEL, RELATED
+from gasbfo.store.trial import CHECK, GUESS, MODEL, RELATED
 from gasbfo.surrogate.archive import Archive
 from gasbfo.surrogate.ladder import FULL, Ladder, Rung
 from gasbfo.surrogate.observations import Observations
@@ -86,14 +86,17 @@ class Colony:
                     return Proposal(start, RELATED)
                 if planned := self._own_design(context):
                     return planned
-                if len(tried) < self.settings.design or (archive.related and warm_start.is_design_due(context)):
-                    return self._design(archive, tried) or self._fill(tried, number)
+                is_designing = len(tried) < trend_design.design_size(self.settings.design, archive)
+                if is_designing or (archive.related and warm_start.is_design_due(context)):
+                    return self._design(context) or self._fill(context)
+                if not plate and (check := trend_design.check(context)) is not None:
+                    return Proposal(check, CHECK)
                 if observations.sd and (found := self._search(context, plate)):
                     return found
             except np.linalg.LinAlgError, ArithmeticError:
                 self.audit.guard("numerical fault")
                 self.state.fits.clear()
-            return self._fill(tried, number)
+            return self._fill(context)
 
     def absorb(self, index: int, draws: Sequence[Emission]) -> None:
         """Take the valid replies to digest `index`. A region needs a majority of the draws that were asked for."""
@@ -110,18 +113,24 @@ class Colony:
                     return Proposal(point[0], "design")
         return None
 
-    def _design(self, archive: Archive, tried: Floats) -> Proposal | None:
+    def _design(self, context: Context) -> Proposal | None:
         """The design's next point, if it is new. Trials that advice buys take the place of its last ones."""
+        archive = context.observations.archive
         row = sum(not source.startswith((MODEL, GUESS, RELATED)) for source in archive.source + archive.pending_source)
         rng = np.random.default_rng([self.seed, 0, Stream.DESIGN, 0])
         centred = any(strain.opens for strain in self._strains)
         point = self.box.repair(initial_design(self.box, self.settings.design, rng, centred=centred)[[row]])
-        return Proposal(point[0], "design") if untried(point, tried).any() else None
+        return self._blind(context, point) if untried(point, context.tried).any() else None
 
-    def _fill(self, tried: Floats, number: int) -> Proposal | None:
+    def _fill(self, context: Context) -> Proposal | None:
         """A space-filling point, for when there is nothing to go by."""
-        point = spread(self.box, tried, np.random.default_rng([self.seed, number, Stream.SPREAD, 0]))
-        return Proposal(point[0], "design") if len(point) else None
+        point = spread(self.box, context.tried, np.random.default_rng([self.seed, context.number, Stream.SPREAD, 0]))
+        return self._blind(context, point) if len(point) else None
+
+    def _blind(self, context: Context, point: Floats) -> Proposal:
+        """The point (1, d), which no model has chosen, or one that the trends put in its place."""
+        archive, rng = context.observations.archive, context.rng(Stream.DESIGN)
+        return Proposal(trend_design.favoured(self.box, point, context.tried, archive, rng)[0], "design")
 
     def _search(self, context: Context, plate: Plate | None) -> Proposal | Digest | None:
         """The strains take turns until the gate admits a point. None: even the stall guard found no new candidate."""

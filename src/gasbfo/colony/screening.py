@@ -20,10 +20,11 @@ from gasbfo.colony import warm_start
 from gasbfo.colony.context import Context, Stream
 from gasbfo.colony.design import initial_design, spread
 from gasbfo.colony.strains.surveyor import Surveyor
+from gasbfo.colony.trend_design import favoured
 from gasbfo.gp.warp import Warp
 from gasbfo.store.steps import Cutoffs
 from gasbfo.store.trial import RELATED
-from gasbfo.surrogate import survey, transfer
+from gasbfo.surrogate import survey
 from gasbfo.surrogate.ladder import FULL, Ladder, Rung
 from gasbfo.surrogate.observations import FEWEST, Observations
 from gasbfo.surrogate.surrogate import Surrogate
@@ -133,6 +134,7 @@ class Screening:
         x = box.repair(initial_design(box, DESIGN, rng, centred=True)[row : row + 1])
         if not untried(x, settings).any():
             x = spread(box, self._tried_from(rung), context.rng(Stream.SPREAD))
+        x = favoured(box, x, settings, self.ladder.results, context.rng(Stream.SPREAD))
         return _screened(x[0], "design", rung) if len(x) else None
 
     def _tried_from(self, rung: Rung) -> Floats:
@@ -146,9 +148,9 @@ class Screening:
         data = data[np.argsort(data.x[:, box.d :].any(1), kind="stable")]
         data = data.thinned(survey.THINNING * box.d**0.5, MOST_ROWS, np.append(box.stretch, [1, 1]))
         _, rung, counts = np.unique(data.x[:, box.d :], axis=0, return_inverse=True, return_counts=True)
-        comparable = data[rung == counts.argmax()]  # related studies are judged by how they rank one rung's results
+        comparable = data[rung == counts.argmax()]  # what is known is judged by how it ranks one rung's results
         comparable = replace(comparable, x=self.settings_of(comparable.x))
-        mean = transfer.informed(comparable, self.ladder.results.related, box.domain).mean
+        mean = self.surveyor.informed(comparable).mean
         return replace(data, y=self.warp(_capped(data.y, rung)), mean=mean)
 
     @cached_property

@@ -1,11 +1,13 @@
 """A strain: a choice of results, prior, acquisition and moves, which proposes points."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from gasbfo.acquisition.acquisition import Acquisition, Factor
+from gasbfo.acquisition.aversion import Aversion
 from gasbfo.acquisition.feasibility import Feasibility
 from gasbfo.acquisition.improvement import ExpectedImprovement
 from gasbfo.acquisition.spacing import Spacing
@@ -13,7 +15,7 @@ from gasbfo.acquisition.swarm import Candidates, Swarm
 from gasbfo.arrays import Floats
 from gasbfo.colony.context import Context
 from gasbfo.gp.prior import Prior
-from gasbfo.surrogate import transfer
+from gasbfo.surrogate import belief, transfer
 from gasbfo.surrogate.fitter import Fitter
 from gasbfo.surrogate.surrogate import Surrogate
 from gasbfo.surrogate.training import TrainingSet
@@ -84,8 +86,14 @@ class Strain:
         return self.observations.scalarised.thinned(spacing, most, self.box.stretch)
 
     def informed(self, data: TrainingSet, objective: int | None = None) -> TrainingSet:
-        """These results with what related studies say of them, for a model of the whole space."""
-        return transfer.informed(data, self.archive.related, self.box.domain, objective)
+        """These results with what related studies and trends say of them, for a model of the whole space."""
+        archive, domain = self.archive, self.box.domain
+        return belief.advised(transfer.informed(data, archive.related, domain, objective), archive.outlooks, domain)
+
+    @cached_property
+    def beliefs(self) -> Floats:
+        """In each of the outlooks."""
+        return belief.beliefs(self.archive.outlooks, self.observations.scalarised, self.box.domain)
 
     def surrogate(self, objectives: Sequence[TrainingSet], centre: Floats, unit: float = 1.0) -> Surrogate:
         """Its model of these results, with the study's constraints."""
@@ -97,6 +105,9 @@ class Strain:
         factors = [*gain]
         if surrogate.constraints:
             factors.append(Feasibility(surrogate.constraints))
+        for i, outlook in enumerate(self.archive.outlooks):
+            if outlook.regions and self.beliefs[i] > 0:
+                factors.append(Aversion(outlook, float(self.beliefs[i])))
         if len(self.archive.pending):
             neighbours = np.sort(np.linalg.norm(self.archive.x - anchor, axis=1))[: self.box.d + 2]
             distinct = DISTINCT * min(1, CAMPAIGN / len(self.archive.x)) ** REFINING

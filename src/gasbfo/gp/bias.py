@@ -53,11 +53,9 @@ def shifted(mean: Mean, x: Floats, d: int) -> Mean:
     columns, powers = np.transpose(terms)
 
     def features(x: Floats) -> Floats:
-        shifts = (_depths(x, d) - shallowest).clip(0)[:, columns] ** powers
-        return np.hstack([mean.basis(x)[:, 1:], shifts])
+        return (_depths(x, d) - shallowest).clip(0)[:, columns] ** powers
 
-    centres = (*np.broadcast_to(mean.centres, len(mean.precisions)).tolist(), *[0.0] * len(terms))
-    return Mean(features, (*mean.precisions, *[SHIFT_PRECISION] * len(terms)), centres)
+    return mean.plus(features, [SHIFT_PRECISION] * len(terms), [0.0] * len(terms))
 
 
 def _depths(x: Floats, d: int) -> Floats:

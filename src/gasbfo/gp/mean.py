@@ -1,6 +1,6 @@
 """Means: what a Gaussian process reverts to, away from its results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,3 +24,9 @@ class Mean:
         """(n, 1 + f)"""
         constant = np.ones((len(x), 1))
         return constant if self.features is None else np.hstack([constant, self.features(x)])
+
+    def plus(self, features: Callable[[Floats], Floats], precisions: Sequence[float], centres: Sequence[float]) -> Mean:
+        """This mean with further features."""
+        own, own_centres = self.features, np.broadcast_to(self.centres, len(self.precisions)).tolist()
+        joined = features if own is None else lambda x: np.hstack([own(x), features(x)])
+        return Mean(joined, (*self.precisions, *precisions), (*own_centres, *centres))

@@ -13,6 +13,7 @@ Point = dict[str, Any]
 Note = str | int | float | bool
 
 CONTROL = "control"  # the source of a setting that is run again, to tell an outage from a failing region
+CHECK = "check"  # the source of a setting that trends expect to be bad, tried in case they are wrong
 RELATED = "related"  # the source of a setting that did well in a related study
 MODEL, GUESS = "model:", "guess"  # how the sources of the trials that advice bought begin
 NUMBERS_SHOWN = 12  # of trials in a sentence, which then still fits a line

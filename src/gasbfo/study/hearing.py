@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from gasbfo.advice.named import NamedPoints
-from gasbfo.advice.reply import Heard, read_reply
+from gasbfo.advice.dialogue.named import NamedPoints
+from gasbfo.advice.dialogue.reply import Heard, read_reply
 from gasbfo.advice.suggestions import LONGEST_NAME, Advice, Suggestion, opinions, record, stored
 from gasbfo.pheromone.reply import InvalidReply
 from gasbfo.space.messages import shown

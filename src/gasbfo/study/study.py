@@ -29,7 +29,7 @@ from gasbfo.study.attaching import CHANGED_MEANWHILE, Attaching, described
 from gasbfo.study.runs import Runs
 from gasbfo.study.search import Plan, Request
 from gasbfo.study.view import CHAT, StudyView
-lazy from gasbfo.advice.reply import Heard
+lazy from gasbfo.advice.dialogue.reply import Heard
 lazy from gasbfo.store.importing import Imported, merge
 lazy from gasbfo.store.table_in import read_rows
 lazy from gasbfo.study.consult import Consultant

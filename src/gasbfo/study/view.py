@@ -30,8 +30,8 @@ from gasbfo.study.search import Search
 from gasbfo.surrogate.archive import Archive
 from gasbfo.wording import count, plural
 lazy from gasbfo.advice.accounts import accounts
-lazy from gasbfo.advice.prompt import Background, described_prompt
-lazy from gasbfo.advice.reply import described_form
+lazy from gasbfo.advice.dialogue.prompt import Background, described_prompt
+lazy from gasbfo.advice.dialogue.reply import described_form
 lazy from gasbfo.advice.usage import Usage, usage
 lazy from gasbfo.pheromone.prompt import anonymous_prompt
 lazy from gasbfo.pheromone.reply import Form, unit_form

@@ -1,6 +1,7 @@
 """The results that one Gaussian process learns from, and the ways to choose among them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -30,6 +31,14 @@ class TrainingSet:
     def __getitem__(self, kept: Ints | Bools) -> TrainingSet:
         error = None if self.error is None else self.error[kept]
         return TrainingSet(self.rows[kept], self.x[kept], self.y[kept], self.noise_shares[kept], error, self.mean)
+
+    def with_features(
+        self, features: Callable[[Floats], Floats], precisions: Sequence[float], centres: Sequence[float]
+    ) -> TrainingSet:
+        """With further features in its mean. Their values at the results are kept for the steps of fitting."""
+        at_results = features(self.x)
+        mean = self.mean.plus(lambda x: at_results if x is self.x else features(x), precisions, centres)
+        return replace(self, mean=mean)
 
     def abridged(self, most: int) -> TrainingSet:
         """At most so many: half are the first ones, and half an even sample of the others."""

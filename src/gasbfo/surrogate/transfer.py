@@ -1,7 +1,7 @@
 """Related studies in the surrogate: a model of each is a feature of the mean, as far as the results bear it out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -10,10 +10,10 @@ from scipy.special import expit
 
 from gasbfo.arrays import Bools, Floats, Ints
 from gasbfo.domain import Domain
-from gasbfo.gp.mean import Mean
 from gasbfo.gp.regression import GP
 from gasbfo.gp.warp import graded
 from gasbfo.surrogate import survey
+from gasbfo.surrogate.effects import Outlook
 from gasbfo.surrogate.fitter import Fitter
 from gasbfo.surrogate.training import TrainingSet
 
@@ -72,7 +72,9 @@ def _distinct(data: TrainingSet, domain: Domain) -> TrainingSet:
     return data[np.argsort(data.y, kind="stable")].thinned(survey.THINNING * domain.d**0.5, MOST_ROWS, domain.stretch)
 
 
-def evidence(models: Sequence[RelatedModel], data: TrainingSet, domain: Domain) -> Floats:
+def evidence(
+    models: Sequence[RelatedModel | Outlook], data: TrainingSet, domain: Domain, chance: float = CHANCE
+) -> Floats:
     """(models,) the log odds that each is alike rather than unrelated, from how it ranks this study's results."""
     data = _distinct(data, domain)
     order = np.sign(data.y[:, None] - data.y)
@@ -80,7 +82,7 @@ def evidence(models: Sequence[RelatedModel], data: TrainingSet, domain: Domain) 
         return np.zeros(len(models))
     grades = (model.grades(data.x) for model in models)
     agreement = np.array([np.vdot(np.sign(each[:, None] - each), order) for each in grades]) / np.abs(order).sum()
-    return CONVICTION * (len(data) - 1) ** 0.5 * (agreement - CHANCE)
+    return CONVICTION * (len(data) - 1) ** 0.5 * (agreement - chance)
 
 
 def trust(log_odds: Floats) -> Floats:
@@ -105,7 +107,5 @@ def informed(
         common = grades @ shares
         return np.column_stack([overall * common, np.sqrt(overall * shares) * (grades - common[:, None])])
 
-    at_results = features(data.x)  # which each step of fitting asks for again
-    precisions = (0.0, COMMON_SD**-2, *[OWN_SD**-2] * len(models))
-    centres = (0.0, WEIGHT, *[0.0] * len(models))
-    return replace(data, mean=Mean(lambda x: at_results if x is data.x else features(x), precisions, centres))
+    precisions, centres = [COMMON_SD**-2, *[OWN_SD**-2] * len(models)], [WEIGHT, *[0.0] * len(models)]
+    return data.with_features(features, precisions, centres)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gasbfo.cli import lab
-lazy from gasbfo.advice.reply_text import LONGEST_TEXT
+lazy from gasbfo.advice.dialogue.reply_text import LONGEST_TEXT
 lazy from gasbfo.cli.study_file import open_study
 
 

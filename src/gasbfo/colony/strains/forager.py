@@ -17,6 +17,7 @@ from gasbfo.colony.strain import Strain
 from gasbfo.gp.prior import Prior
 from gasbfo.pheromone import memory
 from gasbfo.pheromone.field import Field
+from gasbfo.surrogate.belief import advised
 from gasbfo.surrogate.surrogate import Surrogate
 from gasbfo.surrogate.training import TrainingSet
 
@@ -36,6 +37,7 @@ class Forager(Strain):
     def acquisition(self) -> Acquisition:
         """The paper has no model of constraints, so the model is of the regret, which ranks broken ones last."""
         data = TrainingSet.of(self.archive.x, self.observations.regret)[self.observations.ranked].abridged(MOST_ROWS)
+        data = advised(data, self.archive.outlooks, self.box.domain)
         surrogate = Surrogate.fit(replace(self.fitter, steps=FIRST_STEPS), self.name, self.prior, [data], data.x[0])
         factors = ExpectedImprovement(surrogate, 0.0), self.context.spacing
         return Acquisition(surrogate.condition_on(self.archive.pending), factors)

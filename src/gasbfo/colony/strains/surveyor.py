@@ -27,6 +27,7 @@ RECENT, DECAY = 12, 0.7  # the share counts over the last few trials, so that it
 # Its search.
 RESOLUTION = 0.04  # share of a range; it leaves shorter steps to the strains that refine
 BOLDNESS = 1.7  # a model of so few results is surer than it should be
+ADVISED_BOLDNESS = 0.7  # where trends that are believed have mapped the whole space, less is left to explore
 AGENTS, GENERATIONS, PARENTS = 64, 6, 4  # a point with many axes in the right place takes several generations
 ELITISM = 0.5  # half of the first agents start from the best result, a quarter from the next, and so on
 STEPS = (0.045, 0.55)  # as shares of each range: a model of the whole space resolves nothing shorter
@@ -90,9 +91,16 @@ class Surveyor(Strain):
         if self.observations.outside[data.rows[0]]:  # no result can be matched, so the best is what the model expects
             incumbent = surrogate.predict(box.snap(data.x)).objective.unwarped().min()
         novelty = Spacing(box, data.x, RESOLUTION * self._fine.any())
-        swarm = self.improving(surrogate, data.rows[0], incumbent, BOLDNESS, novelty)
+        swarm = self.improving(surrogate, data.rows[0], incumbent, self._boldness, novelty)
         self.roam(swarm, data.x, rng)
         return swarm
+
+    @property
+    def _boldness(self) -> float:
+        if not self.archive.outlooks:
+            return BOLDNESS
+        mapped = self.beliefs * [outlook.fullness for outlook in self.archive.outlooks]
+        return BOLDNESS + (ADVISED_BOLDNESS - BOLDNESS) * max(float(mapped.max()), 0.0)
 
     def roam(self, swarm: Swarm, ranked: Floats, rng: np.random.Generator, generations: int = GENERATIONS) -> None:
         """Send the swarm over the whole box, mostly from the first of the `ranked` points (n, d)."""

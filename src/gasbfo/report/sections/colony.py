@@ -13,10 +13,11 @@ from gasbfo.report import picture, words
 from gasbfo.report.blocks import Block, Cell, Chart, Row, Section, Table
 from gasbfo.report.facts import Facts
 from gasbfo.report.figures import canvas, field, history
-from gasbfo.store.trial import CONTROL, RELATED
+from gasbfo.store.trial import CHECK, CONTROL, RELATED
 
 GIVEN = {
     "design": "Points spread over the space, to begin with.",
+    CHECK: "Settings that the trends expect to be bad, tried in case they are wrong.",
     RELATED: "Settings that did well in a related study.",
     "x0": "Your starting points.",
     "user": "Points of your own.",

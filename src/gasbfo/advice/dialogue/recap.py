@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Any
 
 from gasbfo.advice.accounts import Account
-from gasbfo.advice.named import NamedPoints
+from gasbfo.advice.dialogue.named import NamedPoints
 from gasbfo.advice.suggestions import Suggestion
 from gasbfo.advice.trends import Opinion
 from gasbfo.pheromone.emission import MAX_REGIONS

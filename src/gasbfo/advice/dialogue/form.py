@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gasbfo.advice.named import NamedPoints
+from gasbfo.advice.dialogue.named import NamedPoints
 from gasbfo.pheromone.emission import MAX_REGIONS
 from gasbfo.pheromone.reply import NUMBER, object_schema
 

@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from gasbfo.advice.accounts import Account
-from gasbfo.advice.form import contract
-from gasbfo.advice.named import NamedPoints
-from gasbfo.advice.recap import Recap
+from gasbfo.advice.dialogue.form import contract
+from gasbfo.advice.dialogue.named import NamedPoints
+from gasbfo.advice.dialogue.recap import Recap
 from gasbfo.pheromone.prompt import digits_for, in_sections
 from gasbfo.space.goals import Goals, pareto_mask
 from gasbfo.space.space import Space

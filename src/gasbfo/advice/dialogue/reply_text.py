@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from gasbfo.advice.form import LAST_LINE
+from gasbfo.advice.dialogue.form import LAST_LINE
 from gasbfo.pheromone.reply import InvalidReply, without_reasoning
 
 KEYS = ("regions", "trends", "label_trends", "avoid", "descriptors")

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from gasbfo.advice import form
-from gasbfo.advice.named import NamedPoints, number
-from gasbfo.advice.reply_text import lists_in
+from gasbfo.advice.dialogue import form
+from gasbfo.advice.dialogue.named import NamedPoints, number
+from gasbfo.advice.dialogue.reply_text import lists_in
 from gasbfo.advice.suggestions import Advice, Guess, Suggestion, checked
 from gasbfo.advice.trends import Avoid, Opinion, Trend
 from gasbfo.pheromone.emission import MAX_REGIONS
