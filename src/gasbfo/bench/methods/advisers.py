@@ -46,17 +46,8 @@ class Script:
         self._belief = argmin + ERROR * self._rng.normal(size=run.d)
 
     def reply(self) -> str:
-        sure = self._adviser == "wrong"
-        regions = [
-            {
-                "centre": self._run.space.decode(u.clip(0, 1).round(4)),
-                "lengthscale": 0.03 if sure else 0.1,
-                "weight": 1.0 if sure else 0.5,
-                "rationale": _SENTENCE,
-            }
-            for u in self._centres()
-        ]
-        return json.dumps({"regions": regions, "hypothesis": _SENTENCE, "confident": sure})
+        points = (self._run.space.decode(u.clip(0, 1).round(4)) for u in self._centres())
+        return json.dumps({"regions": [{"centre": point, "rationale": _SENTENCE} for point in points]})
 
     def _centres(self) -> Floats:
         shape = (MAX_REGIONS, self._run.d)
