@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from gasbfo.advice import prompt as prompts
+from gasbfo.advice.dialogue import prompt as prompts
 from gasbfo.space.goals import define
 from gasbfo.space.parameters import Choice, Float, Int
 from gasbfo.store.trial import Trial

@@ -11,7 +11,7 @@ from provider_mocks import DROP, HANG, HOSTED, KEY, VERSION, Fail, MockProvider,
 from gasbfo.llm.client import Client
 from gasbfo.llm.exchange import Request
 from gasbfo.llm.model import LLM
-from gasbfo.pheromone.reply import reply_schema, unit_form
+from gasbfo.pheromone.reply import unit_form
 
 pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")
 
@@ -30,7 +30,7 @@ def llm(request, mock, monkeypatch):
 
 
 def test_an_answer_with_its_usage_and_version(llm, mock):
-    request = Request("The prompt.", 0.7, reply_schema(unit_form(2), pinned=True))
+    request = Request("The prompt.", 0.7, unit_form(2).pinned)
     (reply,) = Client(llm, MemoryLog()).complete([request])
     assert (reply.text, reply.fault, reply.version) == ("OK", "", VERSION)
     assert (reply.prompt_tokens, reply.completion_tokens) == (100, 20)

@@ -9,7 +9,7 @@ from gasbfo.acquisition.swarm import untried
 from gasbfo.advice.asking import Asking
 from gasbfo.advice.focus import Focusing
 from gasbfo.advice.leads import follow_lead
-from gasbfo.advice.progress import Progress
+from gasbfo.advice.progress import Progress, distances
 from gasbfo.advice.source import Source
 from gasbfo.advice.suggestions import Suggestion, followed, stored
 from gasbfo.advice.trust import Trust, trust
@@ -17,8 +17,10 @@ from gasbfo.arrays import Floats
 from gasbfo.colony.loop import Colony, Proposal
 from gasbfo.pheromone.digest import Digest
 from gasbfo.store.history import Change, History
+from gasbfo.store.trial import MODEL
 from gasbfo.surrogate.archive import Archive
 
+ALIKE = 0.1  # a distance, as a share of the ranges, within which a model's points are one idea
 STREAM = 100  # of random numbers: any number that the colony's loop does not use
 
 
@@ -95,6 +97,8 @@ def _candidates(
     or that one trial cannot judge because it leaves parameters open.
     """
     for row in waiting:
+        if not earned.wins and _repeats_itself(progress, source, row):
+            continue
         centre, ids = source.joined(row, waiting)
         progress.state.done += ids
         yield centre, ids
@@ -104,3 +108,9 @@ def _candidates(
         is_open = np.isnan(centre) & progress.box.free & progress.box.active(np.nan_to_num(centre))
         if earned.wins or is_open.any():
             yield centre + source.radii[row] * rng.standard_normal(len(centre)) * ~progress.box.categorical, []
+
+
+def _repeats_itself(progress: Progress, source: Source, row: int) -> bool:
+    """Whether a model's point lies next to one of its trials. It fills its list so; a person means each guess."""
+    own = progress.tried[np.array(progress.proposers, dtype=object) == source.name]
+    return source.name.startswith(MODEL) and bool((distances(progress.box, own, source.centres[row]) < ALIKE).any())
