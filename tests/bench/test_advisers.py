@@ -23,15 +23,15 @@ def test_the_right_adviser_starts_near_the_optimum_and_the_wrong_one_is_dropped(
 
 def test_a_silent_adviser_changes_nothing():
     late, alone = (run_cell(Key("bbob-f8-d2", method, 40, 0)) for method in ("simulated-late", "unadvised"))
-    assert late.notes["replies"] > 1
-    assert late.values[:16] == alone.values[:16]
+    assert late.notes["replies"] == 1
+    assert late.values == alone.values
 
 
-def test_200_evaluations_in_6_dimensions_take_under_45_000_tokens_even_if_the_model_is_always_asked():
-    run = Run(on_unit_box(lambda u: -1.23456789, 6), 200, 0)
+def test_100_evaluations_in_6_dimensions_take_under_10_000_tokens_even_if_the_model_is_always_asked():
+    run = Run(on_unit_box(lambda u: -1.23456789, 6), 100, 0)
     advised(run, resolve("default"), "random")
-    assert run.notes["replies"] == 9
-    assert 10_000 < run.notes["prompt_tokens"] + run.notes["completion_tokens"] <= 45_000
+    assert run.notes["replies"] == 3
+    assert 3_000 < run.notes["prompt_tokens"] + run.notes["completion_tokens"] < 10_000
 
 
 def test_an_adviser_needs_to_know_the_optimum():

@@ -98,7 +98,7 @@ def test_a_study_with_pending_trials_does_not_wait(mock):
 
 
 def test_the_preview_is_what_is_sent(mock):
-    previews = []
+    previews, mock.script = [], lambda call: advice({"x": -5, "y": 5})
     with gasbfo.Study(SPACE, seed=0, description="A bowl", llm=local(mock)) as study:
         assert "A bowl" in study.prompt()
         assert not mock.checks
@@ -165,7 +165,7 @@ def test_a_killed_run_resumes_exactly_and_pays_for_no_reply_again(mock, tmp_path
 def test_the_first_consultation_seeds_the_design_and_is_accounted_for(mock):
     result = run(local(mock, prices=(1, 10)), budget=25)
     assert "Nothing has been evaluated yet" in mock.calls[0].prompt
-    assert "0,1,-2 -> 0 (your advice)" in mock.calls[1].prompt
+    assert "0,1,-2 -> 0 (your advice)" in result.study.prompt()
     (account,) = result.advice
     assert (result.trials[0].source, account.source) == ("model:local", "model:local")
     assert account.suggestions[0].values == pytest.approx({"x": 1, "y": -2})
@@ -206,11 +206,16 @@ def test_a_function_can_be_the_adviser():
 
     def oracle(digest):
         digests.append(digest)
-        return Emission((Region((0.6, 0.3), 0.1, 1),))
+        return Emission((Region((0.0, 1.0), 0.1, 1),))
 
-    assert run(oracle, budget=16).trials[0].source == "model:oracle()"
+    trials = run(oracle, budget=16).trials
+    best = min(trials[:10], key=lambda trial: trial.value)
+    assert (trials[0].source, trials[0].point) == ("model:oracle()", {"x": -5, "y": 5})
     assert [(digest.spent, digest.remaining) for digest in digests] == [(0, 16), (10, 6)]
-    assert (digests[0].best, digests[1].best[0].position) == ((), pytest.approx((0.6, 0.3)))
+    assert (digests[0].best, digests[1].best[0].position) == (
+        (),
+        pytest.approx([(best.point[n] + 5) / 10 for n in "xy"]),
+    )
 
 
 @pytest.mark.real_model
