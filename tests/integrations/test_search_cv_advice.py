@@ -89,6 +89,11 @@ def test_advice_that_fits_nothing_is_refused(said, words):
         fit(KERNELS, guesses=said)
 
 
+def test_scores_in_pairs_are_refused_rather_than_taken_for_quantiles():
+    with pytest.raises(TypeError, match="must be a dict"):
+        fit(KERNELS, guesses=Trend("svc__C", [(1, 1), (2, 0)]))
+
+
 def test_a_model_is_paid_once_across_fits_and_its_key_is_not_kept(tmp_path):
     with MockProvider(lambda call: advice({"svc__C": 7, "svc__gamma quantile": 0.5})) as mock:
         options = {"llm": LLM("local", base_url=mock.url, api_key=KEY), "storage": tmp_path / "s.db"}

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gasbfo.advice.phrases import tally
-from gasbfo.advice.suggestions import Suggestion, followed, opinions, stored
+from gasbfo.advice.suggestions import Advice, Suggestion, followed, opinions, stored
 from gasbfo.advice.trends import Opinion
 from gasbfo.advice.trust import trust
 from gasbfo.advice.usage import spend, summarise
@@ -61,7 +61,8 @@ def accounts(history: History, archive: Callable[[], Archive]) -> list[Account]:
     if not (advice or standing):
         return []
     tried = followed(history)
-    speakers = [each.source for each in sorted([*advice, *standing], key=attrgetter("since"))]
+    said: list[Advice] = [*advice, *standing]
+    speakers = [each.source for each in sorted(said, key=attrgetter("since"))]
     by_source: dict[str, list[Suggestion]] = {source: [] for source in speakers}
     for number, each in enumerate(advice):
         by_source[each.source].append(replace(each, trial=tried.get(number)))

@@ -67,7 +67,7 @@ class MainEffects:
             alike = self._kernel(j, x[:, j], x[:, j])
             distance += 1 - alike
             self._terms[j] = _centred(alike, exists)
-        varied = max(np.count_nonzero(np.ptp(x, axis=0)), 1)
+        varied = max(int(np.count_nonzero(np.ptp(x, axis=0))), 1)
         self._reach = JOINT_REACH * varied
         self._terms[d], self._terms[d + 1] = np.exp(-distance / self._reach), np.eye(n)
         votes = 1 / np.exp(-distance / (CROWD * varied)).sum(1)

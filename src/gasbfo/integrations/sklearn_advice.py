@@ -24,9 +24,11 @@ def in_our_terms(candidates: Candidates, given: Any) -> list[Any] | None:
 
 
 def _translated(candidates: Candidates, said: Any) -> list[Any]:
-    if isinstance(said, Trend) and isinstance(said.parameter, str) and isinstance(said.scores, Mapping):
+    if isinstance(said, Trend) and isinstance(said.parameter, str):
         _check_names(candidates, [said.parameter])
-        return _trends(candidates, said)
+        if not isinstance(said.scores, Mapping):
+            raise TypeError(f"A trend's scores must be a dict, not {shown(said.scores)}")
+        return _trends(candidates, said, said.scores)
     if isinstance(said, Avoid) and isinstance(said.region, Mapping) and said.region:
         _check_names(candidates, said.region)
         return _regions(candidates, said)
@@ -47,7 +49,7 @@ def _check_names(candidates: Candidates, names: Iterable[str]) -> None:
         raise ValueError(f"A guess names {listed(list(names))}, which no one dict of param_distributions has.")
 
 
-def _trends(candidates: Candidates, trend: Trend) -> list[Trend]:
+def _trends(candidates: Candidates, trend: Trend, given: Mapping[Any, float]) -> list[Trend]:
     """One in each dict where the parameter varies. Labels that are spread over the dicts also compare those."""
     ours, by_branch, placed = [], {}, set()
     for index, branch in enumerate(candidates.branches):
@@ -56,14 +58,14 @@ def _trends(candidates: Candidates, trend: Trend) -> list[Trend]:
         key, distribution = branch[trend.parameter]
         axis = make_axis(candidates.spec[key])
         if not isinstance(axis, Categorical) or axis.ordered or not candidates.branching:
-            ours.append(replace(trend, parameter=key, scores=_on_quantiles(trend.scores, distribution)))
-            placed |= set(trend.scores)
-        elif scores := {label: score for label, score in trend.scores.items() if axis.find(label) is not None}:
+            ours.append(replace(trend, parameter=key, scores=_on_quantiles(given, distribution)))
+            placed |= set(given)
+        elif scores := {label: score for label, score in given.items() if axis.find(label) is not None}:
             total = sum(between(f"the score of {shown(label)}", score, -1, 1) for label, score in scores.items())
             by_branch[str(index)] = total / axis.levels
             ours += [replace(trend, parameter=key, scores=scores)] * (axis.levels > 1)
             placed |= set(scores)
-    for label in (label for label in trend.scores if label not in placed):
+    for label in (label for label in given if label not in placed):
         raise ValueError(f"No dict of param_distributions has {shown(label)} for {trend.parameter!r}.")
     compares_branches = len({by_branch.get(str(index), 0.0) for index in range(len(candidates.branches))}) > 1
     return ours + [replace(trend, parameter=BRANCH, scores=by_branch)] * compares_branches

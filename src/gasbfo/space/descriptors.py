@@ -44,7 +44,8 @@ class Descriptors:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Descriptors:
-        return cls(**plain | {"names": tuple(plain["names"]), "rows": tuple(map(tuple, plain["rows"]))})
+        table: dict[str, Any] = {"names": tuple(plain["names"]), "rows": tuple(map(tuple, plain["rows"]))}
+        return cls(**plain | table)
 
     @cached_property
     def coordinates(self) -> Floats:

@@ -190,8 +190,10 @@ def _avoid(points: NamedPoints, conditions: list[_Condition]) -> Avoid:
             raise ValueError(f"{name} needs {'labels' if name in points.unordered else 'a range of two numbers'}")
         else:
             low, high = map(number, ends)
-            is_choice = isinstance(parameter, Choice)
-            region[name] = [each for each in parameter.choices if low <= each <= high] if is_choice else (low, high)
+            if isinstance(parameter, Choice):
+                region[name] = [each for each in parameter.choices if low <= each <= high]
+            else:
+                region[name] = low, high
     return Avoid(region)
 
 

@@ -11,6 +11,7 @@ from gasbfo.bench.run import Run
 from gasbfo.colony.loop import Colony, Proposal
 from gasbfo.colony.settings import PAPER
 from gasbfo.pheromone.digest import Digest
+from gasbfo.pheromone.emission import Emission
 from gasbfo.pheromone.prompt import anonymous_prompt
 from gasbfo.pheromone.reply import unit_form
 from gasbfo.space.box import Box
@@ -36,7 +37,7 @@ def lossy_colony(run: Run, dropout: float = 0.0, latency: int = 0) -> None:
             elif model:
                 model.submit(found, anonymous_prompt(found), unit_form(run.d))
                 for index, draws in model.collect():
-                    colony.absorb(index, draws)
+                    colony.absorb(index, [draw for draw in draws if isinstance(draw, Emission)])
 
 
 def _step(colony: Colony, link: Link, run: Run) -> Proposal | Digest | None:

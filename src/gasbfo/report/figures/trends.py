@@ -17,7 +17,7 @@ from gasbfo.space.space import Space
 COLOURS: dict[Verdict, str] = {"borne out": "#15936b", "refuted": RED, "untested": SOFT}
 MOST_LABELS = 12  # lines in a panel
 LONGEST_LABEL = 16  # characters: three panels fit side by side
-SCORES = {"ticks": [-1, 0, 1], "labels": ["bad", "0", "good"]}
+SCORES, SCORE_NAMES = (-1, 0, 1), ("bad", "0", "good")
 ENDS = (-1.15, 1.15)
 
 
@@ -53,7 +53,7 @@ def _numbers(axes: Axes, space: Space, trend: Opinion) -> None:
     observed = np.array(trend.observed, dtype=float)
     axes.plot(at, observed, "o-", color=BLUE, ms=4.5, mew=0, lw=1.2, label="observed")
     canvas.parameter_axis(axes, "x", space, space.names.index(trend.parameter))
-    axes.set_yticks(**SCORES)
+    axes.set_yticks(SCORES, SCORE_NAMES)
     axes.set_ylim(ENDS)
 
 
@@ -73,5 +73,5 @@ def _labels(axes: Axes, trend: Opinion, labels: dict[int, str]) -> None:
     axes.plot(said, lines, "o", ms=7, mfc="white", mec=SOFT, label="said")
     dots(axes, observed, lines, "observed")
     axes.set_yticks(lines, labels.values(), color=INK)
-    axes.set_xticks(**SCORES)
+    axes.set_xticks(SCORES, SCORE_NAMES)
     axes.set(xlim=ENDS, ylim=(len(labels) - 0.4, -0.6))
