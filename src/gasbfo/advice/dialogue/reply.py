@@ -74,13 +74,6 @@ class _Trend(Struct):
     importance: float = Trend.importance
 
 
-class _Scores(list[tuple[Any, Any]]):
-    """Pairs in place of a dict, as a label may be a list, or True beside 1."""
-
-    def items(self) -> list[tuple[Any, Any]]:
-        return self
-
-
 class _Condition(Struct):
     parameter: str
     range: list[Any] | None = None
@@ -161,12 +154,8 @@ def _said(points: NamedPoints, key: str, entry: Any) -> Guess | Trend | Avoid:
 
 def _trend(points: NamedPoints, trend: _Trend) -> Trend:
     name = points.name(trend.parameter)
-    parameter = points.space.parameters[name]
     given = trend.scores.items() if isinstance(trend.scores, dict) else trend.scores
-    if not given and not trend.importance:  # a withdrawal, which has nothing to score
-        ends = points.labels[name].listed[:1] if isinstance(parameter, Choice) else [parameter.low, parameter.high]
-        given = [(value, 0) for value in ends]
-    scores: Any = _Scores()
+    scores: list[tuple[Any, float]] = []
     for pair in given:
         match pair:
             case [value, score] | {"label": value, "score": score}:
